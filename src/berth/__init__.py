@@ -1,0 +1,1 @@
+"""Berth picks a host for each server, books the capacity, and says why."""

@@ -1,0 +1,1 @@
+"""HTTP dialects. Each one only translates to and from the service."""

@@ -1,0 +1,111 @@
+"""What one server needs from a host, after any flavor has been resolved."""
+
+from collections.abc import Iterable, Set
+
+from msgspec import Struct
+
+Resources = dict[str, int]
+
+
+class TraitFilter(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Conditions on a set of names: traits, or Placement's `member_of` aggregates."""
+
+    required: frozenset[str] = frozenset()
+    forbidden: frozenset[str] = frozenset()
+    any_of: tuple[frozenset[str], ...] = ()
+
+    @classmethod
+    def parse(cls, conditions: Iterable[str]) -> "TraitFilter":
+        """Read `A` (required), `!A` (forbidden) and `in:A,B` (any of)."""
+        required, forbidden, any_of = set(), set(), []
+        for condition in map(str.strip, conditions):
+            if condition.startswith("!"):
+                forbidden.add(condition[1:].strip())
+            elif condition.startswith("in:"):
+                any_of.append(frozenset(map(str.strip, condition[3:].split(","))))
+            else:
+                required.add(condition)
+        return cls(frozenset(required), frozenset(forbidden), tuple(dict.fromkeys(any_of)))
+
+    def conditions(self) -> list[str]:
+        """The inverse of `parse`."""
+        return [
+            *sorted(self.required),
+            *(f"!{name}" for name in sorted(self.forbidden)),
+            *(f"in:{','.join(sorted(names))}" for names in self.any_of),
+        ]
+
+    def names(self) -> frozenset[str]:
+        return self.required.union(self.forbidden, *self.any_of)
+
+    def wanted(self) -> list[frozenset[str]]:
+        """The positive conditions, each as a set of which one name must be present."""
+        return [*(frozenset([name]) for name in sorted(self.required)), *self.any_of]
+
+    def accepts(self, names: Set[str]) -> bool:
+        return (
+            self.required <= names
+            and self.forbidden.isdisjoint(names)
+            and not any(options.isdisjoint(names) for options in self.any_of)
+        )
+
+    def __and__(self, other: "TraitFilter") -> "TraitFilter":
+        return TraitFilter(
+            self.required | other.required,
+            self.forbidden | other.forbidden,
+            tuple(dict.fromkeys(self.any_of + other.any_of)),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.required or self.forbidden or self.any_of)
+
+
+ANY_TRAITS = TraitFilter()
+
+
+class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The host has one of `values` for `key` or, when `negated`, none of them."""
+
+    key: str
+    values: frozenset[str]
+    negated: bool = False
+
+    @classmethod
+    def parse(cls, key: str, condition: str) -> "LabelCondition":
+        """Read `a`, `!a`, `in:a,b` or `!in:a,b`."""
+        text = condition.removeprefix("!")
+        values = map(str.strip, text[3:].split(",")) if text.startswith("in:") else [text]
+        return cls(key, frozenset(values), negated=text != condition)
+
+    def condition(self) -> str:
+        """The inverse of `parse`."""
+        text = ",".join(sorted(self.values))
+        return "!" * self.negated + "in:" * (len(self.values) > 1) + text
+
+
+class Part(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Resources that one provider of the host's tree must serve together."""
+
+    resources: Resources
+    traits: TraitFilter = ANY_TRAITS
+
+
+class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Each class in `resources` comes from one provider: the host's, or a pool shared with it.
+
+    `traits` are judged on the root and the providers that serve `resources`, taken together.
+    Under `isolate`, no two `parts` share a provider.
+    """
+
+    resources: Resources = {}
+    traits: TraitFilter = ANY_TRAITS
+    labels: tuple[LabelCondition, ...] = ()
+    parts: tuple[Part, ...] = ()
+    isolate: bool = True
+
+    def totals(self) -> Resources:
+        totals = dict(self.resources)
+        for part in self.parts:
+            for name, amount in part.resources.items():
+                totals[name] = totals.get(name, 0) + amount
+        return totals

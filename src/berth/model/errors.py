@@ -1,0 +1,127 @@
+"""Every error that Berth raises on purpose. Each API turns these into its own dialect.
+
+BerthError
+├── Invalid            the input is wrong
+│   └── TooLarge       ... or past a stated limit
+├── Unauthenticated
+├── Forbidden
+├── NotFound
+├── Conflict           the input is fine, but the present state does not allow it
+│   ├── StaleGeneration
+│   ├── OverCapacity
+│   ├── RuleBroken
+│   └── NoValidHost
+└── Unavailable        try again later
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from itertools import islice
+
+from berth.model.decisions import Refusal
+
+FieldPath = tuple[str | int, ...]
+_MOST_SUGGESTIONS_TRIED = 5_000
+_LONGEST_QUOTE = 80
+
+
+class BerthError(Exception):
+    """`message` names the cause and the fix; `field` is the path to it in the input, if known."""
+
+    code = "error"
+    status = 500
+
+    def __init__(self, message: str, *, field: FieldPath = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"{field_name(self.field)}: {self.message}" if self.field else self.message
+
+
+class Invalid(BerthError):
+    code = "invalid"
+    status = 400
+
+
+class TooLarge(Invalid):
+    code = "too_large"
+    status = 413
+
+
+class Unauthenticated(BerthError):
+    code = "unauthenticated"
+    status = 401
+
+
+class Forbidden(BerthError):
+    code = "forbidden"
+    status = 403
+
+
+class NotFound(BerthError):
+    code = "not_found"
+    status = 404
+
+
+class Conflict(BerthError):
+    code = "conflict"
+    status = 409
+
+
+class StaleGeneration(Conflict):
+    code = "stale_generation"
+
+
+class OverCapacity(Conflict):
+    code = "over_capacity"
+
+
+class RuleBroken(Conflict):
+    code = "rule_broken"
+
+
+class NoValidHost(Conflict):
+    """A refusal, for edges that must stop on one. The scheduler itself returns it as a value."""
+
+    code = "no_valid_host"
+
+    def __init__(self, refusal: Refusal, decision: str | None = None) -> None:
+        super().__init__(refusal.message)
+        self.refusal = refusal
+        self.decision = decision
+
+
+class Unavailable(BerthError):
+    code = "unavailable"
+    status = 503
+
+
+def field_name(path: FieldPath) -> str:
+    """Write ("hosts", 2, "name") as hosts[2].name."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+@contextmanager
+def at(*path: str | int) -> Iterator[None]:
+    """Prefix the field of any error raised inside, so that nested checks build the full path."""
+    try:
+        yield
+    except BerthError as error:
+        error.field = (*path, *error.field)
+        raise
+
+
+def quoted(text: str) -> str:
+    """Show a user's text in a message: escaped, and cut if long."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return " Did you mean X?" for the nearest known word, or nothing."""
+    folded = {name.casefold(): name for name in islice(known, _MOST_SUGGESTIONS_TRIED)}
+    near = get_close_matches(word[:255].casefold(), folded, n=1, cutoff=0.75)
+    return f" Did you mean {folded[near[0]]}?" if near else ""

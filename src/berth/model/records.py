@@ -1,0 +1,194 @@
+"""What Berth stores. These structs are the storage format: add fields with defaults, never rename.
+
+A record is never edited, nor any dict inside it: put a new one made by `msgspec.structs.replace`.
+`number` gives creation order within a kind, and serves APIs that need an integer id.
+Times are seconds since the epoch.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from berth.model.demand import Demand, Resources
+from berth.model.limits import MAX_AMOUNT
+
+Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
+Role = Literal["admin", "service", "member", "reader"]
+Origin = Literal["berth", "placement"]
+Allocations = dict[str, Resources]  # By provider id.
+
+HOST_SCOPE = "host"
+BUILT_IN_SCOPES = (HOST_SCOPE, "affinity_zone", "availability_zone")
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+
+
+class Inventory(Struct, frozen=True, omit_defaults=True, gc=False):
+    total: int
+    reserved: int = 0
+    min_unit: int = 1
+    max_unit: int = MAX_AMOUNT
+    step_size: int = 1
+    allocation_ratio: float = 1.0
+
+    @property
+    def capacity(self) -> int:
+        return int((self.total - self.reserved) * self.allocation_ratio)
+
+    def allows(self, amount: int) -> bool:
+        """Whether one allocation may be of this size."""
+        return self.min_unit <= amount <= self.max_unit and amount % self.step_size == 0
+
+
+class Provider(Record, frozen=True):
+    """Anything with inventory and traits. A host is a root that is not a shared pool."""
+
+    number: int
+    name: str
+    parent: str | None = None
+    generation: int = 0
+    inventories: dict[str, Inventory] = {}
+    traits: frozenset[str] = frozenset()
+    aggregates: frozenset[str] = frozenset()
+    disabled_reason: str | None = None
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class Aggregate(Record, frozen=True):
+    """The name and metadata of a set of providers. One made through Placement has no record."""
+
+    number: int
+    name: str
+    metadata: dict[str, str] = {}
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class CustomTrait(Record, frozen=True):
+    created_at: float = 0
+
+
+class CustomClass(Record, frozen=True):
+    number: int
+    created_at: float = 0
+
+
+class Scope(Record, frozen=True):
+    """A label key that groups may use as a failure domain."""
+
+
+class Flavor(Record, frozen=True):
+    """`extra` holds what an API must show again but the scheduler does not read."""
+
+    number: int
+    name: str
+    demand: Demand
+    extra: dict[str, Any] = {}
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
+    policy: Policy
+    scope: str = HOST_SCOPE
+    max: int = 1
+    partitioned: bool = True
+
+    @property
+    def hard(self) -> bool:
+        return not self.policy.startswith("soft-")
+
+    @property
+    def apart(self) -> bool:
+        return self.policy.endswith("anti-affinity")
+
+
+class Group(Record, frozen=True):
+    number: int
+    name: str
+    project: str
+    user: str
+    rules: tuple[Rule, ...]
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class Membership(Record, frozen=True):
+    """Keyed by the server's id, and kept even while that server holds no allocations.
+
+    A consumer that holds a moving member's allocations names that member in `stands_for`.
+    """
+
+    group: str
+    partition: str | None = None
+    stands_for: str | None = None
+
+    @property
+    def member(self) -> str:
+        return self.stands_for or self.id
+
+
+class Server(Record, frozen=True):
+    """A consumer and its allocations. One whose origin is Placement has no name or demand."""
+
+    number: int
+    project: str
+    user: str
+    allocations: Allocations
+    origin: Origin = "berth"
+    name: str = ""
+    generation: int = 1
+    consumer_type: str | None = "INSTANCE"
+    demand: Demand | None = None
+    flavor: str | None = None
+    metadata: dict[str, str] | None = None
+    extra: dict[str, Any] | None = None
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class Token(Record, frozen=True):
+    """Only the secret's SHA-256 `digest` is kept."""
+
+    number: int
+    name: str
+    digest: str
+    project: str
+    role: Role
+    created_at: float = 0
+
+
+class Receipt(Record, frozen=True):
+    """What a request with an idempotency key booked. `digest` tells a retry from a misuse."""
+
+    number: int
+    digest: str
+    servers: tuple[str, ...]
+    decision: str
+    created_at: float = 0
+
+
+class Secret(Record, frozen=True):
+    """A random value that all replicas share, such as the key behind opaque host ids."""
+
+    value: str
+
+
+# Each kind's table. A record may refer only to kinds above its own.
+KINDS: dict[str, type[Record]] = {
+    "secrets": Secret,
+    "tokens": Token,
+    "custom_traits": CustomTrait,
+    "custom_classes": CustomClass,
+    "scopes": Scope,
+    "aggregates": Aggregate,
+    "providers": Provider,
+    "flavors": Flavor,
+    "server_groups": Group,
+    "memberships": Membership,
+    "servers": Server,
+    "receipts": Receipt,
+}

@@ -1,0 +1,1 @@
+"""Pure decisions: filter, rank, book and explain."""

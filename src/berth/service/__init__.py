@@ -1,0 +1,1 @@
+"""Use cases, and who may do them."""

@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="treat a skipped test as a failure")
+    parser.addoption("--release", action="store_true", help="--full, plus the slow rounds")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--release"):
+        slow = [item for item in items if item.get_closest_marker("release")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("release")]
+
+
+def fail_if_skipped(report, config):
+    strict = config.getoption("--full") or config.getoption("--release")
+    if strict and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"--full allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return fail_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_if_skipped((yield), collector.config)
