@@ -1,0 +1,104 @@
+"""The `berth` command. Exit status: 0 done, 1 error, 2 usage, 3 no room."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from berth.model.errors import BerthError, NoValidHost
+
+# Each command's "module:attribute" (a function, or a Typer app of subcommands) and its line in
+# `berth --help`. A module is imported only when its command runs.
+COMMANDS: dict[str, tuple[str, str]] = {
+    # "name": ("berth.cli.module:attribute", "What it does."),
+}
+
+FAILED, NO_ROOM, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
+
+
+class LazyCommands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, (_, summary) in COMMANDS.items():
+            self.add_command(TyperCommand(name, help=summary, short_help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.add_command(_load(args[0]), args[0])
+        return super().resolve_command(ctx, args)
+
+
+def _load(name: str) -> Any:
+    target, summary = COMMANDS[name]
+    module, attribute = target.split(":")
+    found = getattr(import_module(module), attribute)
+    holder = typer.Typer(rich_markup_mode=None)
+    if isinstance(found, typer.Typer):
+        holder.add_typer(found, name=name, help=found.info.help or summary, no_args_is_help=True)
+    else:
+        holder.command(name, help=found.__doc__ or summary)(found)
+    return typer.main.get_group(holder).commands[name]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"berth {version('berth-scheduler')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=LazyCommands,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback()
+def _berth(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Pick a host for each virtual or bare-metal server, book the capacity, and say why."""
+
+
+def main(args: list[str] | None = None) -> None:
+    """Run one command and exit. Set BERTH_DEBUG=1 to see the traceback of a fault."""
+    try:
+        try:
+            typer.main.get_command(app).main(args, prog_name="berth")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again as it exits; give it somewhere to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("BERTH_DEBUG"):
+            raise
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    from berth.cli import output
+
+    if isinstance(error, NoValidHost):
+        output.problem("No room", str(error))
+        return NO_ROOM
+    if isinstance(error, BerthError):
+        output.problem("Error", str(error))
+    elif isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        output.problem("Error", f"{where}{error.strerror}.")
+    else:
+        output.problem("Fault in Berth", f"{error!r}. Set BERTH_DEBUG=1 to see where.")
+    return FAILED

@@ -1,0 +1,26 @@
+"""Options that many commands share.
+
+def show(name: str, url: Url = None, token: Token = None, json: Json = False) -> None: ...
+"""
+
+from typing import Annotated
+
+import typer
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        "--url",
+        metavar="URL",
+        help="The server. Default: BERTH_URL, the settings file, or this machine's.",
+    ),
+]
+Token = Annotated[
+    str | None,
+    typer.Option(
+        "--token",
+        metavar="TOKEN",
+        help="Default: BERTH_TOKEN, the settings file, or the local server's admin token.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
