@@ -1,0 +1,1 @@
+"""From a CPU's feature flags to traits. No I/O: callers hand in the text."""

@@ -1,0 +1,41 @@
+"""What is known of a CPU, whichever source it was read from."""
+
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+
+class Topology(Struct, frozen=True):
+    """Sockets per NUMA cell, cores per socket and threads per core, as Nova counts them."""
+
+    cells: int
+    sockets: int
+    cores: int
+    threads: int
+
+
+class Cpu(Struct, frozen=True):
+    """`features` are in libvirt's spelling. A field is None when the source does not say.
+
+    `confidential` holds those of `sev`, `sev-es`, `sev-snp` and `tdx` that are switched on.
+    `notes` tell the reader of anything that was assumed or left out.
+    """
+
+    arch: str
+    features: frozenset[str]
+    vendor: str | None = None
+    model: str | None = None
+    smt: bool | None = None
+    confidential: frozenset[str] | None = None
+    topology: Topology | None = None
+    notes: tuple[str, ...] = ()
+
+    def info(self) -> dict[str, Any]:
+        """This CPU in the shape of Nova's `cpu_info`."""
+        return {
+            "arch": self.arch,
+            "model": self.model,
+            "vendor": self.vendor,
+            "features": sorted(self.features),
+            "topology": to_builtins(self.topology) or {},
+        }
