@@ -6,6 +6,8 @@ MAX_PROVIDER_NAME = 200
 
 MAX_BODY_BYTES = 1 << 20
 MAX_FLEET_BYTES = 64 << 20
+MAX_REQUESTS_BYTES = 256 << 20
+MAX_ALIAS_GROWTH = 200  # How many times its own size a YAML file may stand for.
 MAX_NESTING = 32
 MAX_TREE_DEPTH = 12
 

@@ -1,0 +1,1 @@
+"""The files that users write: fleets and requests, as YAML, JSON or CSV."""

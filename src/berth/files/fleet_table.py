@@ -1,0 +1,108 @@
+"""A fleet as CSV: a row for each provider."""
+
+import re
+from typing import Any
+
+from berth.files import table as tables
+from berth.files.table import Row, Table
+from berth.files.text import Misread, Place
+from berth.model.errors import FieldPath, did_you_mean, quoted
+from berth.model.limits import MAX_TREE_DEPTH
+from berth.model.records import BUILT_IN_SCOPES
+from berth.model.specs import InventorySpec
+
+_RESERVED = ("name", "parent", "traits")
+
+
+class FleetTable:
+    """`data` has the shape of a YAML fleet file; `find` leads from a field back to its cell."""
+
+    def __init__(self, text: str) -> None:
+        table = tables.read_table(text)
+        fields = [_field(table, heading) for heading in table.headings]
+        tables.check_distinct(table, fields)
+        self._fields = dict(zip(table.headings, fields, strict=True))
+        self._headings = dict(zip(fields, table.headings, strict=True))
+        self._rows: dict[str, Row] = {}
+        providers = {}
+        for row in table.rows:
+            provider = self._provider(row)
+            providers[provider["name"]] = provider
+        self.data = {"hosts": self._trees(providers)}
+
+    def find(self, field: FieldPath) -> Place:
+        holder: Any = self.data
+        while field[:1] in (("hosts",), ("children",)) and len(field) > 1:
+            holder, field = holder[field[0]][field[1]], field[2:]
+        if holder is self.data:
+            return None, field
+        near = (field[:3], (*field[:2], "total"), field[:2], field[:1])
+        heading = next((self._headings[path] for path in near if path in self._headings), None)
+        return self._rows[holder["name"]].line, (heading,) if heading else field
+
+    def _provider(self, row: Row) -> dict[str, Any]:
+        provider: dict[str, Any] = {}
+        for heading, cell in row.cells.items():
+            match self._fields[heading]:
+                case ("resources", resource, part):
+                    amount = tables.number(row, heading, whole=part != "allocation_ratio")
+                    provider.setdefault("resources", {}).setdefault(resource, {})[part] = amount
+                case ("labels", key):
+                    provider.setdefault("labels", {})[key] = cell
+                case ("traits",):
+                    provider["traits"] = re.findall(r"[^\s,;|]+", cell)
+                case (key,):
+                    provider[str(key)] = cell
+        for resource, inventory in provider.get("resources", {}).items():
+            if inventory.keys() == {"total"} or inventory.get("total") == 0:
+                provider["resources"][resource] = inventory["total"]
+        name = provider.get("name")
+        if name is None:
+            raise Misread(row.line, "This row has no name.")
+        if name in self._rows:
+            raise Misread(row.line, f"{quoted(name)} is also on line {self._rows[name].line}.")
+        self._rows[name] = row
+        return provider
+
+    def _trees(self, providers: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+        parents = {name: row.pop("parent") for name, row in providers.items() if "parent" in row}
+        for name, parent in parents.items():
+            if parent not in providers:
+                advice = did_you_mean(parent, providers) or " Add one; its name is enough."
+                raise self._wrong(name, ("parent",), f"No row is named {quoted(parent)}.{advice}")
+            providers[parent].setdefault("children", []).append(providers[name])
+            inherited = providers[self._root(name, parents)].get("labels", {})
+            for key, value in providers[name].pop("labels", {}).items():
+                if inherited.get(key) != value:
+                    raise self._wrong(name, ("labels", key), "Labels go on the host's own row.")
+        return [provider for name, provider in providers.items() if name not in parents]
+
+    def _root(self, name: str, parents: dict[str, str]) -> str:
+        root = name
+        for _ in range(MAX_TREE_DEPTH + 1):
+            if root not in parents:
+                return root
+            root = parents[root]
+        message = f"The parents form a loop, or a tree more than {MAX_TREE_DEPTH} deep."
+        raise self._wrong(name, ("parent",), message)
+
+    def _wrong(self, name: str, field: FieldPath, message: str) -> Misread:
+        return Misread(self._rows[name].line, message, field=(self._headings[field],))
+
+
+def _field(table: Table, heading: str) -> FieldPath:
+    """The field of a provider that a column fills."""
+    name = tables.word(heading)
+    if name in _RESERVED:
+        return (name,)
+    if key := tables.prefixed(heading, "label"):
+        return ("labels", key)
+    start, dot, end = heading.partition(".")
+    if resource := tables.resource_class(start):
+        part, parts = tables.word(end) if dot else "total", InventorySpec.__struct_fields__
+        if part not in parts:
+            advice = did_you_mean(part, parts) or f" After the dot comes one of {', '.join(parts)}."
+            raise Misread(table.line, f"Unknown column {quoted(heading)}.{advice}")
+        return ("resources", resource, part)
+    tables.check_not_misspelt(table, heading, _RESERVED, "label")
+    return ("labels", name if name in BUILT_IN_SCOPES else "_".join(heading.lower().split()))

@@ -1,0 +1,95 @@
+"""JSON as plain data, with no key given twice, and the line of any field."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from berth.files.text import Misread, line_at
+from berth.model.errors import FieldPath, quoted
+from berth.model.validation import too_deep
+
+_BETWEEN = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+")
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},\n]|[^\s"\[\]{},:]+')
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise _RepeatedKey
+    return mapping
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_mapping)
+
+
+def values(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level value with its offset. Comment lines may stand between them."""
+    offset = 0
+    while (gap := _BETWEEN.match(text, offset)) and (start := gap.end()) < len(text):
+        try:
+            value, offset = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _syntax_error(text, start, error) from None
+        except _RepeatedKey:
+            raise _repeated_key(text, start) from None
+        except RecursionError:
+            raise Misread(line_at(text, start), too_deep().message) from None
+        except ValueError:
+            raise Misread(line_at(text, start), "A number here is too large.") from None
+        yield start, value
+
+
+def fields(text: str, start: int) -> Iterator[tuple[FieldPath, int]]:
+    """Yield the path and line of everything in the value at `start`."""
+    line = line_at(text, start)
+    path: list[str | int] = []
+    key_next = False
+    for match in _TOKEN.finditer(text, start):
+        token = match[0]
+        if token == "\n":
+            line += 1
+        elif token == ",":
+            step = path[-1]
+            key_next = isinstance(step, str)
+            path[-1] = step if isinstance(step, str) else step + 1
+        elif token in ("]", "}"):
+            path.pop()
+            key_next = False
+        elif key_next:
+            path[-1], key_next = json.loads(token), False
+            yield tuple(path), line
+        else:
+            if not path or isinstance(path[-1], int):
+                yield tuple(path), line
+            if token in ("[", "{"):
+                key_next = token == "{"
+                path.append("" if key_next else 0)
+        if not path:
+            return
+
+
+def _repeated_key(text: str, start: int) -> Misread:
+    lines: dict[FieldPath, int] = {}
+    for path, line in fields(text, start):
+        if path in lines:
+            break
+        lines[path] = line
+    return Misread(line, f"The key {quoted(str(path[-1]))} is given twice.", field=path)
+
+
+def _syntax_error(text: str, start: int, error: json.JSONDecodeError) -> Misread:
+    before, found = text[start : error.pos].rstrip(), text[error.pos : error.pos + 1]
+    line = line_at(text, start + len(before))
+    if before.endswith(",") and found in ("]", "}"):
+        return Misread(line, f"JSON allows no comma before {found}.")
+    if not found:
+        return Misread(line, "The JSON ends too soon. Is the file cut short, or a } missing?")
+    cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    if found == "{" and "\n" not in before and before and line < error.lineno:
+        return Misread(line, "This line is not complete JSON. Is a } missing?")
+    return Misread(error.lineno, f"This is not valid JSON: {cause} at column {error.colno}.")

@@ -1,0 +1,134 @@
+"""Read a file as people save it, and say where in it something is wrong."""
+
+import codecs
+import os
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from berth.model.errors import BerthError, FieldPath, Invalid, TooLarge, field_name
+
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_TEXT = {
+    b"\x1f\x8b": "This file is compressed. Unpack it with gunzip.",
+    b"PK\x03\x04": "This is a workbook or a zip file. Save the sheet as CSV.",
+    b"\xd0\xcf\x11\xe0": "This is a workbook. Save the sheet as CSV.",
+}
+
+
+class Misread(Invalid):
+    """A reader's error, at a line that it knows. `located` turns it into the final message."""
+
+    def __init__(self, line: int, message: str, *, field: FieldPath = ()) -> None:
+        super().__init__(message, field=field)
+        self.line = line
+
+
+def read_file(path: str | os.PathLike[str], limit: int) -> tuple[bytes, str]:
+    """Return a file's bytes, and its name for messages. The path `-` is standard input."""
+    name = os.fspath(path)
+    try:
+        if name == "-":
+            name, data = "standard input", sys.stdin.buffer.read(limit + 1)
+        else:
+            with Path(name).open("rb") as file:
+                data = file.read(limit + 1)
+    except OSError as error:
+        raise Invalid(f"{name}: {error.strerror}.") from None
+    check_size(data, name, limit)
+    return data, name
+
+
+def check_size(data: bytes, name: str, limit: int) -> None:
+    if len(data) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit:,} bytes"
+        raise TooLarge(f"{name}: The file is larger than the limit of {size}.")
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """Decode UTF-8, -16 or -32, to composed characters and plain line ends.
+
+    A legacy code page cannot be told from another, so it is refused rather than guessed.
+    """
+    with located(name):
+        for start, message in _NOT_TEXT.items():
+            if data.startswith(start):
+                raise Invalid(message)
+        encoding = _encoding(data)
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError as error:
+            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+            message = f"The text is not valid {encoding.upper()}. Save the file as UTF-8."
+            raise Misread(line, message) from None
+    # Joining files leaves marks inside; DOS tools end a file with Ctrl-Z.
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    match [byte == 0 for byte in data[:4]]:
+        case [False, True, False, True]:
+            return "utf-16-le"
+        case [True, False, True, False]:
+            return "utf-16-be"
+    return "utf-8"
+
+
+def unfenced(text: str) -> str:
+    """Blank the Markdown fence around a pasted file, keeping the line numbers."""
+    if text.lstrip().startswith("```") and text.rstrip().endswith("\n```"):
+        start = text.index("```")
+        return text[:start] + text[text.index("\n", start) : text.rindex("```")]
+    return text
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+Place = tuple[int | None, FieldPath]
+
+
+def nearest(fields: Iterable[tuple[FieldPath, int]], wanted: FieldPath) -> Place:
+    """Of a file's fields and their lines, find `wanted`, or else the closest one that holds it."""
+    depth, found = -1, None
+    for path, line in fields:
+        if len(path) > depth and path == wanted[: len(path)]:
+            depth, found = len(path), line
+            if path == wanted:
+                break
+    return found, wanted
+
+
+@contextmanager
+def located(
+    name: str, find: Callable[[FieldPath], Place] | None = None, *, fields_only: bool = False
+) -> Iterator[None]:
+    """Make an error raised inside name the file and, by way of `find`, its line and field."""
+    try:
+        yield
+    except BerthError as error:
+        if fields_only and not error.field:
+            raise
+        line, field = None, error.field
+        if isinstance(error, Misread):
+            line = error.line
+        elif find:
+            line, field = find(field)
+        where = [name, f"line {line}" if line else "", field_name(field)]
+        error.message = f"{', '.join(filter(None, where))}: {error.message}"
+        error.field, error.args = (), (error.message,)
+        raise
