@@ -79,6 +79,7 @@ def test_every_format_reads_the_same_however_it_was_saved(text, save):
         CSV.replace("\n", ",\n").replace("262144", "2.62144E+05").replace(",64,", ",64.0,"),
         "\n".join([HEADER, *reversed(BODY.splitlines())]),
         CSV.replace(",2,,,", ",2,,Zoë,01"),
+        CSV.replace("262144", "262144 MB"),
     ],
 )
 def test_spreadsheet_habits(text):
@@ -115,6 +116,8 @@ def test_spreadsheet_habits(text):
         ("f.json", JSON.replace("262144", "-1"), "line 10, hosts[0].resources.MEMORY_MB: Exp"),
         ("f.json", '{"hosts": [\n{"name": "a"},\n]}', "line 2: JSON allows no comma before ]"),
         ("f.json", JSON[:-2], "ends too soon"),
+        ("f.csv", HEADER, "line 1: There are no rows"),
+        ("f.csv", CSV.replace("262144", "256 GB"), "line 2, MEMORY_MB: Expected a whole number"),
         ("f.csv", BODY, "No row is a header"),
         ("f.csv", CSV.replace("262144", "262.144"), "line 2, MEMORY_MB: '262.144' may hold thou"),
         ("f.csv", CSV.replace("262144", "n/a"), "line 2, MEMORY_MB: Expected a whole number"),
@@ -164,6 +167,10 @@ def test_what_is_not_unicode_text_is_refused(tmp_path):
         read_fleet(tmp_path / "missing")
     with pytest.raises(TooLarge, match="64 MiB"):
         parse_fleet(bytes(MAX_FLEET_BYTES + 1), "f")
+
+
+def test_no_break_spaces_from_a_web_page_do_not_change_the_layout():
+    assert parse(YAML.replace(": ", ":\xa0").replace("  ", " \xa0")).spec == SPEC
 
 
 def test_aliases_and_merges_work_but_cannot_explode():

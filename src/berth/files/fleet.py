@@ -80,6 +80,7 @@ def _json(text: str) -> tuple[Any, Finder]:
 
 
 def _yaml(text: str) -> tuple[Any, Finder]:
+    text = yaml_data.respaced(text)
     return yaml_data.load(text), lambda field: texts.nearest(yaml_data.fields(text), field)
 
 

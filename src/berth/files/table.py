@@ -80,6 +80,8 @@ def check_distinct(table: Table, meanings: Iterable[object]) -> None:
 def number(row: Row, heading: str, *, whole: bool = True) -> int | float:
     cell = row.cells[heading]
     text = unicodedata.normalize("NFKC", cell)
+    if (unit := word(heading)[-3:]) in ("_mb", "_gb"):
+        text = text.lower().removesuffix(unit[1:]).rstrip()
     if _SPACED.fullmatch(text):
         text = re.sub("[ '_]", "", text)
     if whole and _GROUPED.fullmatch(text):
@@ -121,6 +123,8 @@ def read_table(text: str) -> Table:
         if "" in named:
             raise Misread(line, f"The cell {quoted(named[''])} is in a column with no heading.")
         table.rows.append(Row(line, named))
+    if not table.rows:
+        raise Misread(header_line, "There are no rows below the header.")
     _check_no_totals(table)
     return table
 

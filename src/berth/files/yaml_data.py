@@ -4,6 +4,7 @@ Every scalar but null stays text, since only the field's type can tell what `01`
 Aliases are shared, not copied, and the size they stand for is counted as they are met.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,14 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")}
 _NODE_BYTES = 4  # What the smallest value takes when written out.
+_LAYOUT = re.compile(r"^[ \xa0-]*\xa0|:\xa0", re.MULTILINE)
+
+
+def respaced(text: str) -> str:
+    """Mend no-break spaces in the layout, which pasting from a web page leaves."""
+    return (
+        _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text) if "\xa0" in text else text
+    )
 
 
 def load(text: str) -> Any:
@@ -148,6 +157,4 @@ def _syntax_error(text: str, error: Any) -> Misread:
         message += f" {error.context} that starts on line {opened.line + 1}"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         message += ". Indent with spaces, not tabs"
-    elif "\xa0" in line:
-        message += ". The line holds a no-break space; type a plain one"
     return Misread(mark.line + 1, f"{message}.")
