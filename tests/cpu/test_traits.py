@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from berth.cpu.description import Cpu
@@ -12,7 +10,7 @@ from berth.cpu.traits import (
     traits_of,
 )
 from berth.model.names import STANDARD_TRAITS, is_custom
-from tests.support.outside import shared
+from tests.cpu.samples import expected_models
 
 FULLY_KNOWN = Cpu("x86_64", frozenset(), "Intel", smt=False, confidential=frozenset())
 
@@ -32,7 +30,7 @@ def test_what_the_source_does_not_say_is_not_judged():
 
 
 def test_named_models_give_their_traits_and_cover_novas():
-    for model in json.loads(shared("data/cpu/models.json").read_text())["models"].values():
+    for model in expected_models().values():
         found = traits_for_flags(model["features"], vendor=model["vendor"])
         assert sorted(found) == model["traits"]
         assert (found & MANAGED_BY_NOVA) - {"HW_CPU_X86_SSE3"} == set(model["nova_traits"])

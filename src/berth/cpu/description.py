@@ -18,6 +18,7 @@ class Cpu(Struct, frozen=True):
     """`features` are in libvirt's spelling. A field is None when the source does not say.
 
     `confidential` holds those of `sev`, `sev-es`, `sev-snp` and `tdx` that are switched on.
+    `covers` lists the only features that the source could have shown, if it has such a limit.
     `notes` tell the reader of anything that was assumed or left out.
     """
 
@@ -28,6 +29,7 @@ class Cpu(Struct, frozen=True):
     smt: bool | None = None
     confidential: frozenset[str] | None = None
     topology: Topology | None = None
+    covers: frozenset[str] | None = None
     notes: tuple[str, ...] = ()
 
     def info(self) -> dict[str, Any]:
@@ -39,3 +41,19 @@ class Cpu(Struct, frozen=True):
             "features": sorted(self.features),
             "topology": to_builtins(self.topology) or {},
         }
+
+
+class Cell(Struct, frozen=True):
+    """A NUMA node."""
+
+    id: int
+    cpus: int
+    memory_mb: int
+
+
+class Machine(Struct, frozen=True):
+    """A CPU and, where the source gives them, totals by resource class and NUMA nodes."""
+
+    cpu: Cpu
+    totals: dict[str, int] = {}
+    cells: tuple[Cell, ...] = ()

@@ -1,5 +1,6 @@
 """One spelling, libvirt's, for the names that Linux, VMware, Hyper-V and XenAPI give features."""
 
+import re
 from collections.abc import Iterable, Set
 
 X86_64 = "x86_64"
@@ -81,6 +82,11 @@ def spellings(flags: Iterable[str]) -> frozenset[str]:
     return frozenset(map(spelling, flags)) - {""}
 
 
+def flag_set(text: str) -> frozenset[str]:
+    """Read flags separated by spaces, commas or semicolons."""
+    return spellings(re.split(r"[\s,;]+", text))
+
+
 def arch_name(text: str) -> str:
     text = text.strip().lower()
     return _ARCH_ALIASES.get(text, text)
@@ -95,6 +101,20 @@ def evident_vendor(features: Set[str]) -> str | None:
     """Tell the vendor of a bare x86 flag list by features that only one of the two builds."""
     intel, amd = "vmx" in features, not features.isdisjoint({"svm", "sse4a"})
     return None if intel == amd else INTEL if intel else AMD
+
+
+def evident_arch(features: Set[str], vendor: str | None = None) -> str | None:
+    """Tell the architecture by features that all of its CPUs have, and no others."""
+    if "asimd" in features:
+        return AARCH64
+    if vendor in (INTEL, AMD) or not features.isdisjoint({"cx8", "mmx", "sse", "sse2"}):
+        return I686 if "cx8" in features and "lm" not in features else X86_64
+    return None
+
+
+def power_features(model: str) -> frozenset[str]:
+    """Return the generation in a name such as `POWER8NVL (raw)`, which stands in for flags."""
+    return frozenset(re.findall(r"\bpower\d{1,2}(?!\d)", model.lower())[:1])
 
 
 def split_extra_flags(flags: Iterable[str]) -> tuple[frozenset[str], frozenset[str]]:
