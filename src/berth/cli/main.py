@@ -14,6 +14,8 @@ from berth.model.errors import BerthError, NoValidHost
 # `berth --help`. A module is imported only when its command runs.
 COMMANDS: dict[str, tuple[str, str]] = {
     # "name": ("berth.cli.module:attribute", "What it does."),
+    "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
+    "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
 }
 
 FAILED, NO_ROOM, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141

@@ -1,0 +1,94 @@
+"""One round of the agent's work, and the loop that repeats it."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from berth.agent.api import Api
+from berth.agent.drivers import probe
+from berth.agent.reporter import Change, Report, Reporter
+from berth.agent.settings import AgentSettings
+from berth.agent.tree import Driver, ProviderTree
+from berth.model.agents import Facts, Heartbeat
+from berth.model.errors import BerthError, Invalid
+from berth.model.validation import convert
+
+log = logging.getLogger("berth.agent")
+
+
+class Agent:
+    def __init__(self, api: Api, settings: AgentSettings, drivers: Sequence[Driver]) -> None:
+        self._api = api
+        self._settings = settings
+        self._drivers = drivers
+        self.last = Report()  # What the latest round did, even if it then failed.
+
+    def report(self, *, dry_run: bool = False, interval: float | None = None) -> Report:
+        """Probe and report once. With an `interval`, promise the next round within it."""
+        reporter = Reporter(self._api, self._settings, dry_run=dry_run)
+        report = self.last = reporter.report
+        # A failed probe sends no heartbeat: a host whose libvirt is dead should get no servers.
+        tree = probe(self._settings.name, self._drivers)
+        try:
+            reporter.send(tree)
+        finally:
+            if report.host_id:
+                self._send_to_berth(report, tree, dry_run, interval)
+        return report
+
+    def retire(self) -> None:
+        """Tell Berth to expect no more heartbeats."""
+        path = f"/hosts/{quote(self._settings.name, safe='')}/heartbeat"
+        self._api.write_native("DELETE", path)
+
+    def run(self, interval: float, stop: threading.Event) -> None:
+        """Report until `stop` is set. Only a wrong setting, found at the start, ends it sooner."""
+        said: set[str] = set()
+        started = False
+        while not stop.is_set():
+            began = time.monotonic()
+            failure = ""
+            try:
+                self.report(interval=interval)
+            except BerthError as error:
+                if isinstance(error, Invalid) and not started:
+                    raise
+                failure = str(error)
+            said = self._log(failure, said)
+            started = True
+            # A little early, by chance, so that hosts that booted together drift apart.
+            stop.wait(began + interval * random.uniform(0.9, 1) - time.monotonic())
+
+    def _log(self, failure: str, said: set[str]) -> set[str]:
+        """Log every change, but a standing state only as it begins. Return those states."""
+        for change in self.last.changes:
+            log.info("%s: %s", change.provider, change.change)
+        states = dict.fromkeys(self.last.warnings, logging.WARNING)
+        if failure:
+            states[failure] = logging.ERROR
+        else:
+            states[f"{self._settings.name} is up to date at {self._api.url}."] = logging.INFO
+        for message, level in states.items():
+            if message not in said:
+                log.log(level, "%s", message)
+        return set(states)
+
+    def _send_to_berth(
+        self, report: Report, tree: ProviderTree, dry_run: bool, interval: float | None
+    ) -> None:
+        path = f"/hosts/{report.host_id}"
+        stored = self._api.get_native(f"{path}/facts", Facts)
+        if stored is None:
+            return
+        # Nova watches its own services, and should not lose a host because this one stopped.
+        if interval and not (dry_run or report.beside_nova):
+            self._api.write_native("PUT", f"{path}/heartbeat", Heartbeat(interval))
+        fields = {name: getattr(tree, name) or None for name in Facts.__struct_fields__}
+        facts = convert(fields, Facts)
+        if facts not in (stored, Facts()):
+            if not dry_run:
+                self._api.write_native("PUT", f"{path}/facts", facts)
+            report.changes.append(Change(tree.host.name, "~ cpu_info"))

@@ -1,0 +1,77 @@
+"""The driver interface: a driver says what is true of a host by updating a provider tree."""
+
+import shutil
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from berth.agent.settings import AgentSettings
+from berth.cpu.description import Machine
+from berth.cpu.traits import judged_traits, traits_of
+from berth.model.errors import Invalid
+from berth.model.names import STANDARD_TRAITS
+
+ARCH_TRAITS = frozenset(name for name in STANDARD_TRAITS if name.startswith("HW_ARCH_"))
+_DIVISIBLE = ("VCPU", "MEMORY_MB", "DISK_GB")
+
+
+@dataclass
+class Node:
+    """What a driver knows of one provider. Whatever it does not mention is left alone.
+
+    `traits` says whether each is present. `totals` is by resource class; 0 removes the class.
+    """
+
+    name: str
+    traits: dict[str, bool] = field(default_factory=dict)
+    totals: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class ProviderTree:
+    """A host and its child providers. It starts empty for every report."""
+
+    host: Node
+    children: dict[str, Node] = field(default_factory=dict)
+    cpu_info: dict[str, Any] = field(default_factory=dict)
+    hypervisor_type: str | None = None
+    hypervisor_version: int | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def child(self, suffix: str) -> Node:
+        """Return the child named `HOST_suffix`, adding it if need be."""
+        name = f"{self.host.name}_{suffix}"
+        return self.children.setdefault(name, Node(name))
+
+
+class Driver(Protocol):
+    """Name a callable that makes one from `AgentSettings` in the entry points `berth.drivers`."""
+
+    def update_provider_tree(self, tree: ProviderTree) -> None:
+        """Probe the host. Raise if that fails: nothing is then reported."""
+
+
+def describe(tree: ProviderTree, machine: Machine, settings: AgentSettings) -> None:
+    """Put a machine's CPU traits and inventory into the tree, in the shape that was asked for."""
+    cpu = machine.cpu
+    present = {*traits_of(cpu, custom=settings.custom_traits), f"HW_ARCH_{cpu.arch.upper()}"}
+    judged = judged_traits(cpu, custom=settings.custom_traits) | ARCH_TRAITS
+    traits = {name: name in present for name in judged}
+    tree.host.traits |= traits
+    tree.cpu_info = cpu.info()
+    tree.warnings += cpu.notes
+
+    if settings.resource_class:
+        tree.host.totals |= dict.fromkeys(_DIVISIBLE, 0) | {settings.resource_class: 1}
+        return
+    tree.host.totals |= machine.totals
+    if settings.disk_path:
+        tree.host.totals["DISK_GB"] = shutil.disk_usage(settings.disk_path).total >> 30
+    if settings.numa:
+        if not machine.cells:
+            raise Invalid("The driver found no NUMA nodes. Leave out --numa.")
+        tree.host.totals |= {"VCPU": 0, "MEMORY_MB": 0}
+        for cell in machine.cells:
+            node = tree.child(f"NUMA{cell.id}")
+            node.totals |= {"VCPU": cell.cpus, "MEMORY_MB": cell.memory_mb}
+            # Placement looks for a required trait only on providers that serve the request.
+            node.traits |= traits | {"HW_NUMA_ROOT": True}

@@ -1,0 +1,35 @@
+"""What a host's agent tells Berth beyond the Placement API, and what users read of it."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from berth.model.specs import Amount, Name, Spec, Text
+
+MAX_CPU_FEATURES = 1_024
+MAX_HEARTBEAT_SECONDS = 3_600
+MISSED_HEARTBEATS = 3  # So many intervals of silence make a host down.
+
+
+class CpuInfo(Spec, frozen=True, omit_defaults=False):
+    """As in Nova: the host's own CPU, with features in libvirt's spelling."""
+
+    arch: Name
+    model: Text | None = None
+    vendor: Text | None = None
+    features: Annotated[list[Name], Meta(max_length=MAX_CPU_FEATURES)] = field(default_factory=list)
+    topology: Annotated[dict[Name, Amount], Meta(max_length=8)] = field(default_factory=dict)
+
+
+class Facts(Spec, frozen=True, omit_defaults=False):
+    """What an agent knows of its host, other than inventory and traits."""
+
+    cpu_info: CpuInfo | None = None
+    hypervisor_type: Text | None = None
+    hypervisor_version: Amount | None = None
+
+
+class Heartbeat(Spec, frozen=True):
+    """`interval` is the seconds until the next one. After three intervals the host is down."""
+
+    interval: Annotated[float, Meta(ge=1, le=MAX_HEARTBEAT_SECONDS)]
