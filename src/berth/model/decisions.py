@@ -21,6 +21,10 @@ class NearMiss(Struct, frozen=True):
     host: str
     message: str
 
+    def sentence(self) -> str:
+        """How a refusal's message ends, for those who may see host names."""
+        return f" Nearest: {self.host} {self.message}."
+
 
 class Score(Struct, frozen=True):
     """The strategy's score for a host; higher is better."""

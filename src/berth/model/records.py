@@ -41,6 +41,15 @@ class Inventory(Struct, frozen=True, omit_defaults=True, gc=False):
         """Whether one allocation may be of this size."""
         return self.min_unit <= amount <= self.max_unit and amount % self.step_size == 0
 
+    def units(self) -> str:
+        """`allows`, in words."""
+        limits = {
+            f"from {self.min_unit:,}": self.min_unit > 1,
+            f"up to {self.max_unit:,}": self.max_unit < MAX_AMOUNT,
+            f"in steps of {self.step_size:,}": self.step_size > 1,
+        }
+        return " ".join(words for words, applies in limits.items() if applies)
+
 
 class Provider(Record, frozen=True):
     """Anything with inventory and traits. A host is a root that is not a shared pool."""
@@ -177,8 +186,15 @@ class Secret(Record, frozen=True):
     value: str
 
 
+class Sequence(Record, frozen=True):
+    """The last number given out under a name. It only grows, so no number is used twice."""
+
+    last: int
+
+
 # Each kind's table. A record may refer only to kinds above its own.
 KINDS: dict[str, type[Record]] = {
+    "sequences": Sequence,
     "secrets": Secret,
     "tokens": Token,
     "custom_traits": CustomTrait,

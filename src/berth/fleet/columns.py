@@ -1,0 +1,294 @@
+"""Providers as NumPy columns: one row each, in creation order."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.fleet.arrays import Ints, Mask, Rows, widened
+from berth.model.demand import TraitFilter
+from berth.model.names import SHARED
+from berth.model.records import Inventory, Provider
+
+# An allocation ratio may be huge. This leaves room to add up a whole fleet in 64 bits.
+_MAX_CAPACITY = 2**42
+_NO_ROWS: Rows = np.zeros(0, np.intp)
+
+
+class Stock:
+    """One resource class. Arrays may be longer than the fleet; the tree totals sit on roots."""
+
+    def __init__(self, length: int) -> None:
+        self.capacity: Ints = np.zeros(length, np.int64)
+        self.free: Ints = np.zeros(length, np.int64)  # Negative where overcommitted.
+        self.tree_capacity: Ints = np.zeros(length, np.int64)
+        self.tree_free: Ints = np.zeros(length, np.int64)
+        self.max_unit: NDArray[np.int32] = np.zeros(length, np.int32)  # 0 without inventory.
+        self.min_unit: NDArray[np.int32] = np.zeros(length, np.int32)
+        self.step_size: NDArray[np.int32] = np.zeros(length, np.int32)
+        self.has_steps = False
+
+    def widen(self, length: int) -> None:
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray):
+                setattr(self, name, widened(array, length))
+
+    def set(self, row: int, root: int, inventory: Inventory | None) -> None:
+        inventory = inventory or Inventory(total=0, max_unit=0)
+        growth = min(inventory.capacity, _MAX_CAPACITY) - self.capacity[row]
+        self.capacity[row] += growth
+        self.free[row] += growth
+        self.tree_capacity[root] += growth
+        self.tree_free[root] += growth
+        self.max_unit[row] = inventory.max_unit
+        self.min_unit[row] = inventory.min_unit
+        self.step_size[row] = inventory.step_size
+        self.has_steps |= inventory.min_unit > 1 or inventory.step_size > 1
+
+    def regraft(self, row: int, old_root: int, new_root: int) -> None:
+        for total, own in (self.tree_capacity, self.capacity), (self.tree_free, self.free):
+            total[old_root] -= own[row]
+            total[new_root] += own[row]
+
+
+class Columns:
+    """Arrays handed out are views or shared: never write to them.
+
+    A deleted provider leaves an empty row, so that row order stays creation order. `changed`
+    holds the `clock` of each row's last change of record or use, for caches to compare with.
+    """
+
+    def __init__(self) -> None:
+        self.providers: list[Provider | None] = []
+        self.rows: dict[str, int] = {}
+        self.children: dict[str, set[int]] = {}  # By parent id.
+        self.pools: set[int] = set()
+        self.stocks: dict[str, Stock] = {}
+        self.clock = 0
+        self._length = 64
+        self._root: Rows = np.zeros(self._length, np.intp)
+        self._is_host: Mask = np.zeros(self._length, np.bool_)
+        self._changed: Ints = np.zeros(self._length, np.int64)
+        self._trait_bits: dict[str, tuple[int, int]] = {}
+        self._trait_words: list[NDArray[np.uint16]] = []
+        self._members: dict[str, set[int]] = {}
+        self._member_arrays: dict[str, Rows] = {}
+        self._vacated: dict[tuple[str, int], int] = {}
+        self._regrafted: list[int] = []
+
+    # Reading
+
+    def __len__(self) -> int:
+        return len(self.providers)
+
+    @property
+    def root(self) -> Rows:
+        return self._root[: len(self)]
+
+    @property
+    def is_host(self) -> Mask:
+        return self._is_host[: len(self)]
+
+    @property
+    def changed(self) -> Ints:
+        return self._changed[: len(self)]
+
+    @property
+    def flat(self) -> bool:
+        """Whether every provider is a host."""
+        return not self.children and not self.pools
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether some roots are out of date until `settle`."""
+        return bool(self._regrafted)
+
+    def provider(self, row: int) -> Provider:
+        provider = self.providers[row]
+        assert provider is not None
+        return provider
+
+    def root_of(self, provider_id: str) -> int:
+        return int(self._root[self.rows[provider_id]])
+
+    def subtree(self, row: int) -> list[int]:
+        """This row and all below it, parents first."""
+        rows = [row]
+        for parent in rows:
+            rows.extend(sorted(self.children.get(self.provider(parent).id, ())))
+        return rows
+
+    def stock(self, name: str) -> Stock:
+        """The columns of a class; all zero if no provider ever had it."""
+        return self.stocks.get(name) or Stock(self._length)
+
+    def used(self, row: int, name: str) -> int:
+        stock = self.stock(name)
+        return int(stock.capacity[row] - stock.free[row])
+
+    def nothing(self) -> Mask:
+        return np.zeros(len(self), np.bool_)
+
+    def offers(self, name: str) -> Mask:
+        return self.stock(name).max_unit[: len(self)] > 0
+
+    def fits(self, name: str, amount: int) -> Mask:
+        """Which providers can take one more allocation of this size."""
+        stock, size = self.stock(name), len(self)
+        fits = stock.free[:size] >= amount
+        fits &= stock.max_unit[:size] >= amount
+        if stock.has_steps and fits.any():
+            fits &= stock.min_unit[:size] <= amount
+            fits &= amount % np.maximum(stock.step_size[:size], 1) == 0
+        return fits
+
+    def has_any(self, traits: Iterable[str]) -> Mask:
+        found = self.nothing()
+        for trait in traits:
+            if place := self._trait_bits.get(trait):
+                found |= (self._trait_words[place[0]][: len(self)] & place[1]) != 0
+        return found
+
+    def matches(self, traits: TraitFilter) -> Mask:
+        """Which providers meet the conditions on their own."""
+        found = ~self.has_any(traits.forbidden)
+        for options in traits.wanted():
+            found &= self.has_any(options)
+        return found
+
+    def members(self, aggregate_id: str) -> Rows:
+        if aggregate_id not in self._members:
+            return _NO_ROWS
+        if aggregate_id not in self._member_arrays:
+            rows = sorted(self._members[aggregate_id])
+            self._member_arrays[aggregate_id] = np.array(rows, np.intp)
+        return self._member_arrays[aggregate_id]
+
+    def in_any(self, aggregate_ids: Iterable[str]) -> Mask:
+        found = self.nothing()
+        for aggregate_id in aggregate_ids:
+            found[self.members(aggregate_id)] = True
+        return found
+
+    def roots_with(self, providers: Mask) -> Mask:
+        """The roots whose tree holds one of these providers."""
+        if not self.children:
+            return providers
+        found = self.nothing()
+        found[self.root.compress(providers)] = True
+        return found
+
+    def roots_served_by(self, providers: Mask) -> Mask:
+        """As `roots_with`, adding each tree that shares an aggregate with a pool among them."""
+        found = self.roots_with(providers)
+        shared = {a for row in self.pools if providers[row] for a in self.provider(row).aggregates}
+        return found | self.roots_with(self.in_any(shared)) if shared else found
+
+    def pools_of(self, tree: list[int]) -> list[int]:
+        """The pools outside a tree that are shared with it."""
+        if not self.pools:
+            return []
+        joined = frozenset[str]().union(*(self.provider(row).aggregates for row in tree))
+        outside = sorted(self.pools.difference(tree))
+        return [row for row in outside if not joined.isdisjoint(self.provider(row).aggregates)]
+
+    # Writing: for Fleet only
+
+    def use(self, provider_id: str, amounts: Mapping[str, int], sign: int) -> None:
+        row = self.rows[provider_id]
+        root = self._root[row]
+        for name, amount in amounts.items():
+            stock = self._stock_to_write(name)
+            stock.free[row] -= sign * amount
+            stock.tree_free[root] -= sign * amount
+        self._touch(row)
+
+    def put(self, old: Provider | None, new: Provider) -> None:
+        row = self.rows[new.id] if old else self._take_row(new)
+        self.providers[row] = new
+        self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
+        self._is_host[row] = new.parent is None and SHARED not in new.traits
+
+    def delete(self, old: Provider) -> None:
+        row = self.rows.pop(old.id)
+        self._rewrite(row, old, Provider(old.id, old.number, old.name))
+        self.providers[row] = None
+        self._is_host[row] = False
+        self._root[row] = row
+        if row == len(self) - 1:
+            self.providers.pop()
+        else:
+            self._vacated[old.id, old.number] = row  # An undo must find its place again.
+
+    def settle(self) -> None:
+        """Find the roots of providers with a new parent, now that every parent has arrived."""
+        while self._regrafted:
+            row = self._regrafted.pop()
+            top = self.providers[row] if row < len(self) else None
+            if top is None:
+                continue
+            while top.parent is not None:
+                top = self.provider(self.rows[top.parent])
+            for below in self.subtree(row):
+                for name in self.provider(below).inventories:
+                    self.stocks[name].regraft(below, int(self._root[below]), self.rows[top.id])
+                self._root[below] = self.rows[top.id]
+                self._touch(below)
+
+    def _rewrite(self, row: int, old: Provider, new: Provider) -> None:
+        self._touch(row)
+        if old.inventories != new.inventories:
+            root = int(self._root[row])
+            for name in old.inventories.keys() | new.inventories.keys():
+                self._stock_to_write(name).set(row, root, new.inventories.get(name))
+        if old.traits is not new.traits:
+            for trait in old.traits ^ new.traits:
+                word, bit = self._trait_bits.get(trait) or self._add_trait(trait)
+                self._trait_words[word][row] ^= bit
+            (self.pools.add if SHARED in new.traits else self.pools.discard)(row)
+        for aggregate_id in old.aggregates ^ new.aggregates:
+            _toggle(self._members, aggregate_id, row)
+            self._member_arrays.pop(aggregate_id, None)
+        if old.parent != new.parent:
+            for parent in filter(None, (old.parent, new.parent)):
+                _toggle(self.children, parent, row)
+            self._regrafted.append(row)
+
+    def _take_row(self, provider: Provider) -> int:
+        row = self._vacated.pop((provider.id, provider.number), len(self))
+        if row == len(self):
+            self.providers.append(None)
+        if len(self) > self._length:
+            self._widen(self._length * 3 // 2)
+        self.rows[provider.id] = self._root[row] = row
+        return row
+
+    def _widen(self, length: int) -> None:
+        self._length = length
+        self._root = widened(self._root, length)
+        self._is_host = widened(self._is_host, length)
+        self._changed = widened(self._changed, length)
+        self._trait_words = [widened(word, length) for word in self._trait_words]
+        for stock in self.stocks.values():
+            stock.widen(length)
+
+    def _add_trait(self, trait: str) -> tuple[int, int]:
+        word, place = divmod(len(self._trait_bits), 16)
+        if place == 0:
+            self._trait_words.append(np.zeros(self._length, np.uint16))
+        self._trait_bits[trait] = word, 1 << place
+        return self._trait_bits[trait]
+
+    def _stock_to_write(self, name: str) -> Stock:
+        return self.stocks.get(name) or self.stocks.setdefault(name, Stock(self._length))
+
+    def _touch(self, row: int) -> None:
+        self.clock += 1
+        self._changed[row] = self.clock
+
+
+def _toggle(index: dict[str, set[int]], key: str, row: int) -> None:
+    rows = index.setdefault(key, set())
+    rows ^= {row}
+    if not rows:
+        del index[key]

@@ -1,0 +1,81 @@
+"""From the words of a flavor or request to a checked Demand, and back."""
+
+from collections.abc import Mapping
+
+from berth.fleet.fleet import Fleet
+from berth.model.demand import Demand, LabelCondition, Part, Resources, TraitFilter
+from berth.model.errors import Invalid, at, did_you_mean, quoted
+from berth.model.names import check_class, check_trait
+from berth.model.records import CustomClass, CustomTrait
+from berth.model.specs import FlavorSpec, PartSpec, Request
+
+
+def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = None) -> Demand:
+    """Lay a spec over `base`. A request's traits and labels add to it; a flavor's replace."""
+    base = base or Demand()
+    adding = isinstance(spec, Request)
+    with at("resources"):
+        resources = _resources(fleet, {**base.resources, **(spec.resources or {})})
+    with at("traits"):
+        keep = adding or spec.traits is None
+        traits = _traits(fleet, spec.traits or [], base.traits if keep else TraitFilter())
+    labels = tuple(LabelCondition.parse(k, str(v)) for k, v in sorted((spec.labels or {}).items()))
+    if adding or spec.labels is None:
+        labels = tuple(dict.fromkeys(base.labels + labels))
+    if adding:
+        _check_label_keys(fleet, spec.labels or {})
+    parts = base.parts
+    if spec.parts is not None:
+        parts = tuple(_part(fleet, index, part) for index, part in enumerate(spec.parts))
+    if not resources and not parts:
+        fix = "a flavor, resources or parts" if adding else "resources or parts"
+        raise Invalid(f"{quoted(spec.name)} asks for nothing. Give it {fix}.")
+    return Demand(resources, traits, labels, parts, base.isolate or spec.parts is not None)
+
+
+def write_demand(name: str, demand: Demand) -> FlavorSpec:
+    return FlavorSpec(
+        name,
+        dict(demand.resources) or None,
+        demand.traits.conditions() or None,
+        {label.key: label.condition() for label in demand.labels} or None,
+        [PartSpec(dict(p.resources), p.traits.conditions()) for p in demand.parts] or None,
+    )
+
+
+def _part(fleet: Fleet, index: int, spec: PartSpec) -> Part:
+    with at("parts", index, "resources"):
+        resources = _resources(fleet, spec.resources)
+        if not resources:
+            raise Invalid("A part needs at least one amount above 0.")
+    with at("parts", index, "traits"):
+        return Part(resources, _traits(fleet, spec.traits, TraitFilter()))
+
+
+def _resources(fleet: Fleet, amounts: Resources) -> Resources:
+    for name in amounts:
+        with at(name):
+            check_class(name, fleet.all(CustomClass))
+    # Sorted, so that equal demands are decided and explained alike, however they were written.
+    return {name: amount for name, amount in sorted(amounts.items()) if amount}
+
+
+def _traits(fleet: Fleet, conditions: list[str], base: TraitFilter) -> TraitFilter:
+    for index, condition in enumerate(conditions):
+        with at(index):
+            for name in sorted(TraitFilter.parse([condition]).names()):
+                check_trait(name, fleet.all(CustomTrait))
+    traits = base & TraitFilter.parse(conditions)
+    for options in traits.wanted():
+        if options <= traits.forbidden:
+            raise Invalid(f"{', '.join(sorted(options))} is both required and forbidden.")
+    return traits
+
+
+def _check_label_keys(fleet: Fleet, conditions: Mapping[str, object]) -> None:
+    """A mistyped key in a `!` condition would otherwise pass every host in silence."""
+    if conditions:
+        known = fleet.labels.keys()
+        for key in sorted(conditions.keys() - {*known, *fleet.scopes()}):
+            advice = did_you_mean(key, known)
+            raise Invalid(f"No host has the label {quoted(key)}.{advice}", field=("labels", key))

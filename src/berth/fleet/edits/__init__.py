@@ -1,0 +1,1 @@
+"""Changes to a fleet, as functions of a Transaction. They know nothing of who asks."""

@@ -1,0 +1,123 @@
+"""Creating, changing and deleting hosts."""
+
+from typing import Any
+from uuid import uuid4
+
+from msgspec.structs import asdict, replace
+
+from berth.fleet.edits.vocabulary import declare_class, declare_trait
+from berth.fleet.transaction import Transaction
+from berth.model.errors import Conflict, Invalid, at, quoted
+from berth.model.names import DISABLED
+from berth.model.records import HOST_SCOPE, Aggregate, Inventory, Provider
+from berth.model.specs import HostSpec, InventorySpec, ProviderSpec
+
+
+def update_provider(tx: Transaction, provider: Provider, **fields: Any) -> Provider:
+    """Change some fields and raise the generation, unless they are so already."""
+    changed = replace(provider, **fields)
+    if changed == provider:
+        return provider
+    reason = changed.disabled_reason if DISABLED in changed.traits else None
+    generation = provider.generation + 1
+    changed = replace(changed, generation=generation, updated_at=tx.now, disabled_reason=reason)
+    tx.put(changed)
+    return changed
+
+
+def set_enabled(
+    tx: Transaction, host: Provider, enabled: bool, reason: str | None = None
+) -> Provider:
+    traits = host.traits - {DISABLED} if enabled else host.traits | {DISABLED}
+    return update_provider(tx, host, traits=traits, disabled_reason=None if enabled else reason)
+
+
+def delete_host(tx: Transaction, host: Provider) -> None:
+    columns = tx.fleet.columns
+    row = columns.rows[host.id]
+    if servers := len(tx.fleet.servers_on(row)):
+        raise Conflict(f"{host.name} still holds {servers:,} server(s). Move or delete them first.")
+    for provider in [columns.provider(below) for below in reversed(columns.subtree(row))]:
+        tx.delete(provider)
+
+
+def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None = None) -> None:
+    """Create or update a provider and its children. What the spec omits stays."""
+    old = next(iter(tx.fleet.named(Provider, spec.name)), None)
+    parent_id = parent.id if parent else None
+    if old is not None and old.parent != parent_id:
+        place = f"a child of {tx.fleet.providers[old.parent].name}" if old.parent else "a host"
+        fix = "Provider names are unique across the fleet: choose another."
+        raise Conflict(f"{quoted(spec.name)} is already {place}. {fix}", field=("name",))
+    provider = old or Provider(
+        str(uuid4()), tx.next_number(Provider), spec.name, parent_id, created_at=tx.now
+    )
+    fields: dict[str, Any] = {"inventories": _inventories(tx, provider, spec)}
+    if spec.traits is not None:
+        for index, name in enumerate(spec.traits):
+            with at("traits", index):
+                declare_trait(tx, name)
+        # Applying the usual file must not bring a host back from maintenance.
+        fields["traits"] = frozenset(spec.traits) | (provider.traits & {DISABLED})
+    if isinstance(spec, HostSpec):
+        fields["aggregates"] = _relabelled(tx, provider, spec)
+    if update_provider(tx, provider, **fields) is provider and old is None:
+        tx.put(provider)
+    for index, child in enumerate(spec.children):
+        with at("children", index):
+            apply_provider(tx, child, provider)
+
+
+def _inventories(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dict[str, Inventory]:
+    inventories = dict(provider.inventories)
+    for name, amount in spec.resources.items():
+        with at("resources", name):
+            declare_class(tx, name)
+            if isinstance(amount, InventorySpec):
+                inventories[name] = _checked(Inventory(**asdict(amount)))
+            elif amount:
+                inventories[name] = Inventory(amount)
+            else:
+                inventories.pop(name, None)
+    return inventories
+
+
+def _checked(inventory: Inventory) -> Inventory:
+    if inventory.reserved > inventory.total:
+        raise Invalid(
+            f"Cannot reserve more than the total of {inventory.total:,}.", field=("reserved",)
+        )
+    if inventory.min_unit > inventory.max_unit:
+        raise Invalid(f"Must not be above max_unit, {inventory.max_unit:,}.", field=("min_unit",))
+    return inventory
+
+
+def _relabelled(tx: Transaction, host: Provider, spec: HostSpec) -> frozenset[str]:
+    wanted = {key: None if value is None else str(value) for key, value in spec.labels.items()}
+    if HOST_SCOPE in wanted:
+        message = "`host` is the built-in scope of single hosts. Choose another key."
+        raise Invalid(message, field=("labels", HOST_SCOPE))
+    joined, held = set(host.aggregates), set[str]()
+    for aggregate in filter(None, map(tx.fleet.all(Aggregate).get, host.aggregates)):
+        if all(wanted.get(key, value) == value for key, value in aggregate.metadata.items()):
+            held.update(aggregate.metadata)
+        else:
+            joined.remove(aggregate.id)
+            # What the file omits stays, even if it came from the aggregate that the host leaves.
+            wanted = aggregate.metadata | wanted
+    for key, value in wanted.items():
+        if value is not None and key not in held:
+            with at("labels", key):
+                joined.add(_label_aggregate(tx, key, value).id)
+    return frozenset(joined)
+
+
+def _label_aggregate(tx: Transaction, key: str, value: str) -> Aggregate:
+    name = f"{key}={value}"
+    for aggregate in tx.fleet.named(Aggregate, name):
+        if aggregate.metadata.get(key) != value:
+            raise Conflict(f"Aggregate {quoted(name)} has another value for {key}. Rename it.")
+        return aggregate
+    aggregate = Aggregate(str(uuid4()), tx.next_number(Aggregate), name, {key: value}, tx.now)
+    tx.put(aggregate)
+    return aggregate

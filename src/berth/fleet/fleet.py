@@ -1,0 +1,274 @@
+"""Every record, with the indexes that make questions about them cheap."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar, cast
+
+from msgspec.structs import force_setattr
+
+from berth.fleet.bookings import Bookings
+from berth.fleet.columns import Columns
+from berth.fleet.index import Index
+from berth.fleet.labels import Labels
+from berth.fleet.occupancy import Occupancy, Seat
+from berth.model.names import SHARED
+from berth.model.records import (
+    BUILT_IN_SCOPES,
+    KINDS,
+    Aggregate,
+    Allocations,
+    Group,
+    Membership,
+    Provider,
+    Record,
+    Rule,
+    Scope,
+    Server,
+    Token,
+)
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+_RANK = {kind: rank for rank, kind in enumerate(KINDS.values())}
+_MOST_CACHED_GROUPS = 1024
+
+
+class Change(NamedTuple):
+    """The new state of one record; None if it was deleted."""
+
+    kind: type[Record]
+    id: str
+    record: Record | None
+
+
+class Fleet:
+    """Not thread-safe, even to read. Change it through a Transaction, which checks the rules.
+
+    Records given to the constructor are taken as found, overcommit and breaches included.
+    """
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._records: dict[type[Record], dict[str, Any]] = {kind: {} for kind in _RANK}
+        self._names = {kind: Index() for kind in _RANK if "name" in kind.__struct_fields__}
+        self.providers = self.all(Provider)
+        self.servers = self.all(Server)
+        self.memberships = self.all(Membership)
+        self.columns = Columns()
+        self.labels = Labels(self.columns, self.all(Aggregate))
+        self.bookings = Bookings()
+        self.in_group = Index()  # Group id to membership ids.
+        self.stand_ins = Index()  # Member id to the consumers that stand for it.
+        self.tokens = Index()  # Digest to token id.
+        self.damaged = False  # A fault cut a change short, so the indexes cannot be trusted.
+        self._occupancies: dict[str, dict[Rule, Occupancy]] = {}
+        self._derived: dict[Callable[[Fleet], Any], Any] = {}
+        self._reindex: dict[type[Record], Callable[[Any, Any], None]] = {
+            Aggregate: self._aggregate_changed,
+            Group: self._group_changed,
+            Membership: self._membership_changed,
+            Provider: self._provider_changed,
+            Server: self._server_changed,
+            Token: self._token_changed,
+        }
+        for record in sorted(records, key=_creation_order):
+            self._set(type(record), record.id, record)
+        self.columns.settle()
+
+    # Records
+
+    def all(self, kind: type[R]) -> Mapping[str, R]:
+        """By id, in no set order."""
+        return self._records[kind]
+
+    def named(self, kind: type[R], name: str) -> list[R]:
+        return [self._records[kind][id_] for id_ in self._names[kind][name]]
+
+    def names(self, kind: type[Record]) -> Collection[str]:
+        return self._names[kind].keys()
+
+    def records(self) -> list[Record]:
+        """Everything. Records are frozen, so `Fleet(fleet.records())` is a snapshot."""
+        return [record for table in self._records.values() for record in table.values()]
+
+    def derived(self, factory: Callable[["Fleet"], T]) -> T:
+        """This fleet's one instance of a cache, which keeps itself fresh by `columns.changed`."""
+        if factory not in self._derived:
+            self._derived[factory] = factory(self)
+        return cast(T, self._derived[factory])
+
+    def scopes(self) -> list[str]:
+        return [*BUILT_IN_SCOPES, *sorted(self.all(Scope))]
+
+    # Where servers are
+
+    def host_rows(self, allocations: Allocations) -> list[int]:
+        """The hosts behind some allocations. A shared pool is no host."""
+        columns = self.columns
+        local = (id_ for id_ in allocations if columns.rows[id_] not in columns.pools)
+        return list(dict.fromkeys(map(columns.root_of, local)))
+
+    def host_of(self, server: Server) -> Provider | None:
+        rows = self.host_rows(server.allocations)
+        return self.columns.provider(rows[0]) if rows else None
+
+    def servers_on(self, row: int) -> list[Server]:
+        """The servers that use this provider or one below it, oldest first."""
+        providers = map(self.columns.provider, self.columns.subtree(row))
+        ids = {id_ for provider in providers for id_ in self.bookings.on_provider[provider.id]}
+        return sorted((self.servers[id_] for id_ in ids), key=_creation_order)
+
+    def group_of(self, server_id: str) -> Group | None:
+        membership = self.memberships.get(server_id)
+        return self.all(Group).get(membership.group) if membership else None
+
+    def members(self, group_id: str) -> list[Membership]:
+        """A group's members, stand-ins aside, in no set order."""
+        memberships = (self.memberships[id_] for id_ in self.in_group[group_id])
+        return [membership for membership in memberships if membership.stands_for is None]
+
+    def domains_of(self, scope: str, holdings: Iterable[Server | None]) -> frozenset[int]:
+        domains = self.labels.domains(scope)
+        servers = filter(None, holdings)
+        return frozenset(int(domains[r]) for s in servers for r in self.host_rows(s.allocations))
+
+    def occupancy(self, group_id: str, rule: Rule) -> Occupancy:
+        """Built on first use and then kept up, so that a large group costs no more per write."""
+        if group_id not in self._occupancies and len(self._occupancies) >= _MOST_CACHED_GROUPS:
+            self._occupancies.clear()
+        by_rule = self._occupancies.setdefault(group_id, {})
+        if rule not in by_rule:
+            occupancy = by_rule[rule] = Occupancy(rule)
+            for member in {self.memberships[id_].member for id_ in self.in_group[group_id]}:
+                occupancy.seat(member, self._seat(group_id, member, rule.scope))
+        return by_rule[rule]
+
+    @contextmanager
+    def released(self, allocations: Allocations) -> Iterator[None]:
+        """Count some allocations as free for a moment: a resize must not count the old size."""
+        self._use(allocations, -1)
+        try:
+            yield
+        finally:
+            self._use(allocations, +1)
+
+    # Writing: for Transaction and the store only
+
+    def apply(self, changes: Iterable[Change]) -> None:
+        """Make changes, in any order but at most one a record, that leave a whole state."""
+        for change in sorted(changes, key=_safe_order):
+            self._set(*change)
+        self.columns.settle()
+
+    def set(self, kind: type[Record], id_: str, record: Record | None) -> Record | None:
+        """Put or delete one record, and return the one that was there."""
+        damaged, self.damaged = self.damaged, True
+        old = self._set(kind, id_, record)
+        if kind is Provider:
+            self.columns.settle()
+        self.damaged = damaged
+        return old
+
+    def _set(self, kind: type[Record], id_: str, new: Any) -> Record | None:
+        table = self._records[kind]
+        old: Any = table.get(id_)
+        if new is not None:
+            table[id_] = new
+        elif table.pop(id_, None) is None:
+            return None
+        names = self._names.get(kind)
+        if names is not None and not (old and new and old.name == new.name):
+            if old and old.name:
+                names.remove(old.name, id_)
+            if new and new.name:
+                names.add(new.name, id_)
+        if reindex := self._reindex.get(kind):
+            reindex(old, new)
+        return cast(Record | None, old)
+
+    def _provider_changed(self, old: Provider | None, new: Provider | None) -> None:
+        if new is None:
+            assert old is not None
+            self.labels.relabel(self.columns.rows[old.id], None)
+            self.columns.delete(old)
+            return
+        force_setattr(new, "traits", _shared_traits(new.traits))
+        self.columns.put(old, new)
+        if old is None or old.aggregates != new.aggregates:
+            self.labels.relabel(self.columns.rows[new.id], new)
+        if old is not None and _whereabouts(old) != _whereabouts(new):
+            self._occupancies.clear()
+
+    def _aggregate_changed(self, old: Aggregate | None, new: Aggregate | None) -> None:
+        self.labels.aggregate_changed(old, new)
+        self._occupancies.clear()
+
+    def _group_changed(self, old: Group | None, new: Group | None) -> None:
+        if old is not None:
+            self._occupancies.pop(old.id, None)
+
+    def _server_changed(self, old: Server | None, new: Server | None) -> None:
+        if old is not None:
+            self._use(old.allocations, -1)
+            self.bookings.remove(old)
+        if new is not None:
+            self.bookings.add(new)
+            self._use(new.allocations, +1)
+        server = new or old
+        if server is not None and server.id in self.memberships:
+            self._reseat(self.memberships[server.id])
+
+    def _membership_changed(self, old: Membership | None, new: Membership | None) -> None:
+        for membership, edit in (old, Index.remove), (new, Index.add):
+            if membership is not None:
+                edit(self.in_group, membership.group, membership.id)
+                if membership.stands_for is not None:
+                    edit(self.stand_ins, membership.stands_for, membership.id)
+        for membership in filter(None, (old, new)):
+            self._reseat(membership)
+
+    def _token_changed(self, old: Token | None, new: Token | None) -> None:
+        for token, edit in (old, Index.remove), (new, Index.add):
+            if token is not None:
+                edit(self.tokens, token.digest, token.id)
+
+    def _use(self, allocations: Allocations, sign: int) -> None:
+        for provider_id, amounts in allocations.items():
+            self.columns.use(provider_id, amounts, sign)
+
+    def _reseat(self, membership: Membership) -> None:
+        if self.columns.unsettled:
+            self._occupancies.clear()
+        group_id, member = membership.group, membership.member
+        for rule, occupancy in self._occupancies.get(group_id, {}).items():
+            occupancy.seat(member, self._seat(group_id, member, rule.scope))
+
+    def _seat(self, group_id: str, member: str, scope: str) -> Seat | None:
+        found = map(self.memberships.get, (member, *sorted(self.stand_ins[member])))
+        holders = [m for m in found if m and m.group == group_id and m.member == member]
+        if not holders:
+            return None
+        holdings = (self.servers.get(holder.id) for holder in holders)
+        return Seat(holders[0].partition, self.domains_of(scope, holdings))
+
+
+@lru_cache(maxsize=4096)
+def _shared_traits(traits: frozenset[str]) -> frozenset[str]:
+    """Like hosts hold one set between them."""
+    return traits
+
+
+def _whereabouts(provider: Provider) -> tuple[object, ...]:
+    return provider.parent, provider.aggregates, SHARED in provider.traits
+
+
+def _creation_order(record: Record) -> int:
+    return _RANK[type(record)] << 48 | int(getattr(record, "number", 0))
+
+
+def _safe_order(change: Change) -> tuple[int, int]:
+    """Put records before those that refer to them, and delete them after."""
+    if change.record is None:
+        return 1, -_RANK[change.kind]
+    return 0, _creation_order(change.record)

@@ -1,0 +1,167 @@
+"""The rules that every write must keep, whichever API it came through."""
+
+from collections import Counter
+from typing import Any
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.occupancy import Seat
+from berth.model.errors import Conflict, Invalid, OverCapacity, RuleBroken, TooLarge, quoted
+from berth.model.limits import MAX_TREE_DEPTH
+from berth.model.records import (
+    Aggregate,
+    Group,
+    Membership,
+    Provider,
+    Record,
+    Rule,
+    Scope,
+    Server,
+)
+
+Before = dict[type[Record], dict[str, Any]]
+
+
+def check_links(fleet: Fleet, kind: type[Record], id_: str, record: Record | None) -> None:
+    """Refuse a single step that would leave a reference dangling, or a loop in a tree."""
+    if isinstance(record, Server):
+        for provider_id in record.allocations.keys() - fleet.providers.keys():
+            raise Invalid(f"There is no provider {quoted(provider_id)}.")
+    elif isinstance(record, Provider):
+        old = fleet.providers.get(id_)
+        if record.parent is not None and (old is None or old.parent != record.parent):
+            _check_parent(fleet, record)
+    elif kind is Provider and id_ in fleet.providers:
+        name = fleet.providers[id_].name
+        if servers := len(fleet.bookings.on_provider[id_]):
+            raise Conflict(f"{name} still holds {servers:,} server(s). Move or delete them first.")
+        if id_ in fleet.columns.children:
+            raise Conflict(f"{name} still has child providers. Delete them first.")
+
+
+def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
+    """Compare the fleet with how the touched records were `before`.
+
+    What was already wrong may stay so: a write is refused only for making something worse.
+    """
+    for id_, old in before.get(Provider, {}).items():
+        if new := fleet.providers.get(id_):
+            _check_provider(fleet, old, new)
+    _check_one_value_per_scope(fleet, before)
+    if Server in before and not trusted:
+        _check_capacity(fleet, before[Server])
+        _check_groups(fleet, before)
+
+
+def _check_parent(fleet: Fleet, provider: Provider) -> None:
+    depth, above = 0, provider.parent
+    while above is not None:
+        if above == provider.id:
+            raise Invalid(f"{provider.name} cannot be placed below itself.")
+        if above not in fleet.providers:
+            raise Invalid(f"There is no provider {quoted(above)} to be the parent.")
+        depth, above = depth + 1, fleet.providers[above].parent
+    if depth >= MAX_TREE_DEPTH:
+        raise TooLarge(f"A provider tree may be {MAX_TREE_DEPTH} levels deep at most.")
+
+
+def _check_provider(fleet: Fleet, old: Provider | None, new: Provider) -> None:
+    if (old is None or old.name != new.name) and len(fleet.named(Provider, new.name)) > 1:
+        raise Conflict(f"Another provider is already named {quoted(new.name)}.")
+    if old is not None and old.inventories is not new.inventories:
+        for name in sorted(old.inventories.keys() - new.inventories.keys()):
+            if fleet.columns.used(fleet.columns.rows[new.id], name):
+                raise Conflict(f"{name} is in use on {new.name}. Move those servers first.")
+
+
+def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
+    columns = fleet.columns
+    aggregate_ids = list(before.get(Aggregate, ()))
+    for scope in before.get(Scope, ()):
+        for value in fleet.labels.values(scope):
+            aggregate_ids += fleet.labels.aggregates_with(scope, value)
+    rows = {row for id_ in aggregate_ids for row in columns.members(id_).tolist()}
+    for id_, old in before.get(Provider, {}).items():
+        new = fleet.providers.get(id_)
+        if new and (old is None or (old.aggregates, old.parent) != (new.aggregates, new.parent)):
+            rows.add(columns.rows[id_])
+    for host in map(columns.provider, sorted(rows)):
+        labels = fleet.labels.of(host) if host.parent is None else {}
+        for key, values in labels.items():
+            if len(values) > 1 and key in fleet.scopes():
+                first, second, *_ = sorted(values)
+                raise Conflict(
+                    f"{host.name} would be in both {key}={first} and {key}={second}, but a host "
+                    "has one value for each failure-domain scope. Take it out of one first."
+                )
+
+
+def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
+    gained: Counter[tuple[str, str, int]] = Counter()
+    for id_, old in before.items():
+        for server, sign in (old, -1), (fleet.servers.get(id_), +1):
+            for provider_id, amounts in server.allocations.items() if server else ():
+                for name, amount in amounts.items():
+                    gained[provider_id, name, amount] += sign
+    growth: Counter[tuple[str, str]] = Counter()
+    for (provider_id, name, amount), times in gained.items():
+        growth[provider_id, name] += amount * times
+        if times > 0:
+            inventory = fleet.providers[provider_id].inventories.get(name)
+            if inventory is None:
+                raise OverCapacity(f"Provider {provider_id} has no {name}.")
+            if not inventory.allows(amount):
+                units = inventory.units()
+                raise OverCapacity(f"Provider {provider_id} gives {name} {units}, not {amount:,}.")
+    for (provider_id, name), amount in growth.items():
+        if (
+            amount > 0
+            and (free := fleet.columns.stock(name).free[fleet.columns.rows[provider_id]]) < 0
+        ):
+            raise OverCapacity(f"Provider {provider_id} is {-free:,} {name} short.")
+
+
+def _check_groups(fleet: Fleet, before: Before) -> None:
+    # The consumers that stood for a member when the write began, or do now.
+    holders: dict[str, set[str]] = {}
+    for id_ in before[Server].keys() & fleet.memberships.keys():
+        member = fleet.memberships[id_].member
+        holders[member] = {id_, member, *fleet.stand_ins[member]}
+    for old in filter(None, before.get(Membership, {}).values()):
+        holders.get(old.member, set()).add(old.id)
+    by_group: dict[str, dict[str, list[Server | None]]] = {}
+    for member, ids in holders.items():
+        held = [before[Server].get(id_, fleet.servers.get(id_)) for id_ in ids]
+        group_id = next(fleet.memberships[i].group for i in sorted(ids) if i in fleet.memberships)
+        by_group.setdefault(group_id, {})[member] = held
+    for group_id, held_before in by_group.items():
+        group = fleet.all(Group)[group_id]
+        for rule in group.rules:
+            if rule.hard:
+                _check_rule(fleet, group, rule, held_before)
+
+
+def _check_rule(
+    fleet: Fleet, group: Group, rule: Rule, held_before: dict[str, list[Server | None]]
+) -> None:
+    """Take the members out of the domains that they entered, then let them in one by one."""
+    occupancy = fleet.occupancy(group.id, rule)
+    seats = {m: occupancy.seats[m] for m in sorted(held_before) if m in occupancy.seats}
+    try:
+        for member, seat in seats.items():
+            held = [
+                s
+                for s in held_before[member]
+                if s and s.allocations.keys() <= fleet.providers.keys()
+            ]
+            stayed = seat.domains & fleet.domains_of(rule.scope, held)
+            occupancy.seat(member, Seat(seat.partition, stayed))
+        for member, seat in seats.items():
+            if not all(occupancy.admits(member, seat.partition, d) for d in seat.domains):
+                raise RuleBroken(
+                    f"Server {member} would break the {rule.policy} rule of group "
+                    f"{quoted(group.name)} over {rule.scope}. Choose another host."
+                )
+            occupancy.seat(member, seat)
+    finally:
+        for member, seat in seats.items():
+            occupancy.seat(member, seat)

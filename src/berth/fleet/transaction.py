@@ -1,0 +1,87 @@
+"""One all-or-nothing change to a fleet."""
+
+import time
+from types import TracebackType
+from typing import Self
+
+from berth.fleet import invariants
+from berth.fleet.fleet import Change, Fleet
+from berth.model.journal import Entry
+from berth.model.records import Record, Sequence
+
+Mark = tuple[int, int]
+
+
+class Transaction:
+    """Changes show in `fleet` at once and can be undone.
+
+    As a context manager, it checks the rules on exit and undoes everything on any error.
+    `trusted` skips the capacity and group checks, for state that is taken as found.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self.now = round(time.time(), 3)
+        self.trusted = False
+        self.entries: list[Entry] = []
+        self._undo: list[Change] = []
+
+    def put(self, record: Record) -> None:
+        self._set(type(record), record.id, record)
+
+    def delete(self, record: Record) -> None:
+        self._set(type(record), record.id, None)
+
+    def next_number(self, series: type[Record] | str) -> int:
+        name = series if isinstance(series, str) else series.__name__
+        sequence = self.fleet.all(Sequence).get(name)
+        number = sequence.last + 1 if sequence else 1
+        self.put(Sequence(name, number))
+        return number
+
+    def mark(self) -> Mark:
+        return len(self._undo), len(self.entries)
+
+    def rollback(self, mark: Mark = (0, 0)) -> None:
+        while len(self._undo) > mark[0]:
+            self.fleet.set(*self._undo.pop())
+        del self.entries[mark[1] :]
+
+    def before(self) -> invariants.Before:
+        """Each record touched so far, as it was at the start."""
+        before: invariants.Before = {}
+        for kind, id_, record in self._undo:
+            before.setdefault(kind, {}).setdefault(id_, record)
+        return before
+
+    def changes(self) -> list[Change]:
+        """The net effect so far."""
+        return [
+            Change(kind, id_, new)
+            for kind, records in self.before().items()
+            for id_, old in records.items()
+            if (new := self.fleet.all(kind).get(id_)) != old
+        ]
+
+    def verify(self) -> None:
+        """Raise a Conflict if the changes so far break a rule."""
+        invariants.verify(self.fleet, self.before(), trusted=self.trusted)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        kept = False
+        try:
+            if error is None:
+                self.verify()
+                kept = True
+        finally:
+            if not kept:
+                self.rollback()
+
+    def _set(self, kind: type[Record], id_: str, record: Record | None) -> None:
+        invariants.check_links(self.fleet, kind, id_, record)
+        self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))

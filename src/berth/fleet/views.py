@@ -1,0 +1,117 @@
+"""Records as users read them, with real names. The service hides those from tenants."""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict
+
+from berth.fleet.demands import write_demand
+from berth.fleet.fleet import Fleet
+from berth.model.names import DISABLED
+from berth.model.records import Allocations, Flavor, Group, Provider, Rule, Server
+from berth.model.views import (
+    DomainView,
+    FlavorView,
+    GroupView,
+    HostView,
+    InventoryView,
+    MemberView,
+    ProviderView,
+    ResourceView,
+    RuleView,
+    ServerView,
+)
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def by_provider_name(fleet: Fleet, allocations: Allocations) -> dict[str, dict[str, int]]:
+    return {fleet.providers[id_].name: dict(amounts) for id_, amounts in allocations.items()}
+
+
+def server_view(fleet: Fleet, server: Server) -> ServerView:
+    host, group = fleet.host_of(server), fleet.group_of(server.id)
+    flavor = fleet.all(Flavor).get(server.flavor or "")
+    return ServerView(
+        id=server.id,
+        name=server.name or server.id,
+        host=host.name if host else None,
+        allocations=by_provider_name(fleet, server.allocations),
+        project=server.project,
+        origin=server.origin,
+        flavor=flavor.name if flavor else None,
+        group=group.name if group else None,
+        group_id=group.id if group else None,
+        partition=fleet.memberships[server.id].partition if group else None,
+        metadata=dict(server.metadata or {}),
+        created_at=moment(server.created_at),
+    )
+
+
+def host_view(fleet: Fleet, host: Provider) -> HostView:
+    row = fleet.columns.rows[host.id]
+    providers = [_provider_view(fleet, below) for below in fleet.columns.subtree(row)]
+    totals: dict[str, ResourceView] = {}
+    for provider in providers:
+        for name, own in provider.resources.items():
+            total = totals.get(name, ResourceView(0, 0))
+            totals[name] = ResourceView(total.capacity + own.capacity, total.used + own.used)
+    return HostView(
+        id=host.id,
+        name=host.name,
+        enabled=DISABLED not in host.traits,
+        disabled_reason=host.disabled_reason,
+        labels={key: ",".join(sorted(v)) for key, v in sorted(fleet.labels.of(host).items())},
+        traits=sorted(host.traits),
+        resources=totals,
+        servers=len(fleet.servers_on(row)),
+        providers=providers,
+    )
+
+
+def flavor_view(flavor: Flavor) -> FlavorView:
+    spec = write_demand(flavor.name, flavor.demand)
+    labels = {key: str(value) for key, value in (spec.labels or {}).items()}
+    return FlavorView(
+        flavor.id, flavor.name, spec.resources or {}, spec.traits or [], labels, spec.parts or []
+    )
+
+
+def group_view(fleet: Fleet, group: Group, *, with_domains: bool = True) -> GroupView:
+    rules = [_rule_view(fleet, group, rule, with_domains) for rule in group.rules]
+    in_breach = any(r.hard and not view.holds for r, view in zip(group.rules, rules, strict=True))
+    members = len(fleet.members(group.id))
+    return GroupView(group.id, group.name, group.project, members, in_breach, rules)
+
+
+def _provider_view(fleet: Fleet, row: int) -> ProviderView:
+    provider = fleet.columns.provider(row)
+    resources = {
+        name: InventoryView(inventory.capacity, fleet.columns.used(row, name), **asdict(inventory))
+        for name, inventory in provider.inventories.items()
+    }
+    parent = fleet.providers[provider.parent].name if provider.parent else None
+    return ProviderView(provider.id, provider.name, parent, resources, sorted(provider.traits))
+
+
+def _rule_view(fleet: Fleet, group: Group, rule: Rule, with_domains: bool) -> RuleView:
+    occupancy = fleet.occupancy(group.id, rule)
+    breaches = occupancy.breaches()
+    if not with_domains:
+        return RuleView(**asdict(rule), holds=not breaches, domains=None)
+    members: dict[int, list[MemberView]] = {}
+    for id_, seat in occupancy.seats.items():
+        name = fleet.servers[id_].name if id_ in fleet.servers else ""
+        for domain in seat.domains:
+            members.setdefault(domain, []).append(MemberView(id_, name or id_, seat.partition))
+    domains = [
+        DomainView(
+            fleet.labels.domain_name(rule.scope, domain),
+            sorted(found, key=lambda member: (member.name, member.id)),
+            domain in breaches,
+        )
+        for domain, found in members.items()
+    ]
+    domains.sort(key=lambda domain: (domain.name is None, domain.name or ""))
+    return RuleView(**asdict(rule), holds=not breaches, domains=domains)

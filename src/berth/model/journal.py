@@ -1,0 +1,18 @@
+"""Journals: bounded, append-only lists that are written with a change but not held in memory."""
+
+from msgspec import Struct
+
+EVENTS = "events"
+DECISIONS = "decisions"
+
+# How many entries each journal keeps.
+KEPT = {EVENTS: 100_000, DECISIONS: 10_000}
+
+
+class Entry(Struct, frozen=True):
+    """`number` rises by one within a journal, in commit order. `body` is JSON."""
+
+    journal: str
+    number: int
+    project: str
+    body: str

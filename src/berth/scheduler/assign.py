@@ -1,0 +1,149 @@
+"""Within one host, which provider serves each need."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from berth.fleet.arrays import Floats, Rows
+from berth.model.errors import TooLarge
+from berth.model.records import Allocations
+from berth.scheduler.ask import Case, Need
+
+ProviderCosts = Callable[[Case, Need, Rows], Floats]
+
+_MAX_STEPS = 20_000
+
+
+def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocations | None:
+    """Allocations on a host that passed the filters, cheapest providers first; None if none fit."""
+    columns = case.fleet.columns
+    if case.plain:
+        return {columns.provider(host).id: dict(case.ask.demand.resources)}
+    picks = _Search(case, host, costs).run()
+    if picks is None:
+        return None
+    allocations: Allocations = {}
+    for need, row in zip(case.needs, picks, strict=True):
+        amounts = allocations.setdefault(columns.provider(row).id, {})
+        for name, amount in need.resources.items():
+            amounts[name] = amounts.get(name, 0) + amount
+    return allocations
+
+
+class _Search:
+    """Depth first over needs that may share a provider; isolated parts are then a matching."""
+
+    def __init__(self, case: Case, host: int, costs: ProviderCosts | None) -> None:
+        self.case, self.host, self.columns = case, host, case.fleet.columns
+        demand = case.ask.demand
+        self.loose = len(demand.resources)
+        self.searched = self.loose if demand.isolate else len(case.needs)
+        self.taken: Counter[tuple[int, str]] = Counter()
+        self.steps = 0
+        tree = sorted(self.columns.subtree(host))
+        reach = tree + self.columns.pools_of(tree) if self.loose else tree
+        options: dict[int, list[int]] = {}
+        for need in case.needs:
+            if id(need) not in options:
+                rows = [row for row in (tree if need.is_part else reach) if need.fits[row]]
+                if costs and len(rows) > 1:
+                    order = np.argsort(costs(case, need, np.array(rows)), kind="stable")
+                    rows = [rows[index] for index in order]
+                options[id(need)] = rows
+        self.options = [options[id(need)] for need in case.needs]
+
+    def run(self) -> list[int] | None:
+        if not all(self.options) or self._match() is None:
+            return None
+        return self._extend([])
+
+    def _extend(self, picks: list[int]) -> list[int] | None:
+        index = len(picks)
+        if index <= self.loose and not self._can_meet_traits(picks):
+            return None
+        if index == self.searched:
+            matched = self._match()
+            return None if matched is None else picks + matched
+        need, tried = self.case.needs[index], set()
+        for row in self._preferred(picks):
+            if not self._has_room(row, need) or (state := self._state(row)) in tried:
+                continue
+            tried.add(state)
+            self._take(row, need, +1)
+            found = self._extend([*picks, row])
+            if found is not None:
+                return found
+            self._take(row, need, -1)
+        return None
+
+    def _preferred(self, picks: list[int]) -> list[int]:
+        index, needs = len(picks), self.case.needs
+        options = self.options[index]
+        if index < self.loose:
+            # Keep a server's CPU and memory on one NUMA node where it can be.
+            loose = self.options[: self.loose]
+            return sorted(options, key=lambda r: (r not in picks, -sum(r in o for o in loose)))
+        if index and needs[index] is needs[index - 1]:
+            return options[options.index(picks[-1]) :]  # Equal parts need not be permuted.
+        return options
+
+    def _state(self, row: int) -> tuple[object, ...]:
+        """Equal for providers that are interchangeable from here on."""
+        provider = self.columns.provider(row)
+        left = [
+            (name, inventory, self.columns.used(row, name), self.taken[row, name])
+            for name, inventory in provider.inventories.items()
+        ]
+        return provider.traits, row in self.columns.pools and row, *left
+
+    def _can_meet_traits(self, picks: list[int]) -> bool:
+        wanted = self.case.ask.demand.traits.wanted()
+        if not wanted:
+            return True
+        rows = {self.host, *picks}.union(*self.options[len(picks) : self.loose])
+        traits = frozenset[str]().union(*(self.columns.provider(row).traits for row in rows))
+        return not any(options.isdisjoint(traits) for options in wanted)
+
+    def _has_room(self, row: int, need: Need) -> bool:
+        self._count_step()
+        for name, amount in need.resources.items():
+            if already := self.taken.get((row, name)):
+                stock = self.columns.stocks[name]
+                if already + amount > min(stock.free[row], stock.max_unit[row]):
+                    return False
+        return True
+
+    def _take(self, row: int, need: Need, sign: int) -> None:
+        for name, amount in need.resources.items():
+            self.taken[row, name] += sign * amount
+
+    def _match(self) -> list[int] | None:
+        """A provider of its own for each isolated part, by augmenting paths."""
+        needs = self.case.needs
+        parts = range(self.searched, len(needs))
+        options = {p: self.options[p] for p in parts}
+        if any(self.taken.values()):
+            options = {p: [r for r in options[p] if self._has_room(r, needs[p])] for p in parts}
+        owners: dict[int, int] = {}
+
+        def settle(part: int, seen: set[int]) -> bool:
+            for row in sorted(options[part], key=owners.__contains__):
+                if row not in seen:
+                    seen.add(row)
+                    if row not in owners or settle(owners[row], seen):
+                        owners[row] = part
+                        return True
+            return False
+
+        if not all(settle(part, set()) for part in parts):
+            return None
+        return sorted(owners, key=owners.__getitem__)
+
+    def _count_step(self) -> None:
+        self.steps += 1
+        if self.steps > _MAX_STEPS:
+            raise TooLarge(
+                f"Fitting this request into one host took over {_MAX_STEPS:,} steps. "
+                "Ask for fewer parts, or for parts that are alike."
+            )

@@ -1,0 +1,91 @@
+"""Turning an empty funnel into a refusal that says what to change."""
+
+import numpy as np
+
+from berth.fleet.arrays import Floats
+from berth.model.decisions import NearMiss, Refusal
+from berth.model.demand import Resources
+from berth.scheduler import wording
+from berth.scheduler.ask import Case, Need
+from berth.scheduler.filters import Funnel
+
+_NEAR_MISSES = 3
+# Failing a trait or a rule counts as much as lacking half of what was asked for.
+_DISTANCE_OF_A_CONDITION = 0.5
+
+
+def refusal(case: Case, funnel: Funnel) -> Refusal:
+    if not funnel.hosts:
+        return Refusal("capacity", "There are no hosts. Add some with `berth fleet apply`.", 0, ())
+    reasons = funnel.reasons()
+    nearest = tuple(
+        NearMiss(case.fleet.columns.provider(row).name, _what_is_missing(case, funnel, row))
+        for row in _nearest(case, funnel)
+    )
+    counts = ", ".join(reason.message for reason in reasons)
+    message = f"{wording.counted(funnel.hosts, 'host')}: {counts}.{nearest[0].sentence()}"
+    return Refusal(reasons[-1].filter, message, funnel.hosts, reasons, nearest)
+
+
+def _nearest(case: Case, funnel: Funnel) -> list[int]:
+    columns = case.fleet.columns
+    distance, short = np.zeros(len(columns)), columns.nothing()
+    for step in funnel.restrictions:
+        if step.filter == "capacity":
+            short |= ~step.passes
+        else:
+            distance += ~step.passes * _DISTANCE_OF_A_CONDITION
+    shortfall = np.zeros(len(columns))
+    for need in {id(need): need for need in case.needs}.values():
+        least = np.full(len(columns), np.inf)
+        np.minimum.at(least, columns.root, _shortfall(case, need))
+        shortfall += np.where(columns.roots_served_by(need.fits), 0, least)
+    distance += short * np.where(shortfall > 0, shortfall, _DISTANCE_OF_A_CONDITION)
+    distance[~columns.is_host] = np.inf
+    rows = []
+    for _ in range(min(_NEAR_MISSES, funnel.hosts)):
+        rows.append(int(distance.argmin()))
+        distance[rows[-1]] = np.inf
+    return rows
+
+
+def _shortfall(case: Case, need: Need) -> Floats:
+    """For each provider, the shares of the need's amounts that it lacks, added up."""
+    columns = case.fleet.columns
+    shortfall = np.zeros(len(columns))
+    for name, amount in sorted(need.resources.items()):
+        stock = columns.stock(name)
+        room = np.minimum(stock.free, stock.max_unit)[: len(columns)]
+        shortfall += np.maximum(amount - room, 0) / amount + ~columns.offers(name)
+    return shortfall
+
+
+def _what_is_missing(case: Case, funnel: Funnel, host: int) -> str:
+    failed = [step for step in funnel.restrictions if not step.passes[host]]
+    phrases = [step.phrase.one for step in failed if step.filter != "capacity"]
+    capacity = [step.phrase.one for step in failed if step.filter == "capacity"]
+    if capacity:
+        phrases = (_capacity_gaps(case, host) or capacity) + phrases
+    return " and ".join(dict.fromkeys(phrases))
+
+
+def _capacity_gaps(case: Case, host: int) -> list[str]:
+    """What the best provider for each need lacks, where no provider fits it."""
+    columns = case.fleet.columns
+    tree = columns.subtree(host)
+    gaps: list[str] = []
+    short: Resources = {}
+    for need in case.needs:
+        rows = tree if need.is_part else tree + columns.pools_of(tree)
+        if need.fits[rows].any():
+            continue
+        row = rows[int(_shortfall(case, need).take(rows).argmin())]
+        for name, amount in need.resources.items():
+            inventory = columns.provider(row).inventories.get(name)
+            if inventory is None:
+                gaps.append(f"has no {name}")
+            elif (lack := amount - int(columns.stocks[name].free[row])) > 0:
+                short[name] = short.get(name, 0) + lack
+            elif not inventory.allows(amount):
+                gaps.append(f"gives {name} only {inventory.units()}")
+    return [f"is {wording.amounts(short)} short", *gaps] if short else gaps

@@ -1,0 +1,157 @@
+"""The filters, each a few array operations, and the funnel that counts what they remove."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from berth.fleet.arrays import Mask
+from berth.fleet.columns import Columns
+from berth.model.decisions import Filter, Reason
+from berth.model.names import DISABLED
+from berth.scheduler import wording
+from berth.scheduler.ask import Case, Need, Phrase, Restriction
+
+# What cannot change by waiting comes first, so that the cause of a refusal is the one to act on:
+# `capacity` means that suitable hosts are full, and `group` that hosts with room are ruled out.
+ORDER: tuple[Filter, ...] = get_args(Filter)
+
+
+@dataclass(frozen=True, slots=True)
+class Funnel:
+    """`removed[i]` hosts passed every restriction before the i-th, but not that one."""
+
+    hosts: int
+    restrictions: list[Restriction]
+    removed: list[int]
+    passed: Mask
+
+    @classmethod
+    def of(cls, columns: Columns, restrictions: list[Restriction]) -> "Funnel":
+        restrictions = sorted(restrictions, key=lambda step: ORDER.index(step.filter))
+        passed = columns.is_host.copy()
+        hosts = left = int(np.count_nonzero(passed))
+        removed = []
+        for restriction in restrictions:
+            passed &= restriction.passes
+            removed.append(left - int(np.count_nonzero(passed)))
+            left -= removed[-1]
+        return cls(hosts, restrictions, removed, passed)
+
+    def reasons(self) -> tuple[Reason, ...]:
+        """One for each filter that removed a host."""
+        reasons: list[Reason] = []
+        for step, removed in zip(self.restrictions, self.removed, strict=True):
+            if removed:
+                message = f"{removed:,} {step.phrase.one if removed == 1 else step.phrase.many}"
+                if reasons and reasons[-1].filter == step.filter:
+                    last = reasons.pop()
+                    removed, message = last.removed + removed, f"{last.message}, {message}"
+                reasons.append(Reason(step.filter, removed, message))
+        return tuple(reasons)
+
+
+def restrictions_for(case: Case) -> list[Restriction]:
+    """Every host that fits passes these. Unless the case is plain, a few others may too."""
+    enabled = ~case.fleet.columns.has_any([DISABLED])
+    return [
+        Restriction("disabled", enabled, wording.being("disabled")),
+        *case.ask.restrictions,
+        *_traits(case),
+        *_labels(case),
+        *_capacity(case),
+        *_hard_rules(case),
+    ]
+
+
+def _traits(case: Case) -> Iterator[Restriction]:
+    columns, demand = case.fleet.columns, case.ask.demand
+    for options in demand.traits.wanted():
+        carriers = columns.has_any(options)
+        if not columns.flat:
+            serving = columns.nothing()
+            for name in demand.resources:
+                serving |= columns.offers(name)
+            carriers = carriers | columns.roots_served_by(carriers & serving)
+        yield Restriction("traits", carriers, wording.lacking(wording.either(options)))
+    for trait in sorted(demand.traits.forbidden):
+        yield Restriction("traits", ~columns.has_any([trait]), wording.having(trait))
+    for need in case.distinct_parts():
+        if need.traits:
+            matching = columns.roots_with(columns.matches(need.traits) & _offering(columns, need))
+            wanted = ", ".join(need.traits.conditions())
+            yield Restriction("traits", matching, wording.lacking(f"a provider with {wanted}"))
+
+
+def _offering(columns: Columns, need: Need) -> Mask:
+    return columns.offers(next(iter(need.resources)))
+
+
+def _labels(case: Case) -> Iterator[Restriction]:
+    for label in case.ask.demand.labels:
+        say = wording.having if label.negated else wording.lacking
+        phrase = say(f"the label {label.key}={wording.either(label.values)}")
+        yield Restriction("labels", case.fleet.labels.matches(label), phrase)
+
+
+def _capacity(case: Case) -> Iterator[Restriction]:
+    columns, demand = case.fleet.columns, case.ask.demand
+    for need in case.needs[: len(demand.resources)]:
+        phrase = wording.lacking(wording.resource_noun(next(iter(need.resources))))
+        yield Restriction("capacity", columns.roots_served_by(need.fits), phrase)
+    for part in case.distinct_parts():
+        times = sum(_covers(need, part) for need in case.needs) if demand.isolate else 1
+        if times == 1:
+            roomy, providers = columns.roots_with(part.fits), "a provider"
+        else:
+            fitting = np.bincount(columns.root.compress(part.fits), minlength=len(columns))
+            roomy, providers = fitting >= times, f"{times} providers"
+        phrase = wording.lacking(f"{providers} with {wording.amounts(part.resources)} free")
+        yield Restriction("capacity", roomy, phrase)
+    if demand.parts and not columns.pools:
+        for name, total in demand.totals().items():
+            if sum(name in need.resources for need in case.needs) > 1:
+                yield _enough_in_all(columns, name, total)
+
+
+def _covers(need: Need, part: Need) -> bool:
+    """Whether `need` can only take a provider that `part` could take."""
+    return (
+        need.is_part
+        and (not part.traits or need.traits == part.traits)
+        and all(need.resources.get(name, 0) >= n for name, n in part.resources.items())
+        # With steps or minimum units a provider may take the larger amount but not the smaller.
+        and (need is part or not (need.fits & ~part.fits).any())
+    )
+
+
+def _enough_in_all(columns: Columns, name: str, total: int) -> Restriction:
+    stock, size = columns.stock(name), len(columns)
+    # An overcommitted provider's debt hides room elsewhere in its tree.
+    indebted = columns.roots_with(stock.free[:size] < 0)
+    enough = (stock.tree_free[:size] >= total) | indebted
+    return Restriction("capacity", enough, wording.lacking(wording.resource_noun(name)))
+
+
+def _hard_rules(case: Case) -> Iterator[Restriction]:
+    fleet, ask = case.fleet, case.ask
+    for rule in ask.rules(hard=True):
+        assert ask.group is not None
+        occupancy = fleet.occupancy(ask.group.id, rule)
+        count = fleet.labels.domain_count(rule.scope)
+        admitting = occupancy.admitting(ask.member, ask.partition, count)
+        passes = admitting.take(fleet.labels.domains(rule.scope))
+        yield Restriction("group", passes, wording.barred_by(ask.group, rule))
+
+
+def only(columns: Columns, rows: list[int], filter_: Filter, phrase: Phrase) -> Restriction:
+    """A restriction to some hosts. The phrase describes the others."""
+    passes = columns.nothing()
+    passes[rows] = True
+    return Restriction(filter_, passes, phrase)
+
+
+def excluding(columns: Columns, rows: list[int], filter_: Filter, phrase: Phrase) -> Restriction:
+    """A restriction against some hosts, which the phrase describes."""
+    return Restriction(filter_, ~only(columns, rows, filter_, phrase).passes, phrase)

@@ -1,0 +1,67 @@
+"""Upper bounds on how many more like servers fit, for looking ahead."""
+
+import numpy as np
+
+from berth.fleet.arrays import Floats, Mask, Rows
+from berth.fleet.fleet import Fleet
+from berth.fleet.occupancy import dense
+from berth.model.records import Rule
+from berth.scheduler.ask import Case
+
+
+def slots(case: Case, passed: Mask) -> Floats:
+    """For each host that passed, at most how many fit, groups aside. Exact in a plain case."""
+    columns = case.fleet.columns
+    size = len(columns)
+    bound = np.where(passed, np.inf, 0)
+    for need in {id(need): need for need in case.needs}.values():
+        each = np.where(need.fits, np.inf, 0)
+        for name, amount in need.resources.items():
+            each = np.minimum(each, np.maximum(columns.stock(name).free[:size], 0) // amount)
+        in_tree = np.bincount(columns.root, each, size) if columns.children else each
+        shared = 0 if need.is_part else each[list(columns.pools)].sum()
+        bound = np.minimum(bound, (in_tree + shared) // sum(n is need for n in case.needs))
+    return bound
+
+
+def cells(fleet: Fleet, rules: list[Rule]) -> Rows:
+    """An id for each row, equal where hosts share a domain under all of these rules."""
+    ids = np.zeros(len(fleet.columns), np.intp)
+    for index, rule in enumerate(rules):
+        ids = ids * fleet.labels.domain_count(rule.scope) + fleet.labels.domains(rule.scope)
+        if index:
+            ids = np.unique(ids, return_inverse=True)[1]
+    return ids
+
+
+def room(case: Case, passed: Mask) -> Floats:
+    """For each host that passed, at most how many fit in all if the first of them goes there."""
+    fleet, rules = case.fleet, case.ask.rules(hard=True)
+    per_host = slots(case, passed)
+    together = cells(fleet, [rule for rule in rules if not rule.apart and _unsettled(case, rule)])
+    bound: Floats = np.bincount(together, per_host).astype(np.float64)
+    for rule in rules:
+        if rule.apart:
+            count = fleet.labels.domain_count(rule.scope)
+            pairs, pair_of = np.unique(
+                together * count + fleet.labels.domains(rule.scope), return_inverse=True
+            )
+            fit = np.minimum(np.bincount(pair_of, per_host), _seats(case, rule)[pairs % count])
+            bound = np.minimum(bound, np.bincount(pairs // count, fit, len(bound)))
+    return np.where(passed, bound.take(together), 0)
+
+
+def _unsettled(case: Case, rule: Rule) -> bool:
+    """Whether the next member decides the domain of an affinity rule."""
+    assert case.ask.group is not None
+    return not case.fleet.occupancy(case.ask.group.id, rule).seats
+
+
+def _seats(case: Case, rule: Rule) -> Floats:
+    """By domain, how many more members an anti-affinity rule lets in."""
+    assert case.ask.group is not None
+    occupancy = case.fleet.occupancy(case.ask.group.id, rule)
+    load = dense(occupancy.load, case.fleet.labels.domain_count(rule.scope))
+    if occupancy.pools(case.ask.partition):
+        return np.full(len(load), np.inf)  # Closed domains were filtered out already.
+    return np.maximum(rule.max - load, 0).astype(np.float64)
