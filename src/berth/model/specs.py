@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from berth.model import limits
-from berth.model.records import HOST_SCOPE, Policy
+from berth.model.records import HOST_SCOPE, Policy, Role
 
 # Control characters would garble terminals and logs, and no database needs to store NUL.
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$(?!\n)"
@@ -116,3 +116,19 @@ class Deletion(Spec, frozen=True):
     """A line of a requests file that frees the server of this name."""
 
     delete: Name
+
+
+class MoveSpec(Spec, frozen=True):
+    """Without `host`, the scheduler picks one. Naming one takes the service or admin role."""
+
+    host: Name | None = None
+
+
+class DisableSpec(Spec, frozen=True):
+    reason: Text | None = None
+
+
+class TokenSpec(Spec, frozen=True):
+    name: Name
+    project: Name
+    role: Role = "member"

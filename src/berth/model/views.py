@@ -162,3 +162,10 @@ class Applied(View, frozen=True):
     hosts: Tally
     flavors: Tally
     groups: Tally
+
+
+class Booked(View, frozen=True):
+    """The servers of one request, and the id of the decision that placed them."""
+
+    servers: list[ServerView]
+    decision: str

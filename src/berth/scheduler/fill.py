@@ -74,7 +74,8 @@ def _openings(tx: Transaction, ask: Ask, count: int) -> Mask:
     case = Case.of(tx.fleet, ask)
     bound = room(case, Funnel.of(tx.fleet.columns, restrictions_for(case)).passed)
     roomy: Mask = bound >= min(count, bound.max(initial=0))
-    return roomy | (bound == 0)  # The filters have their own words for those with no room at all.
+    roomy |= bound == 0  # The filters have their own words for hosts with no room at all.
+    return roomy
 
 
 def _backtrack(

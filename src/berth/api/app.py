@@ -1,0 +1,27 @@
+"""One port: the first step of a path picks the dialect."""
+
+from collections.abc import Callable, Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from berth.api import health
+from berth.api.native import app as native
+from berth.service.service import Service
+
+# Each app sees the whole path. The one under "" gets whatever no other claims.
+MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
+    (("berth", ""), native.create_app),
+    (("healthz", "readyz"), health.create_app),
+]
+
+
+def create_app(service: Service) -> WSGIApplication:
+    apps: dict[str, WSGIApplication] = {}
+    for steps, create in MOUNTS:
+        apps |= dict.fromkeys(steps, create(service))
+    fallback = apps[""]
+
+    def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        step = environ.get("PATH_INFO", "")[1:].partition("/")[0]
+        return apps.get(step, fallback)(environ, start_response)
+
+    return dispatch

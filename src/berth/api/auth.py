@@ -1,0 +1,35 @@
+"""From a request's headers to a Caller, for every dialect."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from berth.model.errors import Unauthenticated
+from berth.model.limits import MAX_NAME
+from berth.service import tokens
+from berth.service.access import Caller
+from berth.service.service import Service
+
+
+def token_of(environ: Mapping[str, Any]) -> str | None:
+    scheme, _, credentials = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    bearer = credentials.strip() if scheme.lower() == "bearer" else None
+    return environ.get("HTTP_X_AUTH_TOKEN") or bearer
+
+
+def authenticate(service: Service, environ: Mapping[str, Any], token: str | None = None) -> Caller:
+    """`token` stands in for the headers where a dialect carries it some other way."""
+    token = token or token_of(environ)
+    if not token:
+        raise Unauthenticated("Send a token in X-Auth-Token, or as Authorization: Bearer.")
+    if service.settings.auth == "noauth2":
+        return _on_trust(token, environ.get("HTTP_X_ROLES"))
+    return tokens.authenticate(service, token)
+
+
+def _on_trust(token: str, roles: str | None) -> Caller:
+    user, _, project = token.partition(":")
+    if max(len(user), len(project)) > MAX_NAME or not token.isprintable():
+        raise Unauthenticated(f"Use USER:PROJECT, each at most {MAX_NAME} printable characters.")
+    if roles is None:
+        roles = "admin" if user == "admin" else "member"
+    return Caller(user, project or user, frozenset(map(str.strip, roles.lower().split(","))))

@@ -1,0 +1,1 @@
+"""Berth's own API, under /berth/v1."""

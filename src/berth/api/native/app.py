@@ -1,0 +1,113 @@
+"""Dispatch, replies and errors of the native API."""
+
+import logging
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+from wsgiref.types import WSGIApplication
+
+import falcon
+import msgspec
+from msgspec.structs import asdict
+
+from berth.api.auth import authenticate
+from berth.api.bodies import read_body
+from berth.api.native import catalog, fleet, openapi, servers
+from berth.api.native.routing import PREFIX, Call, Route
+from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
+from berth.model.validation import convert, decode_json
+from berth.service.paging import Page
+from berth.service.service import Service
+
+ROUTES = [
+    *fleet.routes,
+    *catalog.routes,
+    *servers.routes,
+]
+
+_log = logging.getLogger(__name__)
+_encode = msgspec.json.Encoder().encode
+_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class _WrongMethod(BerthError):
+    code = "method_not_allowed"
+    status = 405
+
+
+def create_app(service: Service) -> WSGIApplication:
+    # Longest first, so that /hosts/{host}/enable is tried before /hosts/{host}.
+    routes = sorted(ROUTES, key=lambda route: -route.path.count("/"))
+
+    def handle(request: falcon.Request, response: falcon.Response, **_: Any) -> None:
+        try:
+            if request.path == f"{PREFIX}/openapi.json" and request.method == "GET":
+                response.data = _openapi()
+                return
+            route, arguments = _match(routes, request, response)
+            call = Call(service, authenticate(service, request.env), request)
+            result = route.handler(call, **arguments, **_inputs(route, request))
+            response.status = route.status
+            if route.returns:
+                response.data = _encode(_enveloped(route, request, result))
+        except BerthError as error:
+            _fail(response, error)
+        except Exception:
+            _log.exception("%s %r failed", request.method, request.path)
+            _fail(response, BerthError("Berth hit a fault of its own. Its log has the details."))
+
+    app = falcon.App()
+    app.req_options.strip_url_path_trailing_slash = True
+    app.add_sink(handle)  # type: ignore[arg-type]  # Falcon insists on its own parameter names.
+    return app
+
+
+@cache
+def _openapi() -> bytes:
+    return _encode(openapi.document(ROUTES))
+
+
+def _match(
+    routes: list[Route], request: falcon.Request, response: falcon.Response
+) -> tuple[Route, dict[str, str]]:
+    path, allowed = request.path, set()
+    if path.startswith(PREFIX):
+        for route in routes:
+            if found := route.pattern.fullmatch(path, len(PREFIX)):
+                if route.method == request.method:
+                    return route, found.groupdict()
+                allowed.add(route.method)
+    if allowed:
+        response.set_header("Allow", ", ".join(sorted(allowed)))
+        raise _WrongMethod(f"This path takes {' or '.join(sorted(allowed))}.")
+    advice = did_you_mean(path, (PREFIX + route.path for route in routes))
+    raise NotFound(f"There is no path {quoted(path)}.{advice or f' See {PREFIX}/openapi.json.'}")
+
+
+def _inputs(route: Route, request: falcon.Request) -> dict[str, Any]:
+    inputs = {}
+    if route.query:
+        with at("query"):
+            inputs["query"] = convert(dict(request.params), route.query, strict=False)
+    if route.body:
+        inputs["body"] = decode_json(read_body(request.env) or b"{}", route.body)
+    return inputs
+
+
+def _enveloped(route: Route, request: falcon.Request, result: object) -> object:
+    if not isinstance(result, Page):
+        return result
+    query = urlencode({**request.params, **(result.resume or {})})
+    here = request.forwarded_uri.partition("?")[0]
+    return {route.plural: result.items, "next": f"{here}?{query}" if result.resume else None}
+
+
+def _fail(response: falcon.Response, error: BerthError) -> None:
+    body: dict[str, Any] = {"code": error.code, "message": error.message}
+    if error.field:
+        body["field"] = error.field
+    if isinstance(error, NoValidHost):
+        body |= {**asdict(error.refusal), "decision": error.decision}
+    response.status = error.status
+    response.set_headers(_ERROR_HEADERS.get(error.status, {}))
+    response.data = _encode({"error": body})

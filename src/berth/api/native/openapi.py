@@ -1,0 +1,92 @@
+"""The OpenAPI document, made from the routes' annotations."""
+
+import inspect
+from importlib.metadata import version
+from typing import Any, get_args, get_origin
+
+import msgspec
+
+from berth.api.native.routing import PREFIX, Route
+from berth.model.decisions import Filter, NearMiss, Reason
+from berth.service.paging import Page
+
+_REFERENCE = "#/components/schemas/{name}"
+
+
+class Error(msgspec.Struct):
+    """`field` is the path to the wrong input. The rest explain the code `no_valid_host`."""
+
+    code: str
+    message: str
+    field: list[str | int] = []
+    cause: Filter | None = None
+    reasons: list[Reason] = []
+    nearest: list[NearMiss] = []
+    hosts: int | None = None
+    fitted: int | None = None
+    decision: str | None = None
+
+
+class ErrorReply(msgspec.Struct):
+    error: Error
+
+
+def document(routes: list[Route]) -> dict[str, Any]:
+    schemas: dict[str, Any] = {}
+
+    def content(kind: Any) -> dict[str, Any]:
+        (schema,), components = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
+        schemas.update(components)
+        return {"content": {"application/json": {"schema": schema}}}
+
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        reply = content(_reply_type(route)) if route.returns else {}
+        operation: dict[str, Any] = {
+            "operationId": route.handler.__name__,
+            "summary": inspect.getdoc(route.handler),
+            "parameters": _parameters(route),
+            "responses": {
+                str(route.status): {"description": "Done.", **reply},
+                "default": {"description": "Refused; nothing changed.", **content(ErrorReply)},
+            },
+        }
+        if route.documented_body:
+            required = any(f.required for f in msgspec.structs.fields(route.documented_body))
+            operation["requestBody"] = {"required": required, **content(route.documented_body)}
+        paths.setdefault(PREFIX + route.path, {})[route.method.lower()] = operation
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Berth", "version": version("berth-scheduler")},
+        "paths": paths,
+        "security": [{"bearer": []}, {"header": []}],
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {
+                "bearer": {"type": "http", "scheme": "bearer"},
+                "header": {"type": "apiKey", "in": "header", "name": "X-Auth-Token"},
+            },
+        },
+    }
+
+
+def _reply_type(route: Route) -> Any:
+    if get_origin(route.returns) is not Page:
+        return route.returns
+    (item,) = get_args(route.returns)
+    fields: Any = [(route.plural, list[item]), ("next", str | None)]  # type: ignore[valid-type]
+    return msgspec.defstruct(f"{route.plural.title()}Page", fields)
+
+
+def _parameters(route: Route) -> list[dict[str, Any]]:
+    parameters = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+        for name in route.pattern.groupindex
+    ]
+    for field in msgspec.structs.fields(route.query) if route.query else ():
+        schema = msgspec.json.schema(field.type)
+        options = [option for option in schema.get("anyOf", [schema]) if option != {"type": "null"}]
+        parameters.append(
+            {"name": field.name, "in": "query", "required": field.required, "schema": options[0]}
+        )
+    return parameters

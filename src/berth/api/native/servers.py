@@ -1,0 +1,75 @@
+"""Routes for servers, and for the decisions and events about them."""
+
+from berth.api.native.routing import Call, Routes
+from berth.model.limits import PAGE_SIZE
+from berth.model.specs import MoveSpec, Request, Spec
+from berth.model.views import Booked, DecisionView, EventView, ServerView
+from berth.service import booking, journals, servers
+from berth.service.paging import Number, Page, PageSize
+
+routes = Routes()
+
+
+class EventQuery(Spec, frozen=True):
+    after: Number | None = None
+    limit: PageSize = PAGE_SIZE
+
+
+class DecisionQuery(Spec, frozen=True):
+    before: Number = 2**62
+    limit: PageSize = 100
+
+
+@routes.post("/servers", status=201)
+def create_servers(call: Call, body: Request) -> Booked:
+    """Place and book servers, all or none. A retry with the same Idempotency-Key books once."""
+    key = call.request.get_header("Idempotency-Key")
+    return servers.create_servers(call.service, call.caller, body, key)
+
+
+@routes.post("/explain")
+def explain(call: Call, body: Request) -> DecisionView:
+    """Say where servers would go, or why they would be refused. Books nothing."""
+    return servers.explain(call.service, call.caller, body)
+
+
+@routes.get("/servers")
+def list_servers(call: Call, query: servers.ServerQuery) -> Page[ServerView]:
+    """List servers, oldest first."""
+    return servers.list_servers(call.service, call.caller, query)
+
+
+@routes.get("/servers/{server}")
+def show_server(call: Call, server: str) -> ServerView:
+    """Show a server."""
+    return servers.show_server(call.service, call.caller, server)
+
+
+@routes.post("/servers/{server}/move")
+def move_server(call: Call, server: str, body: MoveSpec) -> ServerView:
+    """Move a server's booking to another host."""
+    return servers.move_server(call.service, call.caller, server, body.host)
+
+
+@routes.delete("/servers/{server}")
+def delete_server(call: Call, server: str) -> None:
+    """Delete a server and free what it held."""
+    booking.delete(call.service, call.caller, server)
+
+
+@routes.get("/decisions")
+def list_decisions(call: Call, query: DecisionQuery) -> Page[DecisionView]:
+    """List recent decisions, newest first."""
+    return journals.list_decisions(call.service, call.caller, query.before, query.limit)
+
+
+@routes.get("/decisions/{decision}")
+def show_decision(call: Call, decision: str) -> DecisionView:
+    """Show a recent decision."""
+    return journals.show_decision(call.service, call.caller, decision)
+
+
+@routes.get("/events")
+def list_events(call: Call, query: EventQuery) -> Page[EventView]:
+    """List bookings, moves and deletions numbered above `after`, oldest first."""
+    return journals.list_events(call.service, call.caller, query.after, query.limit)

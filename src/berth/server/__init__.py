@@ -1,0 +1,1 @@
+"""Running the APIs as a server."""

@@ -1,0 +1,49 @@
+"""Who is asking, and what each role may do."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.lookup import find_owned
+from berth.model.errors import Forbidden
+from berth.model.records import Group, Role, Server
+
+Owned = TypeVar("Owned", Group, Server)
+
+# Each role may do all that the ones after it may.
+_LADDER: tuple[Role, ...] = ("admin", "service", "member", "reader")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A reader sees one project and a member changes it. A service does so for every project,
+    and sees hosts. An admin also changes hosts, flavors and tokens."""
+
+    user: str
+    project: str
+    roles: frozenset[str]
+
+    def acts_as(self, role: Role) -> bool:
+        return not self.roles.isdisjoint(_LADDER[: _LADDER.index(role) + 1])
+
+    def require(self, role: Role) -> None:
+        if not self.acts_as(role):
+            enough = " or ".join(reversed(_LADDER[: _LADDER.index(role) + 1]))
+            raise Forbidden(f"This needs a token with the role {enough}.")
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether the caller sees every project, and hosts by name."""
+        return self.acts_as("service")
+
+    def visible_project(self, wanted: str | None = None) -> str | None:
+        """The project to list; None for all of them."""
+        self.require("reader")
+        if wanted is not None and wanted != self.project:
+            self.require("service")
+        return wanted if self.is_operator else self.project
+
+    def find(self, fleet: Fleet, kind: type[Owned], reference: str) -> Owned:
+        """A server or group by id or name. Another project's does not exist for a tenant."""
+        self.require("reader")
+        return find_owned(fleet, kind, reference, self.project, anywhere=self.is_operator)

@@ -1,0 +1,124 @@
+"""Creating, moving and deleting servers: the one path that every API takes.
+
+A refusal is logged like any decision, and raised as NoValidHost only after that is committed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from berth.fleet.edits.servers import delete_server
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.errors import NoValidHost
+from berth.model.records import Server
+from berth.model.views import DecisionView
+from berth.scheduler.ask import Restriction
+from berth.scheduler.place import Order, check_ours, place, rebook
+from berth.service.access import Caller
+from berth.service.journals import record_decision, record_event
+from berth.service.lens import Lens
+from berth.service.receipts import Retry
+from berth.service.service import Service
+
+T = TypeVar("T")
+
+# Builds an API's reply from the fleet, the servers and the decision's id, inside the transaction.
+Present = Callable[[Fleet, Sequence[Server], str], T]
+
+
+@dataclass(frozen=True)
+class Rebooking:
+    """Where a server may go, and the fields to change: a new `demand` makes it a resize."""
+
+    restrictions: tuple[Restriction, ...] = ()
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+def create(
+    service: Service,
+    caller: Caller,
+    make_order: Callable[[Fleet], Order],
+    present: Present[T],
+    retry: Retry | None = None,
+) -> T:
+    caller.require("member")
+
+    def work(tx: Transaction) -> T | NoValidHost:
+        if earlier := retry and retry.earlier(tx.fleet):
+            return present(tx.fleet, *earlier)
+        order = make_order(tx.fleet)
+        outcome = place(tx, order, service.strategy)
+        logged = record_decision(
+            tx,
+            "place",
+            order.project,
+            order.name,
+            service.strategy.name,
+            outcome.decision,
+            outcome.servers,
+        )
+        if logged.refusal:
+            return _refused(tx.fleet, caller, logged)
+        for server in outcome.servers:
+            record_event(tx, "booked", server)
+        if retry:
+            retry.remember(tx, outcome.servers, str(logged.id))
+        return present(tx.fleet, outcome.servers, str(logged.id))
+
+    return _raising(service.store.write(work))
+
+
+def move(
+    service: Service,
+    caller: Caller,
+    reference: str,
+    make_rebooking: Callable[[Fleet, Server], Rebooking],
+    present: Present[T],
+) -> T:
+    caller.require("member")
+
+    def work(tx: Transaction) -> T | NoValidHost:
+        server = caller.find(tx.fleet, Server, reference)
+        check_ours(server, "move")
+        former, wish = tx.fleet.host_of(server), make_rebooking(tx.fleet, server)
+        outcome = rebook(tx, server, service.strategy, wish.restrictions, **wish.changes)
+        logged = record_decision(
+            tx,
+            "move",
+            server.project,
+            server.name,
+            service.strategy.name,
+            outcome.decision,
+            [server],
+        )
+        if logged.refusal:
+            return _refused(tx.fleet, caller, logged)
+        record_event(tx, "moved", outcome.servers[0], former.name if former else None)
+        return present(tx.fleet, outcome.servers, str(logged.id))
+
+    return _raising(service.store.write(work))
+
+
+def delete(service: Service, caller: Caller, reference: str) -> None:
+    caller.require("member")
+
+    def work(tx: Transaction) -> None:
+        server = caller.find(tx.fleet, Server, reference)
+        check_ours(server, "delete")
+        record_event(tx, "deleted", server)
+        delete_server(tx, server)
+
+    service.store.write(work)
+
+
+def _refused(fleet: Fleet, caller: Caller, decision: DecisionView) -> NoValidHost:
+    refusal = Lens(fleet, caller).decision(decision).refusal
+    assert refusal is not None
+    return NoValidHost(refusal, decision.id)
+
+
+def _raising(result: T | NoValidHost) -> T:
+    if isinstance(result, NoValidHost):
+        raise result
+    return result

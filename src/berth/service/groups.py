@@ -1,0 +1,41 @@
+"""Server groups."""
+
+from berth.fleet.edits import groups as edits
+from berth.fleet.transaction import Transaction
+from berth.fleet.views import group_view
+from berth.model.records import Group
+from berth.model.specs import GroupSpec
+from berth.model.views import GroupView
+from berth.service.access import Caller
+from berth.service.lens import Lens
+from berth.service.paging import Page, Paging, paginate
+from berth.service.service import Service
+
+
+def add_group(tx: Transaction, caller: Caller, spec: GroupSpec) -> Group:
+    caller.require("member")
+    may_declare = caller.acts_as("admin")
+    return edits.create_group(tx, spec, caller.project, caller.user, may_declare=may_declare)
+
+
+def create_group(service: Service, caller: Caller, spec: GroupSpec) -> GroupView:
+    return service.store.write(lambda tx: group_view(tx.fleet, add_group(tx, caller, spec)))
+
+
+def list_groups(
+    service: Service, caller: Caller, paging: Paging, project: str | None = None
+) -> Page[GroupView]:
+    project = caller.visible_project(project)
+    with service.store.read() as fleet:
+        groups = (g for g in fleet.all(Group).values() if project in (None, g.project))
+        return paginate(groups, paging, lambda group: group_view(fleet, group, with_domains=False))
+
+
+def show_group(service: Service, caller: Caller, reference: str) -> GroupView:
+    with service.store.read() as fleet:
+        return Lens(fleet, caller).group(group_view(fleet, caller.find(fleet, Group, reference)))
+
+
+def delete_group(service: Service, caller: Caller, reference: str) -> None:
+    caller.require("member")
+    service.store.write(lambda tx: edits.delete_group(tx, caller.find(tx.fleet, Group, reference)))

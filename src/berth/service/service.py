@@ -1,0 +1,31 @@
+"""What every use case works with."""
+
+import secrets
+
+from berth.fleet.transaction import Transaction
+from berth.model.records import Secret
+from berth.scheduler.strategies import strategy_named
+from berth.settings import Settings
+from berth.store.store import Store
+
+DATABASE_ID = "database-id"
+OPAQUE_ID_KEY = "opaque-id-key"
+
+
+class Service:
+    """Use cases are the functions of this package. They take a Service and a Caller."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.strategy = strategy_named(settings.strategy)
+        self.store = Store(settings.database())
+        self.store.write(_create_secrets)
+
+    def close(self) -> None:
+        self.store.close()
+
+
+def _create_secrets(tx: Transaction) -> None:
+    for name in DATABASE_ID, OPAQUE_ID_KEY:
+        if name not in tx.fleet.all(Secret):
+            tx.put(Secret(name, secrets.token_hex(16)))

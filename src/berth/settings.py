@@ -1,0 +1,90 @@
+"""Settings. Each field is a flag of `berth serve`, a BERTH_* variable and a key of a TOML file."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from berth import home
+from berth.files.text import decode_text, read_file
+from berth.model.errors import Invalid, did_you_mean, quoted
+from berth.model.limits import MAX_BODY_BYTES
+from berth.model.validation import convert
+
+DEFAULT_PORT = 8778
+CLIENT_KEYS = ("url", "token")
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535, description="The port to listen on.")] = DEFAULT_PORT
+    db: Annotated[
+        str,
+        Meta(description="A SQLite file or a database URL. Default: berth.db in Berth's folder."),
+    ] = ""
+    workers: Annotated[
+        int, Meta(ge=1, le=256, description="Processes; each holds the whole fleet in memory.")
+    ] = 1
+    strategy: Annotated[str, Meta(description="How to rank hosts: balanced, pack or spread.")] = (
+        "balanced"
+    )
+    auth: Annotated[
+        Literal["token", "keystone", "noauth2"],
+        Meta(description="How callers prove who they are. noauth2 is for tests: it trusts anyone."),
+    ] = "token"
+    allow_remote_noauth2: Annotated[
+        bool, Meta(description="Let noauth2 listen beyond loopback, where anyone can be an admin.")
+    ] = False
+    new_admin_token: Annotated[
+        bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
+    ] = False
+
+    def database(self) -> str:
+        if self.db:
+            return self.db
+        home.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        return str(home.folder() / "berth.db")
+
+
+def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
+    """A flag beats a variable, which beats the file."""
+    keys = Settings.__struct_fields__
+    path, in_file = read_settings_file(config)
+    given = {key: (value, f"{path}: {key}") for key, value in in_file.items() if key in keys}
+    for key in keys:
+        if value := os.environ.get(variable := f"BERTH_{key.upper()}"):
+            given[key] = value, variable
+        if flags and flags.get(key) is not None:
+            given[key] = flags[key], f"--{key.replace('_', '-')}"
+    try:
+        return convert({key: value for key, (value, _) in given.items()}, Settings, strict=False)
+    except Invalid as error:
+        source = given[str(error.field[0])][1] if error.field else "Settings"
+        raise Invalid(f"{source}: {error.message}") from None
+
+
+def client_setting(key: Literal["url", "token"]) -> str | None:
+    """From the variable or else the settings file."""
+    value = os.environ.get(f"BERTH_{key.upper()}") or read_settings_file()[1].get(key)
+    return None if value is None else str(value)
+
+
+def read_settings_file(config: Path | None = None) -> tuple[Path, dict[str, Any]]:
+    """Read `config`, or BERTH_CONFIG, or berth.toml in Berth's folder if it is there."""
+    named = config or os.environ.get("BERTH_CONFIG")
+    path = Path(named or home.folder() / "berth.toml")
+    if not named and not path.exists():
+        return path, {}
+    try:
+        found = tomllib.loads(decode_text(*read_file(path, MAX_BODY_BYTES)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Invalid(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
+    values = {key.lower().replace("-", "_"): value for key, value in found.items()}
+    known = (*Settings.__struct_fields__, *CLIENT_KEYS)
+    for key in sorted(values.keys() - set(known)):
+        advice = did_you_mean(key, known) or " Settings go at the top level, in no [table]."
+        raise Invalid(f"{path}: there is no setting {quoted(key)}.{advice}")
+    return path, values

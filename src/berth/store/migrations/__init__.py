@@ -1,0 +1,1 @@
+"""Alembic migrations. `berth.store.schema` runs them."""
