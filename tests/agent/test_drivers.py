@@ -73,6 +73,12 @@ def test_linux_fails_rather_than_report_nothing(tmp_path, broken):
         tree_of("linux", root=tmp_path)
 
 
+def test_a_list_that_may_be_cut_off_is_not_reported(tmp_path):
+    (tmp_path / "cpuinfo").write_text(f"flags : {NEHALEM}")
+    with pytest.raises(Invalid, match="cut off"):
+        tree_of("file", file=tmp_path / "cpuinfo")
+
+
 def test_a_whole_machine_is_one_unit(tmp_path):
     (tmp_path / "node.json").write_text(json.dumps(IRONIC), encoding="utf-16")
     tree = tree_of("ironic", file=tmp_path / "node.json", resource_class="CUSTOM_GOLD")

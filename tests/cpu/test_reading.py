@@ -36,15 +36,21 @@ def test_no_sample_is_left_out():
 
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize("ending", ["", "\n"])
-def test_a_sample_cut_anywhere_gives_a_message_or_all_of_its_traits(name, ending):
+def test_a_sample_cut_anywhere_gives_no_wrong_trait_and_drops_none_in_silence(name, ending):
     text = sample(name).read_text()
-    whole = traits(text)
+    whole = traits_of(read_machine(text).cpu).keys()
     for length in range(0, len(text), 97 if name.endswith(".xml") else 1):
         try:
-            found = traits(text[:length] + ending)
+            cpu = read_machine(text[:length] + ending).cpu
         except Invalid:
             continue
-        assert found == whole, text[:length]
+        found = traits_of(cpu).keys()
+        assert found == whole or (found < whole and cpu.cut_off), text[:length]
+
+
+@pytest.mark.parametrize("end", ["3dnow", "fma"])
+def test_half_of_a_flag_is_not_taken_for_another(end):
+    assert traits(f"flags : fpu lm sse {end}") == {"SSE"}
 
 
 @pytest.mark.parametrize(
@@ -156,6 +162,10 @@ def test_lscpu_wrapped_for_a_terminal():
         "    Flags:      fpu sse\n                avx pcid\nCaches (sum of all):\n"
     )
     assert traits(text) == {"SSE", "AVX", "INTEL_PCID", "HYPERTHREADING"}
+
+
+def test_colour_codes_are_no_part_of_a_flag():
+    assert traits("flags : fpu sse \x1b[01;31m\x1b[Kavx\x1b[m\x1b[K2\n") == {"SSE", "AVX2"}
 
 
 def test_ironic_inventory():

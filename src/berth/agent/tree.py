@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from berth.agent.settings import AgentSettings
+from berth.cpu.cpuinfo import cut_off
 from berth.cpu.description import Machine
 from berth.cpu.traits import judged_traits, traits_of
 from berth.model.errors import Invalid
@@ -53,6 +54,8 @@ class Driver(Protocol):
 def describe(tree: ProviderTree, machine: Machine, settings: AgentSettings) -> None:
     """Put a machine's CPU traits and inventory into the tree, in the shape that was asked for."""
     cpu = machine.cpu
+    if cpu.cut_off:
+        raise cut_off("in its list of flags")
     present = {*traits_of(cpu, custom=settings.custom_traits), f"HW_ARCH_{cpu.arch.upper()}"}
     judged = judged_traits(cpu, custom=settings.custom_traits) | ARCH_TRAITS
     traits = {name: name in present for name in judged}

@@ -16,7 +16,7 @@ from berth.model.errors import Invalid
 _HIDDEN_BY_LINUX = flag_set(
     """amd-psfd auto-ibrs core-capability fbsdp-no fsrc fsrs fzrm ibrs-all lfence-always-serializing
     mds-no no-nested-data-bp null-sel-clr-base pschange-mc-no psdp-no rdctl-no sbdr-ssdp-no
-    skip-l1dfl-vmentry stibp-always-on svme-addr-chk taa-no xfd"""
+    skip-l1dfl-vmentry stibp-always-on svme-addr-chk taa-no vnmi xfd"""
 )
 # Intel withdrew MPX, so its models of 2015 to 2019 are run with that switched off.
 _DISPENSABLE = frozenset({"mpx"})

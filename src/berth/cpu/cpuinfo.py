@@ -31,6 +31,8 @@ _OTHERS = (
     ("sparc64", "type", "sun4"),
     ("ppc64", "cpu", "altivec"),
 )
+# The start of `3dnowprefetch` and of `fma4`. Other flags that start a longer one come with it.
+_MISLEADING_END = re.compile(r"\b(3dnow|fma)$")
 _ZEN_2 = (0x17, 0x30)
 
 
@@ -92,7 +94,8 @@ def read_cpuinfo(text: str, arch: str | None = None) -> Cpu:
         model = lines.first("model name", "cpu model", "cpu") or None
         return Cpu(arch or other, frozenset(), model=model, smt=_smt(lines))
 
-    kinds = [flag_set(line) for line in _flag_lines(lines, open_ended)]
+    flag_lines, short = _flag_lines(lines, open_ended)
+    kinds = [flag_set(line) for line in flag_lines]
     features = frozenset.intersection(*kinds)
     vendors = set(map(vendor_name, lines.all("vendor_id", "vendor id", "vendor")))
     vendor = next(iter(vendors)) if len(vendors) == 1 else None
@@ -100,7 +103,12 @@ def read_cpuinfo(text: str, arch: str | None = None) -> Cpu:
     if arch is None:
         raise Invalid("These flags belong to no architecture that Berth knows: x86, Arm or POWER.")
     cpu = Cpu(arch, features, vendor, lines.first("model name", "modelname") or None, _smt(lines))
-    if differing := frozenset.union(*kinds) - features:
+    if short:
+        if kinds[0].isdisjoint({"lm", "asimd"}):  # Too little is left to tell the architecture.
+            raise cut_off("in its list of flags")
+        note = "The text ends in its list of flags. If it was cut off, some traits are missing."
+        cpu = replace(cpu, cut_off=True, notes=(note,))
+    elif differing := frozenset.union(*kinds) - features:
         note = f"The cores differ. Left out, as only some have them: {_listed(differing)}."
         cpu = replace(cpu, notes=(note,))
     signature = (lines.number("cpu family", "family") or 0, lines.number("model") or 0)
@@ -130,8 +138,8 @@ def cut_off(where: str) -> Invalid:
     )
 
 
-def _flag_lines(lines: _Lines, open_ended: bool) -> list[str]:
-    """Return the distinct lists of flags, having made sure that none is missing or short."""
+def _flag_lines(lines: _Lines, open_ended: bool) -> tuple[list[str], bool]:
+    """Return the distinct lists of flags, and whether the last may have been cut short."""
     key = "flags" if "flags" in lines.values else "features"
     found = lines.all(key)
     processors = len(lines.all("processor"))
@@ -150,9 +158,9 @@ def _flag_lines(lines: _Lines, open_ended: bool) -> list[str]:
         raise cut_off("before the flags of a processor")
     # The kernel always prints more lines after the flags, unless someone picked lines out.
     whole_blocks = ("wp" if key == "flags" else "bogomips") in lines.values and processors
-    if lines.last_key == key and (open_ended or whole_blocks):
-        raise cut_off("in its list of flags")
-    return list(dict.fromkeys(found))
+    short = lines.last_key == key and bool(open_ended or whole_blocks)
+    last = _MISLEADING_END.sub("", found[-1]) if short else found[-1]
+    return list(dict.fromkeys([*found[:-1], last])), short
 
 
 def _power(lines: _Lines, arch: str | None, open_ended: bool) -> Cpu:

@@ -19,6 +19,7 @@ class Cpu(Struct, frozen=True):
 
     `confidential` holds those of `sev`, `sev-es`, `sev-snp` and `tdx` that are switched on.
     `covers` lists the only features that the source could have shown, if it has such a limit.
+    Under `cut_off` the features listed are there, but there may be more.
     `notes` tell the reader of anything that was assumed or left out.
     """
 
@@ -30,6 +31,7 @@ class Cpu(Struct, frozen=True):
     confidential: frozenset[str] | None = None
     topology: Topology | None = None
     covers: frozenset[str] | None = None
+    cut_off: bool = False
     notes: tuple[str, ...] = ()
 
     def info(self) -> dict[str, Any]:

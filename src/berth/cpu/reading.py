@@ -14,11 +14,13 @@ from berth.model.errors import Invalid
 
 MAX_DESCRIPTION_BYTES = 32 << 20  # /proc/cpuinfo of 8,192 CPUs is about 18 MB.
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,32}[mK]")  # As `grep --color` leaves it.
 _JSON_START = re.compile(r'\s*(\{|\[\s*["{\]])')
 
 
 def read_machine(text: str, expand: Expand = built_in_model) -> Machine:
     """`expand` gives the features of a named x86 model."""
+    text = _COLOUR.sub("", text)
     if not text.strip():
         raise Invalid("There is no text to read. A failed probe is not a CPU without features.")
     if text.lstrip().startswith("<"):
