@@ -38,6 +38,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow_remote_noauth2: Annotated[
         bool, Meta(description="Let noauth2 listen beyond loopback, where anyone can be an admin.")
     ] = False
+    keystone_config: Annotated[
+        str, Meta(description="For --auth keystone: a file with a [keystone_authtoken] section.")
+    ] = ""
+    enforce_new_defaults: Annotated[
+        bool, Meta(description="As in Placement: if false, an admin may reshape, as a service may.")
+    ] = True
+    randomize_allocation_candidates: Annotated[
+        bool, Meta(description="Return a random sample of Placement's candidates, in random order.")
+    ] = False
     new_admin_token: Annotated[
         bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
     ] = False

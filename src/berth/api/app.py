@@ -5,11 +5,13 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from berth.api import health
 from berth.api.native import app as native
+from berth.api.placement import app as placement
 from berth.service.service import Service
 
 # Each app sees the whole path. The one under "" gets whatever no other claims.
 MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
-    (("berth", ""), native.create_app),
+    (("", "placement"), placement.create_app),
+    (("berth",), native.create_app),
     (("healthz", "readyz"), health.create_app),
 ]
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from berth.api.keystone import keystone_for
 from berth.model.errors import Unauthenticated
 from berth.model.limits import MAX_NAME
+from berth.model.records import TOKEN_PREFIX
 from berth.service import tokens
 from berth.service.access import Caller
 from berth.service.service import Service
@@ -22,7 +24,11 @@ def authenticate(service: Service, environ: Mapping[str, Any], token: str | None
     if not token:
         raise Unauthenticated("Send a token in X-Auth-Token, or as Authorization: Bearer.")
     if service.settings.auth == "noauth2":
-        return _on_trust(token, environ.get("HTTP_X_ROLES"))
+        # A token that is scoped to the system has no role in any project.
+        roles = "" if environ.get("HTTP_OPENSTACK_SYSTEM_SCOPE") else environ.get("HTTP_X_ROLES")
+        return _on_trust(token, roles)
+    if service.settings.auth == "keystone" and not token.startswith(TOKEN_PREFIX):
+        return keystone_for(service.settings.keystone_config).authenticate(token)
     return tokens.authenticate(service, token)
 
 

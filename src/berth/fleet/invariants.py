@@ -108,16 +108,20 @@ def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
         if times > 0:
             inventory = fleet.providers[provider_id].inventories.get(name)
             if inventory is None:
-                raise OverCapacity(f"Provider {provider_id} has no {name}.")
+                message = f"Provider {provider_id} has no {name}."
+                raise OverCapacity(message, provider_id, name, "inventory")
             if not inventory.allows(amount):
-                units = inventory.units()
-                raise OverCapacity(f"Provider {provider_id} gives {name} {units}, not {amount:,}.")
+                message = (
+                    f"Provider {provider_id} gives {name} {inventory.units()}, not {amount:,}."
+                )
+                raise OverCapacity(message, provider_id, name, "units")
     for (provider_id, name), amount in growth.items():
         if (
             amount > 0
             and (free := fleet.columns.stock(name).free[fleet.columns.rows[provider_id]]) < 0
         ):
-            raise OverCapacity(f"Provider {provider_id} is {-free:,} {name} short.")
+            message = f"Provider {provider_id} is {-free:,} {name} short."
+            raise OverCapacity(message, provider_id, name)
 
 
 def _check_groups(fleet: Fleet, before: Before) -> None:

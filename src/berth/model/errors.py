@@ -18,6 +18,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
+from typing import Literal
 
 from berth.model.decisions import Refusal
 
@@ -76,7 +77,23 @@ class StaleGeneration(Conflict):
 
 
 class OverCapacity(Conflict):
+    """`limit` is what the provider lacks: the inventory, a unit of that size, or the capacity."""
+
     code = "over_capacity"
+
+    def __init__(
+        self,
+        message: str,
+        provider_id: str = "",
+        resource_class: str = "",
+        limit: Literal["inventory", "units", "capacity"] = "capacity",
+        *,
+        field: FieldPath = (),
+    ) -> None:
+        super().__init__(message, field=field)
+        self.provider_id = provider_id
+        self.resource_class = resource_class
+        self.limit = limit
 
 
 class RuleBroken(Conflict):

@@ -19,3 +19,10 @@ MAX_METADATA = 128
 MAX_RULES = 8
 
 PAGE_SIZE = 1_000
+
+MAX_QUERY_FIELDS = 1_000
+MAX_REQUEST_GROUPS = 128
+MAX_CANDIDATES = 100_000
+MAX_CANDIDATE_SLOTS = 1_000_000  # Candidates times their slots, which bounds a reply's size.
+MAX_DEAD_ENDS = 200_000  # Steps that one search may waste.
+MAX_LEDGER_BYTES = 512 << 20

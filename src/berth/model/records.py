@@ -17,6 +17,8 @@ Role = Literal["admin", "service", "member", "reader"]
 Origin = Literal["berth", "placement"]
 Allocations = dict[str, Resources]  # By provider id.
 
+TOKEN_PREFIX = "berth_"  # Tells Berth's own tokens from Keystone's.
+
 HOST_SCOPE = "host"
 BUILT_IN_SCOPES = (HOST_SCOPE, "affinity_zone", "availability_zone")
 

@@ -15,6 +15,7 @@ from granian.log import LogLevels
 
 from berth import home
 from berth.api.app import create_app
+from berth.api.keystone import Keystone
 from berth.model.errors import BerthError, Conflict, Invalid
 from berth.scheduler.strategies import strategy_named
 from berth.service.first_start import ensure_admin_token
@@ -34,6 +35,8 @@ def serve(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     _log.setLevel(logging.INFO)
     strategy_named(settings.strategy)
+    if settings.auth == "keystone":
+        Keystone(settings.keystone_config)
     address = _free_address(settings)
     database = Database(settings.database())
     schema.upgrade(database)

@@ -9,7 +9,7 @@ from berth.fleet.lookup import find
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment
 from berth.model.errors import Unauthenticated
-from berth.model.records import Token
+from berth.model.records import TOKEN_PREFIX, Token
 from berth.model.specs import TokenSpec
 from berth.model.views import TokenView
 from berth.service.access import Caller
@@ -30,7 +30,7 @@ def token_with(fleet: Fleet, secret: str) -> Token | None:
 
 
 def add_token(tx: Transaction, spec: TokenSpec) -> TokenView:
-    secret = f"berth_{secrets.token_urlsafe(32)}"
+    secret = f"{TOKEN_PREFIX}{secrets.token_urlsafe(32)}"
     number = tx.next_number(Token)
     token = Token(str(uuid4()), number, spec.name, _digest(secret), spec.project, spec.role, tx.now)
     tx.put(token)

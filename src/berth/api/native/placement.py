@@ -1,0 +1,46 @@
+"""What Berth adds to Placement's API: explanations, and a way in."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from berth.api.bodies import read_body
+from berth.api.native.routing import Call, Routes
+from berth.api.placement.faults import Fault
+from berth.api.placement.queries import pasted_query
+from berth.model.errors import Invalid, NotFound
+from berth.model.ledger import Ledger
+from berth.model.limits import MAX_LEDGER_BYTES
+from berth.model.queries import QueryExplanation
+from berth.model.validation import decode_json
+from berth.service.placement import candidates, ledger
+
+routes = Routes()
+
+
+class PastedQuery(Struct, frozen=True, forbid_unknown_fields=True):
+    query: Annotated[str, Meta(description="A query string, or a URL or log line that holds one.")]
+
+
+class ImportOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    replace: Annotated[bool, Meta(description="Overwrite the providers that Berth has.")] = False
+
+
+@routes.post("/placement/explain")
+def explain_candidates(call: Call, body: PastedQuery) -> QueryExplanation:
+    """Say how many hosts each condition of a request for allocation candidates leaves."""
+    call.caller.require("service")
+    try:
+        query = pasted_query(body.query)
+        with call.service.store.read() as fleet:
+            return candidates.explain(fleet, query)
+    except (Fault, NotFound) as error:
+        raise Invalid(str(error)) from None
+
+
+@routes.post("/placement/import", raw_body=Ledger)
+def import_placement(call: Call, query: ImportOptions) -> None:
+    """Take over all that a Placement service holds, whole or not at all."""
+    call.caller.require("admin")
+    found = decode_json(read_body(call.request.env, MAX_LEDGER_BYTES), Ledger)
+    call.service.store.write(lambda tx: ledger.adopt(tx, found, replacing=query.replace))

@@ -1,0 +1,1 @@
+"""OpenStack Placement's API, microversions 1.0 to 1.39."""

@@ -1,0 +1,20 @@
+"""/allocation_candidates"""
+
+import time
+
+from berth.api.placement import queries
+from berth.api.placement.candidate_reply import encode_candidates
+from berth.api.placement.exchange import Reply, Request, told_as
+from berth.api.placement.handlers.providers import UNKNOWN_CLASS
+from berth.service.placement.errors import UnknownClass, UnknownTrait
+
+
+def search(request: Request) -> Reply:
+    query = queries.candidate_query(request.query_string, request.version)
+    with (
+        told_as(UnknownClass, 400, UNKNOWN_CLASS),
+        told_as(UnknownTrait, 400),
+        request.store.read() as fleet,
+    ):
+        body = encode_candidates(fleet, request.finder.find(fleet, query), request.version)
+    return Reply(200, body, time.time())

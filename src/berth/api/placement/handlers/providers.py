@@ -1,0 +1,193 @@
+"""/resource_providers, with a provider's aggregates and traits."""
+
+from typing import Any
+from uuid import uuid4
+
+from msgspec import UNSET
+
+from berth.api.placement import faults, queries, schemas
+from berth.api.placement import versions as v
+from berth.api.placement.exchange import NO_CONTENT, Reply, Request, document, told_as
+from berth.api.placement.faults import Fault
+from berth.api.placement.validation import SchemaAt, canonical_uuid
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.errors import Invalid, StaleGeneration
+from berth.model.records import Provider
+from berth.service.placement import providers
+from berth.service.placement.errors import (
+    Duplicate,
+    HasChildren,
+    InUse,
+    UnknownClass,
+    UnknownProvider,
+    UnknownTrait,
+)
+
+GENERATION = "resource_provider_generation"
+UNKNOWN_CLASS = "Invalid resource class in resources parameter: "
+
+_STALE = (
+    "Resource provider's generation already changed. Please update the generation and try again. "
+)
+_LINKS = {
+    "inventories": 0,
+    "usages": 0,
+    "aggregates": v.AGGREGATES,
+    "traits": v.TRAITS,
+    "allocations": v.ALLOCATIONS_LINK,
+}
+
+
+def get(request: Request, uuid: str) -> Provider:
+    with request.store.read() as fleet:
+        return providers.get(fleet, uuid)
+
+
+def body_for(request: Request, uuid: str, schema_at: SchemaAt) -> Any:
+    """That the provider is missing matters more than that the body is bad."""
+    try:
+        return request.json(schema_at)
+    except Fault as fault:
+        if fault.status == 400:
+            get(request, uuid)
+        raise
+
+
+def modified(provider: Provider) -> float:
+    return provider.updated_at or provider.created_at
+
+
+def search(request: Request) -> Reply:
+    fields = queries.split(request.query_string)
+    given = queries.check(fields, schemas.provider_query, request.version)
+    conditions = queries.request_group(fields, request.version)
+    with (
+        told_as(UnknownClass, 400, UNKNOWN_CLASS),
+        told_as(UnknownTrait, 400, 'Invalid trait(s) in "required" parameter: '),
+        request.store.read() as fleet,
+    ):
+        found = providers.search(fleet, conditions, given.get("name"), given.get("uuid"))
+        roots = [providers.root_id(fleet, provider) for provider in found]
+    views = [_view(request, *pair) for pair in zip(found, roots, strict=True)]
+    return document({"resource_providers": views}, max(map(modified, found), default=None))
+
+
+def show(request: Request, uuid: str) -> Reply:
+    with request.store.read() as fleet:
+        return _reply(request, fleet, providers.get(fleet, uuid))
+
+
+def create(request: Request) -> Reply:
+    body = request.json(schemas.new_provider)
+    uuid = canonical_uuid(body.get("uuid", "")) or str(uuid4())
+
+    def write(tx: Transaction) -> Reply:
+        provider = providers.create(tx, uuid, body["name"], body.get("parent_provider_uuid"))
+        return _reply(request, tx.fleet, provider)
+
+    with (
+        told_as(Duplicate, 409, code=faults.DUPLICATE_NAME),
+        told_as(Invalid, 400, f'Unable to create resource provider "{body["name"]}", {uuid}: '),
+    ):
+        reply = request.store.write(write)
+    if request.version < v.CREATED_PROVIDER_BODY:
+        reply = Reply(201)
+    return reply._replace(location=f"/resource_providers/{uuid}")
+
+
+def update(request: Request, uuid: str) -> Reply:
+    body = body_for(request, uuid, schemas.changed_provider)
+    parent = body.get("parent_provider_uuid", UNSET)
+
+    def write(tx: Transaction) -> Reply:
+        may_reparent = request.version >= v.REPARENTING
+        provider = providers.update(tx, uuid, body["name"], parent, may_reparent=may_reparent)
+        return _reply(request, tx.fleet, provider)
+
+    with (
+        told_as(Duplicate, 409, code=faults.DUPLICATE_NAME),
+        told_as(Invalid, 400, f"Unable to save resource provider {uuid}: "),
+    ):
+        return request.store.write(write)
+
+
+def delete(request: Request, uuid: str) -> Reply:
+    subject = f"resource provider {uuid}: "
+    with (
+        told_as(InUse, 409, f"Unable to delete {subject}", faults.PROVIDER_IN_USE),
+        told_as(
+            HasChildren, 409, f"Unable to delete parent {subject}", faults.PROVIDER_HAS_CHILDREN
+        ),
+    ):
+        try:
+            request.store.write(lambda tx: providers.delete(tx, uuid))
+        except UnknownProvider as error:
+            raise Fault(404, f"{error} for delete") from None
+    return NO_CONTENT
+
+
+def show_aggregates(request: Request, uuid: str) -> Reply:
+    provider = get(request, uuid)
+    return _aggregates(request, provider, sorted(provider.aggregates))
+
+
+def set_aggregates(request: Request, uuid: str) -> Reply:
+    body = body_for(request, uuid, schemas.aggregates)
+    ids, seen = (body, None) if isinstance(body, list) else (body["aggregates"], body[GENERATION])
+    with told_as(StaleGeneration, 409, _STALE, faults.CONCURRENT_UPDATE):
+        provider = request.store.write(lambda tx: providers.set_aggregates(tx, uuid, seen, ids))
+    return _aggregates(request, provider, ids)
+
+
+def show_traits(request: Request, uuid: str) -> Reply:
+    return _traits(get(request, uuid))
+
+
+def set_traits(request: Request, uuid: str) -> Reply:
+    body = request.json(schemas.traits)
+    names, seen = body["traits"], body[GENERATION]
+    with (
+        told_as(StaleGeneration, 409, _STALE, faults.CONCURRENT_UPDATE),
+        told_as(UnknownTrait, 400),
+    ):
+        return _traits(request.store.write(lambda tx: providers.set_traits(tx, uuid, seen, names)))
+
+
+def delete_traits(request: Request, uuid: str) -> Reply:
+    request.store.write(lambda tx: providers.set_traits(tx, uuid, None, ()))
+    return NO_CONTENT
+
+
+def _aggregates(request: Request, provider: Provider, ids: list[str]) -> Reply:
+    if request.version < v.AGGREGATE_GENERATION:
+        return document({"aggregates": ids})
+    return document({"aggregates": ids, GENERATION: provider.generation})
+
+
+def _traits(provider: Provider) -> Reply:
+    view = {"traits": sorted(provider.traits), GENERATION: provider.generation}
+    return document(view, modified(provider))
+
+
+def _reply(request: Request, fleet: Fleet, provider: Provider) -> Reply:
+    view = _view(request, provider, providers.root_id(fleet, provider))
+    return document(view, modified(provider))
+
+
+def _view(request: Request, provider: Provider, root_id: str) -> dict[str, Any]:
+    href = request.href(f"/resource_providers/{provider.id}")
+    parts = (rel for rel, since in _LINKS.items() if request.version >= since)
+    links = [
+        {"rel": "self", "href": href},
+        *({"rel": rel, "href": f"{href}/{rel}"} for rel in parts),
+    ]
+    view = {
+        "uuid": provider.id,
+        "name": provider.name,
+        "generation": provider.generation,
+        "links": links,
+    }
+    if request.version >= v.TREES:
+        return view | {"parent_provider_uuid": provider.parent, "root_provider_uuid": root_id}
+    return view

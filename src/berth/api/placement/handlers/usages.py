@@ -1,0 +1,35 @@
+"""/usages and a provider's usages"""
+
+from berth.api.placement import schemas
+from berth.api.placement import versions as v
+from berth.api.placement.exchange import Reply, Request, document
+from berth.api.placement.handlers.allocations import UNTYPED
+from berth.api.placement.handlers.providers import GENERATION
+from berth.model.records import Server
+from berth.service.placement import providers, usages
+
+_ALL_TYPES = "all"
+
+
+def of_provider(request: Request, uuid: str) -> Reply:
+    with request.store.read() as fleet:
+        provider, row = providers.get(fleet, uuid), fleet.columns.rows[uuid]
+        used = {name: fleet.columns.used(row, name) for name in provider.inventories}
+    return document({GENERATION: provider.generation, "usages": used})
+
+
+def of_project(request: Request) -> Reply:
+    given = request.parameters(schemas.usage_query)
+    with request.store.read() as fleet:
+        consumers = usages.consumers_of(fleet, given["project_id"], given.get("user_id"))
+    if request.version < v.CONSUMER_TYPES:
+        return document({"usages": usages.total(consumers).amounts})
+    wanted = given.get("consumer_type")
+    by_type: dict[str, list[Server]] = {}
+    for consumer in consumers:
+        kind = _ALL_TYPES if wanted == _ALL_TYPES else consumer.consumer_type or UNTYPED
+        if wanted in (None, kind):
+            by_type.setdefault(kind, []).append(consumer)
+    totals = {kind: usages.total(found) for kind, found in by_type.items()}
+    views = {kind: use.amounts | {"consumer_count": use.consumers} for kind, use in totals.items()}
+    return document({"usages": views})

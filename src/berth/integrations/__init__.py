@@ -1,0 +1,1 @@
+"""Berth at work with other systems."""

@@ -1,0 +1,1 @@
+"""Copy the contents of one Placement API to another, over HTTP."""
