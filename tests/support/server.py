@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -14,13 +13,7 @@ from berth.api.app import create_app
 from berth.service.service import Service
 from berth.settings import Settings
 from tests.support.outside import BIN
-
-START_SECONDS = 120
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support.ports import START_SECONDS, free_port
 
 
 class Server:
