@@ -24,18 +24,19 @@ def authenticate(service: Service, environ: Mapping[str, Any], token: str | None
     if not token:
         raise Unauthenticated("Send a token in X-Auth-Token, or as Authorization: Bearer.")
     if service.settings.auth == "noauth2":
-        # A token that is scoped to the system has no role in any project.
-        roles = "" if environ.get("HTTP_OPENSTACK_SYSTEM_SCOPE") else environ.get("HTTP_X_ROLES")
-        return _on_trust(token, roles)
+        return _on_trust(token, environ)
     if service.settings.auth == "keystone" and not token.startswith(TOKEN_PREFIX):
         return keystone_for(service.settings.keystone_config).authenticate(token)
     return tokens.authenticate(service, token)
 
 
-def _on_trust(token: str, roles: str | None) -> Caller:
+def _on_trust(token: str, environ: Mapping[str, Any]) -> Caller:
+    """The headers that Placement's noauth2 believes are believed here too."""
     user, _, project = token.partition(":")
-    if max(len(user), len(project)) > MAX_NAME or not token.isprintable():
+    project = environ.get("HTTP_X_PROJECT_ID") or project or user
+    if max(len(user), len(project)) > MAX_NAME or not (user + project).isprintable():
         raise Unauthenticated(f"Use USER:PROJECT, each at most {MAX_NAME} printable characters.")
-    if roles is None:
-        roles = "admin" if user == "admin" else "member"
-    return Caller(user, project or user, frozenset(map(str.strip, roles.lower().split(","))))
+    roles = environ.get("HTTP_X_ROLES", "admin" if user == "admin" else "member")
+    if environ.get("HTTP_OPENSTACK_SYSTEM_SCOPE"):
+        roles = ""  # A token that is scoped to the system has no role in any project.
+    return Caller(user, project, frozenset(map(str.strip, roles.lower().split(","))))

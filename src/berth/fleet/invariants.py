@@ -52,6 +52,16 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
         _check_groups(fleet, before)
 
 
+def check_units(provider: Provider, name: str, amount: int) -> None:
+    """Refuse an allocation of a class or size that the provider does not give."""
+    inventory = provider.inventories.get(name)
+    if inventory is None:
+        raise OverCapacity(f"Provider {provider.id} has no {name}.", provider.id, name, "inventory")
+    if not inventory.allows(amount):
+        message = f"Provider {provider.id} gives {name} {inventory.units()}, not {amount:,}."
+        raise OverCapacity(message, provider.id, name, "units")
+
+
 def _check_parent(fleet: Fleet, provider: Provider) -> None:
     depth, above = 0, provider.parent
     while above is not None:
@@ -106,15 +116,7 @@ def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
     for (provider_id, name, amount), times in gained.items():
         growth[provider_id, name] += amount * times
         if times > 0:
-            inventory = fleet.providers[provider_id].inventories.get(name)
-            if inventory is None:
-                message = f"Provider {provider_id} has no {name}."
-                raise OverCapacity(message, provider_id, name, "inventory")
-            if not inventory.allows(amount):
-                message = (
-                    f"Provider {provider_id} gives {name} {inventory.units()}, not {amount:,}."
-                )
-                raise OverCapacity(message, provider_id, name, "units")
+            check_units(fleet.providers[provider_id], name, amount)
     for (provider_id, name), amount in growth.items():
         if (
             amount > 0

@@ -18,6 +18,7 @@ from berth.fleet.fleet import Fleet
 from berth.model.demand import Resources
 from berth.scheduler.candidates.search import Candidates
 from berth.scheduler.candidates.slots import Slot
+from berth.service.placement.vocabulary import in_trait_order
 
 _Pieces = NDArray[np.object_]  # Of bytes.
 _encode = msgspec.json.Encoder().encode
@@ -87,7 +88,7 @@ def _summary(
         }
     }
     if version >= v.CANDIDATE_TRAITS:
-        summary["traits"] = sorted(provider.traits)
+        summary["traits"] = in_trait_order(provider.traits)
     if version >= v.NESTED_CANDIDATES:
         summary["parent_provider_uuid"] = provider.parent
         summary["root_provider_uuid"] = columns.provider(columns.root_of(provider.id)).id

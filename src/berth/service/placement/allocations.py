@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
+from berth.fleet.invariants import check_units
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, Part
-from berth.model.errors import NotFound, OverCapacity, StaleGeneration
+from berth.model.errors import NotFound, StaleGeneration
 from berth.model.limits import MAX_AMOUNT
 from berth.model.records import Allocations, Membership, Server
 from berth.service.placement import inventories, providers, vocabulary
@@ -71,6 +72,12 @@ def reshape(tx: Transaction, changes: Mapping[str, Reshaping], claims: Mapping[s
         if change.inventories:
             inventories.replace_all(tx, provider, provider.inventories | change.inventories)
     claim(tx, claims)
+    # Elsewhere an allocation may keep a size that is no longer given. Here the caller sets both.
+    for wish in claims.values():
+        for provider_id, resources in wish.allocations.items():
+            for name, amount in resources.items():
+                check_units(tx.fleet.providers[provider_id], name, amount)
+    tx.verify()
     for provider_id, change in changes.items():
         inventories.replace_all(tx, tx.fleet.providers[provider_id], change.inventories)
 
@@ -98,8 +105,7 @@ def _check(fleet: Fleet, consumer_id: str, wish: Claim) -> None:
         vocabulary.require_classes(fleet, resources)
         for name, amount in resources.items():
             if amount > MAX_AMOUNT:  # The columns could not even count it.
-                message = f"No allocation may be above {MAX_AMOUNT:,}."
-                raise OverCapacity(message, provider_id, name, "units")
+                check_units(fleet.providers[provider_id], name, amount)
 
 
 def _created(tx: Transaction, consumer_id: str, wish: Claim) -> Server:

@@ -1,6 +1,7 @@
 """Traits and resource classes. Here a custom name must be created before it is used."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -19,7 +20,13 @@ _CLASS_RANKS = {name: rank for rank, name in enumerate(STANDARD_CLASSES)}
 
 
 def traits(fleet: Fleet) -> list[str]:
-    return [*sorted(STANDARD_TRAITS), *sorted(fleet.all(CustomTrait))]
+    return list(in_trait_order(STANDARD_TRAITS.union(fleet.all(CustomTrait))))
+
+
+@lru_cache(maxsize=256)
+def in_trait_order(names: frozenset[str]) -> tuple[str, ...]:
+    """Standard traits, then custom ones. Like hosts have one set, so it is sorted once."""
+    return *sorted(names & STANDARD_TRAITS), *sorted(names - STANDARD_TRAITS)
 
 
 def traits_in_use(fleet: Fleet) -> frozenset[str]:

@@ -14,7 +14,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, StaleGeneration
 from berth.model.records import Provider
-from berth.service.placement import providers
+from berth.service.placement import providers, vocabulary
 from berth.service.placement.errors import (
     Duplicate,
     HasChildren,
@@ -166,7 +166,7 @@ def _aggregates(request: Request, provider: Provider, ids: list[str]) -> Reply:
 
 
 def _traits(provider: Provider) -> Reply:
-    view = {"traits": sorted(provider.traits), GENERATION: provider.generation}
+    view = {"traits": vocabulary.in_trait_order(provider.traits), GENERATION: provider.generation}
     return document(view, modified(provider))
 
 
