@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import msgspec
 
-from berth.fleet.arrays import Mask
+from berth.fleet.arrays import Floats, Mask
 from berth.fleet.transaction import Mark, Transaction
 from berth.model.decisions import Refusal
+from berth.model.records import HOST_SCOPE
 from berth.scheduler import wording
 from berth.scheduler.ask import Ask, Case, Restriction
 from berth.scheduler.choose import Pick, choose
@@ -25,11 +26,17 @@ def fill(
     tx: Transaction, ask: Ask, count: int, strategy: Strategy, book: Book
 ) -> list[Pick] | Refusal:
     """Call `book` with the index and pick of each server. A refusal leaves `tx` as it was."""
-    outcome = _fill(tx, ask, count, strategy, book)
+    if count == 1:
+        pick = choose(tx.fleet, ask, strategy)
+        if isinstance(pick, Refusal):
+            return pick
+        book(0, pick)
+        return [pick]
+    outcome = _Search(tx, ask, count).run(strategy, book)
     spread = strategy_named("spread")
     if isinstance(outcome, Refusal) and outcome.fitted and ask.demand.parts and strategy != spread:
         # Filling providers in turn can strand the last: three parts' worth on one NUMA node.
-        retried = _fill(tx, ask, count, spread, book)
+        retried = _Search(tx, ask, count).run(spread, book)
         if not isinstance(retried, Refusal) or retried.fitted > outcome.fitted:
             outcome = retried
     if isinstance(outcome, Refusal) and outcome.fitted:
@@ -40,68 +47,70 @@ def fill(
     return outcome
 
 
-def _fill(
-    tx: Transaction, ask: Ask, count: int, strategy: Strategy, book: Book
-) -> list[Pick] | Refusal:
-    """Greedy, with backtracking for hard rules over scopes that cross, such as rack and feed."""
-    fleet, start, rules = tx.fleet, tx.mark(), ask.rules(hard=True)
-    allowed = _openings(tx, ask, count) if count > 1 and not all(r.apart for r in rules) else None
-    trail: list[tuple[Mark, Mask | None, Pick]] = []
-    deepest: Refusal | None = None
-    for _ in range(2 * count + _SPARE_DECISIONS):
-        outcome = choose(fleet, _narrowed(ask, allowed, count - len(trail)), strategy)
-        if isinstance(outcome, Pick):
-            trail.append((tx.mark(), allowed, outcome))
-            book(len(trail) - 1, outcome)
-            if len(trail) == count:
-                return [pick for _, _, pick in trail]
-            continue
-        if deepest is None or len(trail) > deepest.fitted:
-            # Ask again without our own narrowing, which would muddle the explanation.
-            plain = outcome if allowed is None else choose(fleet, ask, strategy)
-            told = plain if isinstance(plain, Refusal) else outcome
-            deepest = msgspec.structs.replace(told, fitted=len(trail))
-        allowed = _backtrack(tx, ask, count, trail) if rules else None
-        if allowed is None:
-            break
-    tx.rollback(start)
-    assert deepest is not None
-    return deepest
+class _Search:
+    """Greedy, with backtracking for hard rules over scopes that cross, such as rack and feed.
 
+    If the whole request cannot fit, it still looks for the most that can.
+    """
 
-def _openings(tx: Transaction, ask: Ask, count: int) -> Mask:
-    """The hosts in affinity domains with room for all; failing that, in the roomiest."""
-    case = Case.of(tx.fleet, ask)
-    bound = room(case, Funnel.of(tx.fleet.columns, restrictions_for(case)).passed)
-    roomy: Mask = bound >= min(count, bound.max(initial=0))
-    roomy |= bound == 0  # The filters have their own words for hosts with no room at all.
-    return roomy
+    def __init__(self, tx: Transaction, ask: Ask, count: int) -> None:
+        self.tx, self.ask, self.count = tx, ask, count
+        self.rules = ask.rules(hard=True)
+        self.allowed = tx.fleet.columns.is_host.copy()
+        self.trail: list[tuple[Mark, Mask, Pick]] = []
 
+    def run(self, strategy: Strategy, book: Book) -> list[Pick] | Refusal:
+        fleet, start = self.tx.fleet, self.tx.mark()
+        ceiling = self._room().max(initial=0) if self.rules else 0
+        deepest: Refusal | None = None
+        for _ in range(2 * self.count + _SPARE_DECISIONS):
+            outcome = choose(fleet, self._within(self._next_hosts()), strategy)
+            if isinstance(outcome, Pick):
+                self.trail.append((self.tx.mark(), self.allowed, outcome))
+                book(len(self.trail) - 1, outcome)
+                if len(self.trail) == self.count:
+                    return [pick for _, _, pick in self.trail]
+                continue
+            if deepest is None or len(self.trail) > deepest.fitted:
+                # Ask again without our own narrowing, which would muddle the explanation.
+                plain = choose(fleet, self.ask, strategy)
+                told = plain if isinstance(plain, Refusal) else outcome
+                deepest = msgspec.structs.replace(told, fitted=len(self.trail))
+            if deepest.fitted >= ceiling or not self._backtrack(deepest.fitted + 1):
+                break
+        self.tx.rollback(start)
+        assert deepest is not None
+        return deepest
 
-def _backtrack(
-    tx: Transaction, ask: Ask, count: int, trail: list[tuple[Mark, Mask | None, Pick]]
-) -> Mask | None:
-    """Undo picks until one has a promising alternative. Return the hosts still worth trying."""
-    fleet = tx.fleet
-    # If a host led nowhere, so would any other that the rules cannot tell from it.
-    alike = cells(fleet, [r for r in ask.rules(hard=True) if not (r.apart and r.scope == "host")])
-    while trail:
-        mark, allowed, pick = trail.pop()
-        tx.rollback(mark)
-        untried: Mask = alike != alike[pick.row]
-        if allowed is not None:
-            untried &= allowed
-        case = Case.of(fleet, _narrowed(ask, untried, count - len(trail)))
-        passed = Funnel.of(fleet.columns, restrictions_for(case)).passed
-        promising = room(case, passed) >= count - len(trail)
-        if promising.any():
-            return promising
-    return None
+    def _next_hosts(self) -> Mask:
+        """An affinity group opens in a domain with room for all; failing that, in the roomiest."""
+        if self.trail or all(rule.apart for rule in self.rules):
+            return self.allowed
+        bound = self._room()
+        roomy: Mask = bound >= min(self.count, bound.max(initial=0))
+        roomy |= bound == 0  # The filters have their own words for hosts with no room at all.
+        return roomy & self.allowed
 
+    def _backtrack(self, goal: int) -> bool:
+        """Undo picks until one has an alternative that might lead to `goal` servers."""
+        # If a host led nowhere, so would any other that the rules cannot tell from it.
+        telling = [rule for rule in self.rules if not (rule.apart and rule.scope == HOST_SCOPE)]
+        alike = cells(self.tx.fleet, telling)
+        while self.trail:
+            mark, allowed, pick = self.trail.pop()
+            self.tx.rollback(mark)
+            self.allowed = allowed & (alike != alike[pick.row])
+            if self.allowed.any():
+                self.allowed &= self._room() >= goal - len(self.trail)
+            if self.allowed.any():
+                return True
+        return False
 
-def _narrowed(ask: Ask, allowed: Mask | None, remaining: int) -> Ask:
-    restrictions = ask.restrictions
-    if allowed is not None:
+    def _room(self) -> Floats:
+        case = Case.of(self.tx.fleet, self._within(self.allowed))
+        return room(case, Funnel.of(case.fleet.columns, restrictions_for(case)).passed)
+
+    def _within(self, hosts: Mask) -> Ask:
         phrase = wording.being("where the rest of the request would not fit")
-        restrictions += (Restriction("group", allowed, phrase),)
-    return replace(ask, restrictions=restrictions, remaining=remaining)
+        restrictions = (*self.ask.restrictions, Restriction("group", hosts, phrase))
+        return replace(self.ask, restrictions=restrictions, remaining=self.count - len(self.trail))

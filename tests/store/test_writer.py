@@ -1,0 +1,111 @@
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from berth.model.errors import Invalid, Unavailable
+from berth.model.records import Secret
+from berth.store import commit
+from berth.store.store import Store
+
+WAIT = 60
+
+
+@pytest.fixture
+def open_store(tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield lambda: stack.enter_context(contextlib.closing(Store(str(tmp_path / "b.db"))))
+
+
+def put(name, value=""):
+    return lambda tx: tx.put(Secret(name, value))
+
+
+def names(store):
+    with store.read() as fleet:
+        return sorted(fleet.all(Secret))
+
+
+class Stall:
+    """Holds the next commit after its SQL has run, then lets it go on or fails it."""
+
+    def __init__(self, monkeypatch, fail=False):
+        self.reached, self.release = threading.Event(), threading.Event()
+        self.commits = 0
+        write = commit.write
+
+        def stalled(*arguments):
+            position = write(*arguments)
+            self.commits += 1
+            if not self.reached.is_set():
+                self.reached.set()
+                assert self.release.wait(WAIT)
+                if fail:
+                    raise Unavailable("The disk is on fire.")
+            return position
+
+        monkeypatch.setattr(commit, "write", stalled)
+
+
+def test_readers_never_see_a_commit_that_stalls_and_fails(open_store, monkeypatch):
+    store, follower = open_store(), open_store()
+    store.write(put("kept"))
+    stall, done, seen = Stall(monkeypatch, fail=True), threading.Event(), set()
+
+    def read(reader):
+        while not done.is_set():
+            seen.update(names(reader))
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read, reader) for reader in (store, store, follower)]
+        try:
+            doomed = pool.submit(store.write, put("doomed"))
+            assert stall.reached.wait(WAIT)
+            assert [names(store) for _ in range(50)] == [["kept"]] * 50
+            stall.release.set()
+            with pytest.raises(Unavailable):
+                doomed.result()
+            store.write(put("later"))
+        finally:
+            done.set()
+            stall.release.set()
+        for reader in readers:
+            reader.result()
+    assert "doomed" not in seen
+    assert names(store) == names(follower) == names(open_store()) == ["kept", "later"]
+
+
+def test_waiting_writes_share_a_commit_and_fail_alone(open_store, monkeypatch):
+    store, stall = open_store(), Stall(monkeypatch)
+
+    def half_done(tx):
+        tx.put(Secret("half", ""))
+        raise KeyError("a fault")
+
+    submit = store._writer.submit
+    first = submit(put("first"))
+    assert stall.reached.wait(WAIT)
+    waiting = [submit(work) for work in (put("a"), half_done, put("bad", "\ud800"), put("b"))]
+    stall.release.set()
+    errors = [type(future.exception(WAIT)) for future in (first, *waiting)]
+    assert errors == [type(None), type(None), KeyError, Invalid, type(None)]
+    assert stall.commits == 2
+    assert names(store) == names(open_store()) == ["a", "b", "first"]
+
+
+def test_a_replica_behind_the_log_reloads(open_store, monkeypatch):
+    monkeypatch.setattr(commit, "LOG_LENGTH", 2)
+    monkeypatch.setattr(commit, "_PRUNE_EVERY", 1)
+    store, follower = open_store(), open_store()
+    assert names(follower) == []
+    for name in "abcde":
+        store.write(put(name))
+    assert names(follower) == list("abcde")
+
+
+def test_a_change_too_large_for_the_log_still_reaches_replicas(open_store):
+    store, follower = open_store(), open_store()
+    assert names(follower) == []
+    store.write(put("large", "x" * (5 << 20)))
+    assert names(follower) == ["large"]
