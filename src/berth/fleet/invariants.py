@@ -24,8 +24,9 @@ Before = dict[type[Record], dict[str, Any]]
 def check_links(fleet: Fleet, kind: type[Record], id_: str, record: Record | None) -> None:
     """Refuse a single step that would leave a reference dangling, or a loop in a tree."""
     if isinstance(record, Server):
-        for provider_id in record.allocations.keys() - fleet.providers.keys():
-            raise Invalid(f"There is no provider {quoted(provider_id)}.")
+        for provider_id in record.allocations:
+            if provider_id not in fleet.providers:
+                raise Invalid(f"There is no provider {quoted(provider_id)}.")
     elif isinstance(record, Provider):
         old = fleet.providers.get(id_)
         if record.parent is not None and (old is None or old.parent != record.parent):
