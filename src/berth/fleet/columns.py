@@ -27,6 +27,8 @@ class Stock:
         self.min_unit: NDArray[np.int32] = np.zeros(length, np.int32)
         self.step_size: NDArray[np.int32] = np.zeros(length, np.int32)
         self.has_steps = False
+        self.total_capacity = 0
+        self.total_used = 0
 
     def widen(self, length: int) -> None:
         for name, array in vars(self).items():
@@ -36,6 +38,7 @@ class Stock:
     def set(self, row: int, root: int, inventory: Inventory | None) -> None:
         inventory = inventory or Inventory(total=0, max_unit=0)
         growth = min(inventory.capacity, _MAX_CAPACITY) - self.capacity[row]
+        self.total_capacity += int(growth)
         self.capacity[row] += growth
         self.free[row] += growth
         self.tree_capacity[root] += growth
@@ -199,6 +202,7 @@ class Columns:
         root = self._root[row]
         for name, amount in amounts.items():
             stock = self._stock_to_write(name)
+            stock.total_used += sign * amount
             stock.free[row] -= sign * amount
             stock.tree_free[root] -= sign * amount
         self._touch(row)

@@ -62,6 +62,8 @@ class Fleet:
         self.stand_ins = Index()  # Member id to the consumers that stand for it.
         self.tokens = Index()  # Digest to token id.
         self.damaged = False  # A fault cut a change short, so the indexes cannot be trusted.
+        # Each is told the old and the new record of every change, in constant time.
+        self.watchers: list[Callable[[Record | None, Record | None], None]] = []
         self._occupancies: dict[str, dict[Rule, Occupancy]] = {}
         self._derived: dict[Callable[[Fleet], Any], Any] = {}
         self._reindex: dict[type[Record], Callable[[Any, Any], None]] = {
@@ -93,7 +95,7 @@ class Fleet:
         return [record for table in self._records.values() for record in table.values()]
 
     def derived(self, factory: Callable[["Fleet"], T]) -> T:
-        """This fleet's one instance of a cache, which keeps itself fresh by `columns.changed`."""
+        """This fleet's one instance of a cache, kept fresh by `columns.changed` or `watchers`."""
         if factory not in self._derived:
             self._derived[factory] = factory(self)
         return cast(T, self._derived[factory])
@@ -185,6 +187,8 @@ class Fleet:
                 names.add(new.name, id_)
         if reindex := self._reindex.get(kind):
             reindex(old, new)
+        for watcher in self.watchers:
+            watcher(old, new)
         return cast(Record | None, old)
 
     def _provider_changed(self, old: Provider | None, new: Provider | None) -> None:
