@@ -15,6 +15,7 @@ from berth.model.limits import MAX_AMOUNT
 Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
 Role = Literal["admin", "service", "member", "reader"]
 Origin = Literal["berth", "placement"]
+PlanState = Literal["planning", "ready", "applying", "done", "stale", "failed"]
 Allocations = dict[str, Resources]  # By provider id.
 
 TOKEN_PREFIX = "berth_"  # Tells Berth's own tokens from Keystone's.
@@ -143,7 +144,10 @@ class Membership(Record, frozen=True):
 
 
 class Server(Record, frozen=True):
-    """A consumer and its allocations. One whose origin is Placement has no name or demand."""
+    """A consumer and its allocations. One whose origin is Placement has no name or demand.
+
+    `cpu_traits` are those that the guest started with, once a plan has moved it from there.
+    """
 
     number: int
     project: str
@@ -159,6 +163,7 @@ class Server(Record, frozen=True):
     extra: dict[str, Any] | None = None
     created_at: float = 0
     updated_at: float = 0
+    cpu_traits: frozenset[str] | None = None
 
 
 class Token(Record, frozen=True):
@@ -194,6 +199,34 @@ class Sequence(Record, frozen=True):
     last: int
 
 
+class PlanStatus(Record, frozen=True):
+    """How far a plan has got. `done` counts whole steps; with `begun_at`, the next is under way.
+
+    `awaited` has the servers of that step that have not yet moved, and what each then held.
+    """
+
+    number: int
+    kind: str
+    project: str
+    user: str
+    state: PlanState
+    message: str = ""
+    stop: bool = False
+    steps: int = 0
+    done: int = 0
+    begun_at: float | None = None
+    awaited: dict[str, Allocations] = {}
+    created_at: float = 0
+    updated_at: float = 0
+
+
+class PlanText(Record, frozen=True):
+    """A plan's goal and steps as JSON. They are large, and unlike its status do not change."""
+
+    goal: str
+    plan: str | None = None
+
+
 # Each kind's table. A record may refer only to kinds above its own.
 KINDS: dict[str, type[Record]] = {
     "sequences": Sequence,
@@ -209,4 +242,6 @@ KINDS: dict[str, type[Record]] = {
     "memberships": Membership,
     "servers": Server,
     "receipts": Receipt,
+    "plans": PlanStatus,
+    "plan_texts": PlanText,
 }

@@ -19,7 +19,7 @@ def refusal(case: Case, funnel: Funnel) -> Refusal:
         return Refusal("capacity", "There are no hosts. Add some with `berth fleet apply`.", 0, ())
     reasons = funnel.reasons()
     nearest = tuple(
-        NearMiss(case.fleet.columns.provider(row).name, _what_is_missing(case, funnel, row))
+        NearMiss(case.fleet.columns.provider(row).name, what_is_missing(case, funnel, row))
         for row in _nearest(case, funnel)
     )
     counts = ", ".join(reason.message for reason in reasons)
@@ -60,7 +60,7 @@ def _shortfall(case: Case, need: Need) -> Floats:
     return shortfall
 
 
-def _what_is_missing(case: Case, funnel: Funnel, host: int) -> str:
+def what_is_missing(case: Case, funnel: Funnel, host: int) -> str:
     failed = [step for step in funnel.restrictions if not step.passes[host]]
     phrases = [step.phrase.one for step in failed if step.filter != "capacity"]
     capacity = [step.phrase.one for step in failed if step.filter == "capacity"]

@@ -9,7 +9,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from berth.fleet.demands import read_demand
-from berth.fleet.edits.servers import save_server
+from berth.fleet.edits.servers import holder_id, save_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find, find_owned
 from berth.fleet.transaction import Transaction
@@ -164,7 +164,7 @@ def rebook(
 ) -> Outcome:
     """Move a server, or with a new `demand` resize it. Its present booking does not count."""
     demand = changes.get("demand", check_ours(server, "move"))
-    if tx.fleet.stand_ins[server.id]:
+    if tx.fleet.stand_ins[server.id] or holder_id(server.id) in tx.fleet.servers:
         raise Conflict(f"Server {quoted(server.name)} is being moved. Wait for that to end.")
     with tx.fleet.released(server.allocations):
         pick = choose(tx.fleet, ask_for(tx.fleet, server, demand, restrictions), strategy)
@@ -173,6 +173,7 @@ def rebook(
     moved = replace(
         server,
         allocations=pick.allocations,
+        cpu_traits=None,  # It may have been restarted, on any CPU.
         generation=server.generation + 1,
         updated_at=tx.now,
         **changes,

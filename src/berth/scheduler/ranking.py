@@ -27,14 +27,14 @@ def _tiers(case: Case, hosts: Rows, rules: list[Rule]) -> Iterator[Rows]:
     if not rules:
         yield from [hosts] * bool(len(hosts))
         return
-    dislike = _dislike(case, rules[0]).take(case.fleet.labels.domains(rules[0].scope).take(hosts))
+    disliked = dislike(case, rules[0]).take(case.fleet.labels.domains(rules[0].scope).take(hosts))
     while len(hosts):
-        best = dislike == dislike.min()
+        best = disliked == disliked.min()
         yield from _tiers(case, hosts.compress(best), rules[1:])
-        hosts, dislike = hosts.compress(~best), dislike.compress(~best)
+        hosts, disliked = hosts.compress(~best), disliked.compress(~best)
 
 
-def _dislike(case: Case, rule: Rule) -> Ints:
+def dislike(case: Case, rule: Rule) -> Ints:
     """By domain: how many members it has, or under affinity how few."""
     fleet, ask = case.fleet, case.ask
     assert ask.group is not None

@@ -38,7 +38,7 @@ def room(case: Case, passed: Mask) -> Floats:
     """For each host that passed, at most how many fit in all if the first of them goes there."""
     fleet, rules = case.fleet, case.ask.rules(hard=True)
     per_host = slots(case, passed)
-    together = cells(fleet, [rule for rule in rules if not rule.apart and _unsettled(case, rule)])
+    together = cells(fleet, [rule for rule in rules if not rule.apart and unsettled(case, rule)])
     bound: Floats = np.bincount(together, per_host).astype(np.float64)
     for rule in rules:
         if rule.apart:
@@ -46,18 +46,18 @@ def room(case: Case, passed: Mask) -> Floats:
             pairs, pair_of = np.unique(
                 together * count + fleet.labels.domains(rule.scope), return_inverse=True
             )
-            fit = np.minimum(np.bincount(pair_of, per_host), _seats(case, rule)[pairs % count])
+            fit = np.minimum(np.bincount(pair_of, per_host), seats(case, rule)[pairs % count])
             bound = np.minimum(bound, np.bincount(pairs // count, fit, len(bound)))
     return np.where(passed, bound.take(together), 0)
 
 
-def _unsettled(case: Case, rule: Rule) -> bool:
+def unsettled(case: Case, rule: Rule) -> bool:
     """Whether the next member decides the domain of an affinity rule."""
     assert case.ask.group is not None
     return not case.fleet.occupancy(case.ask.group.id, rule).seats
 
 
-def _seats(case: Case, rule: Rule) -> Floats:
+def seats(case: Case, rule: Rule) -> Floats:
     """By domain, how many more members an anti-affinity rule lets in."""
     assert case.ask.group is not None
     occupancy = case.fleet.occupancy(case.ask.group.id, rule)

@@ -14,6 +14,8 @@ RECORD_TABLES = (
     "custom_traits",
     "flavors",
     "memberships",
+    "plan_texts",
+    "plans",
     "providers",
     "receipts",
     "scopes",

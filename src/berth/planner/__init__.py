@@ -1,0 +1,1 @@
+"""Pure plans and capacity questions. OR-Tools is imported only when a search needs it."""

@@ -1,0 +1,58 @@
+"""Measures of how full hosts are, and lower bounds on them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from berth.fleet.arrays import Ints, Mask
+from berth.fleet.fleet import Fleet
+from berth.model.errors import Invalid, did_you_mean, quoted
+from berth.model.names import DISABLED
+from berth.model.records import HOST_SCOPE
+
+
+def check_scope(fleet: Fleet, scope: str) -> None:
+    if scope != HOST_SCOPE and not fleet.labels.in_use(scope):
+        advice = did_you_mean(scope, [HOST_SCOPE, *fleet.labels.keys()])
+        raise Invalid(f"No host has the label {quoted(scope)}.{advice}")
+
+
+def capacity_of(fleet: Fleet, name: str) -> Ints:
+    """By host, over its whole tree."""
+    return fleet.columns.stock(name).tree_capacity[: len(fleet.columns)] * fleet.columns.is_host
+
+
+def free_of(fleet: Fleet, name: str) -> Ints:
+    return fleet.columns.stock(name).tree_free[: len(fleet.columns)] * fleet.columns.is_host
+
+
+def used_of(fleet: Fleet, name: str) -> Ints:
+    return capacity_of(fleet, name) - free_of(fleet, name)
+
+
+def enabled(fleet: Fleet) -> Mask:
+    return fleet.columns.is_host & ~fleet.columns.has_any([DISABLED])
+
+
+def in_use(fleet: Fleet) -> Mask:
+    found = fleet.columns.nothing()
+    for name in fleet.columns.stocks:
+        found |= used_of(fleet, name) > 0
+    return found
+
+
+def local_classes(fleet: Fleet, names: Iterable[str]) -> list[str]:
+    """Those that no shared pool offers, so that a host's own totals say what it can take."""
+    pools = list(fleet.columns.pools)
+    return [name for name in sorted(set(names)) if not fleet.columns.offers(name)[pools].any()]
+
+
+def fewest_hosts(fleet: Fleet, totals: dict[str, int], kept: Mask, usable: Mask) -> int:
+    """No fewer hosts can hold these totals, if the `kept` ones are among them."""
+    more = 0
+    for name, total in totals.items():
+        capacity = np.maximum(capacity_of(fleet, name), used_of(fleet, name))
+        largest_first = np.cumsum(np.sort(capacity[usable & ~kept])[::-1])
+        if (rest := total - int(capacity[kept].sum())) > 0:
+            more = max(more, int(np.searchsorted(largest_first, rest)) + 1)
+    return int(kept.sum()) + more
