@@ -23,6 +23,13 @@ _NOUNS: dict[type, str] = {
 
 def diagnose(data: Any, kind: Any, strict: bool, path: FieldPath = ()) -> Invalid:
     """Return the error for the first wrong field of `data`."""
+    if isinstance(data, dict) and (tagged := _by_tag(kind)):
+        key = next(iter(tagged.values())).__struct_config__.tag_field
+        if not isinstance(tag := data.get(key), str) or tag not in tagged:
+            return Invalid(
+                f"Expected {_listed(tagged, 'or')}, not {_shown(tag)}.", field=(*path, key)
+            )
+        kind = tagged[tag]
     kind = _meant(data, kind)
     info = inspect.type_info(kind)
     while isinstance(info, inspect.Metadata):
@@ -53,6 +60,13 @@ def _bare(kind: Any) -> Any:
 
 def _is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+
+
+def _by_tag(kind: Any) -> dict[str, Any]:
+    """The members of a union of tagged structs."""
+    members = get_args(_bare(kind)) if get_origin(_bare(kind)) in (Union, UnionType) else ()
+    tagged = {member.__struct_config__.tag: member for member in filter(_is_struct, members)}
+    return {} if None in tagged else tagged
 
 
 def _meant(data: Any, kind: Any) -> Any:
