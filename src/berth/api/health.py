@@ -17,10 +17,11 @@ class _Health:
 
     def on_get_ready(self, request: falcon.Request, response: falcon.Response) -> None:
         try:
-            with self._service.store.read():
-                response.media = {"status": "ready"}
+            self._service.store.check_ready()
+            response.media = {"status": "ready"}
         except Unavailable as error:
             response.status = error.status
+            response.retry_after = 1
             response.media = {"status": "unavailable", "reason": error.message}
 
 

@@ -11,7 +11,8 @@ BerthError
 │   ├── OverCapacity
 │   ├── RuleBroken
 │   └── NoValidHost
-└── Unavailable        try again later
+└── Unavailable        try again later; nothing was changed
+    └── OutcomeUnknown ... or perhaps it was
 """
 
 from collections.abc import Iterable, Iterator
@@ -114,6 +115,12 @@ class NoValidHost(Conflict):
 class Unavailable(BerthError):
     code = "unavailable"
     status = 503
+
+
+class OutcomeUnknown(Unavailable):
+    """The database failed during a commit, and cannot be asked whether it was stored."""
+
+    code = "outcome_unknown"
 
 
 def field_name(path: FieldPath) -> str:

@@ -1,14 +1,20 @@
 """Records and change-log entries as JSON text."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from berth.fleet.fleet import Change
-from berth.model.errors import Invalid
+from berth.model.errors import Invalid, TooLarge, quoted
+from berth.model.journal import Entry
 from berth.model.records import KINDS, Record
+from berth.store.tables import MAX_KEY
 
+_MAX_BODY_BYTES = 7 << 20  # Even with every byte escaped, this fits MariaDB's usual packet.
+
+_UNSTORABLE = re.compile("[\\x00\\ud800-\\udfff]")
 _TABLE_OF = {kind: name for name, kind in KINDS.items()}
 _encode = msgspec.json.Encoder().encode
 _decode_log = msgspec.json.Decoder(list[tuple[str, str, msgspec.Raw]]).decode
@@ -31,7 +37,26 @@ def to_row(change: Change) -> Row:
         body = _encode(change.record)
     except UnicodeEncodeError:
         raise Invalid("Some text is not valid Unicode.") from None
+    _check_row(change.id, len(body))
     return Row(table, body, _change(table, change.id, body))
+
+
+def check_entries(entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        _check_row(entry.project, len(entry.body.encode()))
+
+
+def is_key(text: str) -> bool:
+    """Whether all three databases can store this in a key column."""
+    return len(text) <= MAX_KEY and not _UNSTORABLE.search(text)
+
+
+def _check_row(key: str, size: int) -> None:
+    """What any database would refuse is refused here, alone, and not with its whole batch."""
+    if not is_key(key):
+        raise Invalid(f"{quoted(key)} must have at most {MAX_KEY} characters, and no NUL.")
+    if size > _MAX_BODY_BYTES:
+        raise TooLarge(f"One record may take {_MAX_BODY_BYTES >> 20} MB at most.")
 
 
 def encode_log(rows: Iterable[Row]) -> bytes:

@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Collection, Sequence
 
-from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam
+from msgspec.structs import astuple
+from sqlalchemy import Connection, bindparam, select
 
 from berth.model.journal import KEPT, Entry
 from berth.store import codec, tables
@@ -14,12 +14,12 @@ from berth.store.replica import Position
 LOG_LENGTH = 10_000
 _MAX_LOG_BYTES = 4 << 20
 _PRUNE_EVERY = 256
+_DELETES_A_STATEMENT = 500
 
 _MOVE_HEAD = tables.head.update()
 _APPEND_LOG = tables.change_log.insert()
-_APPEND_JOURNAL = tables.journal.insert()
 _DELETE = {
-    name: table.delete().where(table.c.id == bindparam("key"))
+    name: table.delete().where(table.c.id.in_(bindparam("keys", expanding=True)))
     for name, table in tables.records.items()
 }
 
@@ -32,27 +32,43 @@ def write(
     entries: Sequence[Entry],
 ) -> Position:
     """Write on top of `head`, whose lock the connection holds. Return the new head."""
-    puts: dict[str, list[dict[str, str]]] = {}
-    deletes: dict[str, list[dict[str, str]]] = {}
+    puts: dict[str, list[tuple[str, str]]] = {}
+    deletes: dict[str, list[str]] = {}
     for table, body, change in rows:
         if change.record is None:
-            deletes.setdefault(table, []).append({"key": change.id})
+            deletes.setdefault(table, []).append(change.id)
         else:
-            puts.setdefault(table, []).append({"id": change.id, "body": body.decode()})
+            puts.setdefault(table, []).append((change.id, body.decode()))
     for table, values in puts.items():
-        connection.execute(database.upsert(tables.records[table]), values)
-    for table, values in deletes.items():
-        connection.execute(_DELETE[table], values)
+        database.dialect.put(connection, tables.records[table], values)
+    for table, keys in deletes.items():
+        for start in range(0, len(keys), _DELETES_A_STATEMENT):
+            connection.execute(_DELETE[table], {"keys": keys[start : start + _DELETES_A_STATEMENT]})
     if entries:
-        connection.execute(_APPEND_JOURNAL, [asdict(entry) for entry in entries])
+        database.dialect.put(connection, tables.journal, list(map(astuple, entries)))
 
-    new = Position(head.revision + 1, secrets.randbits(63))
-    log = codec.encode_log(rows)
-    text = log.decode() if len(log) <= _MAX_LOG_BYTES else None
-    connection.execute(_APPEND_LOG, {**new._asdict(), "parent_stamp": head.stamp, "body": text})
-    connection.execute(_MOVE_HEAD, new._asdict())
+    size = sum(len(row.table) + len(row.change.id) + len(row.body) for row in rows)
+    log = codec.encode_log(rows).decode() if size <= _MAX_LOG_BYTES else None
+    new = move_head(connection, head, log)
     _prune(connection, new, entries)
     return new
+
+
+def move_head(connection: Connection, head: Position, log: str | None) -> Position:
+    """With no `log` of what changed, every replica reloads."""
+    new = Position(head.revision + 1, secrets.randbits(63))
+    connection.execute(_APPEND_LOG, {**new._asdict(), "parent_stamp": head.stamp, "body": log})
+    connection.execute(_MOVE_HEAD, new._asdict())
+    return new
+
+
+def happened(connection: Connection, head: Position, position: Position) -> bool | None:
+    """Whether a commit is in the history of `head`. None if the log no longer tells."""
+    if position.revision > head.revision:
+        return False
+    log = tables.change_log.c
+    stamp = connection.scalar(select(log.stamp).where(log.revision == position.revision))
+    return None if stamp is None else bool(stamp == position.stamp)
 
 
 def _prune(connection: Connection, head: Position, entries: Sequence[Entry]) -> None:

@@ -1,131 +1,133 @@
-"""Connections and transactions, and all that differs between the three databases."""
+"""Connections and transactions, and what to do when they fail."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Executable, Table, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import SQLAlchemyError
 
 from berth.model.errors import Invalid, Unavailable
+from berth.store.dialects import dialect_for
 
-_LOCK_WAIT_SECONDS = 30
+T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class _Dialect:
-    driver: str
-    extra: str
-    begin_write: str
-    begin_snapshot: str
+_ATTEMPTS = 3
+_RETRY_WITHIN_SECONDS = 2.5
 
 
-_MARIADB = _Dialect(
-    "mysql+pymysql", "mariadb", "START TRANSACTION", "START TRANSACTION WITH CONSISTENT SNAPSHOT"
-)
-_POSTGRESQL = _Dialect(
-    "postgresql+psycopg", "postgresql", "BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-)
-_DIALECTS = {
-    "sqlite": _Dialect("sqlite", "", "BEGIN IMMEDIATE", "BEGIN"),
-    "postgresql": _POSTGRESQL,
-    "postgres": _POSTGRESQL,
-    "mariadb": _MARIADB,
-    "mysql": _MARIADB,
-}
+class DatabaseFailed(Unavailable):
+    """A statement or a connection failed. If in a transaction, nothing of that was stored."""
+
+
+class CommitInDoubt(Unavailable):
+    """COMMIT was sent, and may or may not have been carried out."""
+
+
+def retrying(attempt: Callable[[], T]) -> T:
+    """Try again after a quick failure, such as a dropped connection or a deadlock.
+
+    A slow one is a timeout, and the caller has waited long enough.
+    """
+    deadline = time.monotonic() + _RETRY_WITHIN_SECONDS
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return attempt()
+        except DatabaseFailed:
+            if time.monotonic() > deadline:
+                raise
+    return attempt()
 
 
 class Database:
-    """Any failure of the database comes out as Unavailable."""
+    """Any failure of the database comes out as Unavailable.
 
-    def __init__(self, path_or_url: str) -> None:
-        url = _parse(path_or_url)
-        self._dialect = _DIALECTS[url.get_backend_name()]
-        sqlite = self._dialect.driver == "sqlite"
-        self.name = str(url.database) if sqlite else url.set(query={}).render_as_string()
+    A `patient` one has no short time limits, for migrations and copies.
+    """
+
+    def __init__(self, path_or_url: str, *, patient: bool = False) -> None:
+        self.address = path_or_url
+        self.dialect = dialect_for(path_or_url, patient=patient)
+        self.name = self.dialect.name
         try:
-            # Transactions are begun by hand, so a plain read is one statement and one round trip.
-            self.engine = create_engine(
-                url.set(drivername=self._dialect.driver),
-                isolation_level="AUTOCOMMIT",
-                connect_args={"timeout": _LOCK_WAIT_SECONDS} if sqlite else {},
-                pool_size=16,
-                max_overflow=-1,
-            )
+            self._readers = self.dialect.engine(write=False)
+            self._writers = self.dialect.engine(write=True)
         except ImportError:
-            fix = f"pip install 'berth-scheduler[{self._dialect.extra}]'"
+            fix = f"pip install 'berth-scheduler[{self.dialect.extra}]'"
             raise Invalid(f"The driver for {self.name} is not installed. Run: {fix}") from None
-        if sqlite:
-            event.listen(self.engine, "connect", _make_durable)
+        except (SQLAlchemyError, ValueError) as error:
+            raise Invalid(f"The URL of {self.name} has a bad option: {error}") from None
+        self._errors = SQLAlchemyError, self._readers.dialect.loaded_dbapi.Error
+        self._polling: tuple[Any, Any] | None = None
 
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self, *, write: bool = False) -> Iterator[Connection]:
+        """A connection on which each statement is its own transaction."""
+        engine = self._writers if write else self._readers
         try:
-            with self.engine.connect() as connection:
+            with self._open(engine) as connection:
                 yield connection
-        except SQLAlchemyError as error:
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-            raise Unavailable(f"The database cannot be used: {cause}") from error
+        except self._errors as error:
+            raise self._failed(engine, error) from error
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """A write, or else a snapshot in which all reads see the same commit."""
-        begin = self._dialect.begin_write if write else self._dialect.begin_snapshot
-        with self.connect() as connection:
-            connection.exec_driver_sql(begin)
+        with self.connect(write=write) as connection:
             try:
+                self.dialect.begin(connection, write=write)
                 yield connection
-                connection.exec_driver_sql("COMMIT")
+                self._commit(connection, write)
             except BaseException:
                 connection.invalidate()  # Closing it rolls back, whatever state it is in.
                 raise
 
-    def upsert(self, table: Table) -> Executable:
-        """Insert rows, replacing those with the same primary key."""
-        return _upsert(self.engine.dialect.name, table)
+    def poll(self, sql: str) -> Sequence[Any]:
+        """The rows of a small query, at a tenth of the usual cost. For one thread at a time."""
+        self.dialect.check_in_place()
+        try:
+            if self._polling is None:
+                connection = self._open(self._readers)
+                self._polling = connection, connection.connection.cursor()
+            cursor = self._polling[1]
+            cursor.execute(sql)
+            rows: Sequence[Any] = cursor.fetchall()
+        except self._errors as error:
+            self._stop_polling()
+            raise self._failed(self._readers, error) from error
+        return rows
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._stop_polling()
+        self._readers.dispose()
+        self._writers.dispose()
+
+    def _open(self, engine: Engine) -> Connection:
+        try:
+            return engine.connect()
+        except TypeError as error:  # The URL's options are handed to the driver as arguments.
+            raise Invalid(f"The URL of {self.name} has a bad option: {error}") from None
+
+    def _commit(self, connection: Connection, write: bool) -> None:
+        try:
+            connection.exec_driver_sql("COMMIT")
+        except self._errors as error:
+            if not write or self.dialect.surely_not_committed(_cause(error)):
+                raise
+            raise CommitInDoubt(self._failed(self._writers, error).message) from error
+
+    def _stop_polling(self) -> None:
+        if self._polling is not None:
+            (connection, _), self._polling = self._polling, None
+            connection.invalidate()
+            connection.close()
+
+    def _failed(self, engine: Engine, error: BaseException) -> DatabaseFailed:
+        engine.dispose()  # What broke one connection has probably broken the idle ones.
+        cause = self.dialect.describe(_cause(error)).rstrip(".")
+        return DatabaseFailed(f"The database cannot be used: {cause}.")
 
 
-def _parse(path_or_url: str) -> URL:
-    try:
-        url = (
-            make_url(path_or_url)
-            if "://" in path_or_url
-            else URL.create("sqlite", database=path_or_url)
-        )
-    except (ArgumentError, ValueError):
-        raise Invalid("The database URL is malformed. Write postgresql://USER@HOST/NAME.") from None
-    if url.get_backend_name() not in _DIALECTS:
-        raise Invalid(f"Berth runs on sqlite, postgresql or mariadb, not {url.get_backend_name()}.")
-    if url.get_backend_name() != "sqlite":
-        return url
-    if url.database in (None, "", ":memory:"):
-        raise Invalid("SQLite needs a file. To work in memory, use `berth simulate`.")
-    path = Path(str(url.database)).expanduser().absolute()
-    if not path.parent.is_dir():
-        raise Invalid(f"The database's folder, {path.parent}, does not exist. Create it first.")
-    return url.set(database=str(path))
-
-
-def _make_durable(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")
-
-
-@cache
-def _upsert(dialect: str, table: Table) -> Executable:
-    from sqlalchemy.dialects import mysql, postgresql, sqlite
-
-    values = [column.name for column in table.columns if not column.primary_key]
-    if dialect == "mysql":
-        insert = mysql.insert(table)
-        return insert.on_duplicate_key_update({name: insert.inserted[name] for name in values})
-    standard = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    return standard.on_conflict_do_update(
-        index_elements=table.primary_key, set_={name: standard.excluded[name] for name in values}
-    )
+def _cause(error: BaseException) -> BaseException:
+    return getattr(error, "orig", None) or error

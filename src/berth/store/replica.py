@@ -1,24 +1,33 @@
 """One process's copy of the fleet, which only ever shows committed state."""
 
+import gc
+import logging
 import threading
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import Connection, bindparam, select
 
 from berth.fleet.fleet import Change, Fleet
+from berth.model.errors import Unavailable
 from berth.model.records import Record
-from berth.store import codec, tables
-from berth.store.database import Database
+from berth.store import codec, schema, tables
+from berth.store.database import Database, retrying
 
-_READ_HEAD = select(tables.head.c.revision, tables.head.c.stamp)
-_LOCK_HEAD = _READ_HEAD.with_for_update()
+_READ_HEAD = "SELECT revision, stamp, (SELECT version_num FROM alembic_version) FROM head"
 _READ_LOG = (
     select(tables.change_log)
     .where(tables.change_log.c.revision.between(bindparam("first"), bindparam("last")))
     .order_by(tables.change_log.c.revision)
 )
+_LOG_PAGE = 64
+_RECORD_PAGE = 5_000
 _SPARE_ROWS = 10_000
+_WAIT_WHILE_FAILING_SECONDS = 0.5
+_log = logging.getLogger(__name__)
 
 
 class Position(NamedTuple):
@@ -30,50 +39,168 @@ NOWHERE = Position(-1, 0)
 
 
 def read_head(connection: Connection, *, lock: bool = False) -> Position:
-    return Position(*connection.execute(_LOCK_HEAD if lock else _READ_HEAD).one())
+    """SQLite has no row locks: there, the write transaction is the lock."""
+    locking = " FOR UPDATE" if lock and connection.dialect.name != "sqlite" else ""
+    return _position(connection.exec_driver_sql(_READ_HEAD + locking).all())
+
+
+def _position(rows: Sequence[Any]) -> Position:
+    if not rows or rows[0][2] is None:
+        raise Unavailable("The database is incomplete. Is a restore under way?")
+    revision, stamp, version = rows[0]
+    if version != tables.VERSION:
+        raise Unavailable(schema.mismatch("The database", version))
+    return Position(revision, stamp)
 
 
 def read_records(connection: Connection) -> Iterator[Record]:
+    """Everything, a page at a time: the text of a whole table might not fit beside the fleet."""
     for name, table in tables.records.items():
-        yield from map(codec.DECODERS[name], connection.execute(select(table.c.body)).scalars())
+        for page in tables.pages(connection, table, _RECORD_PAGE):
+            for id_, body in page:
+                try:
+                    yield codec.DECODERS[name](body)
+                except msgspec.DecodeError as error:
+                    raise Unavailable(
+                        f"Row {id_!r} of the table {name} is damaged: {error}. "
+                        "Mend that row, or restore a backup."
+                    ) from None
 
 
 class Replica:
-    """Hold `mutex` to use `fleet` or call any method."""
+    """Hold `mutex` to use `fleet`, and never while calling a method."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self.mutex = threading.Lock()
         self.fleet = Fleet()
         self.position = NOWHERE
+        # The three locks are taken in this order, with the mutex last.
+        self._checking = threading.Lock()
+        self._moving = threading.Lock()
+        self._checks_begun = self._checks_done = 0
+        self._failure: str | None = None  # Of the last check.
 
-    def is_at(self, head: Position) -> bool:
-        return self.position == head and not self.fleet.damaged
+    @property
+    def whole(self) -> bool:
+        """Whether the fleet is that of some commit. Certain only under the mutex."""
+        return self.position != NOWHERE and not self.fleet.damaged
 
-    def catch_up(self, connection: Connection, head: Position) -> None:
-        """Follow the log to `head`, which must have been read under the mutex or the write lock."""
-        if self.is_at(head):
+    def refresh(self) -> None:
+        """Take in every commit made before this call.
+
+        Callers that wait share the next check, so a process needs one connection for all its
+        reads, and a database that does not answer holds up one request, not every thread.
+        """
+        arrived, failure = self._checks_begun, self._failure
+        if not self._checking.acquire(timeout=_WAIT_WHILE_FAILING_SECONDS if failure else -1):
+            raise Unavailable(str(failure))
+        try:
+            # A failure is shared even by those who came after its check began.
+            if self._checks_done <= arrived and not (self._failure and not failure):
+                self._check()
+            if self._failure:
+                raise Unavailable(self._failure)
+        finally:
+            self._checking.release()
+
+    def catch_up(self, head: Position, *, reload: bool) -> bool:
+        """Go to `head`, whose lock is held. False if that takes a reload, and none is allowed."""
+        with self._moving:
+            if self._follow(head):
+                return True
+            if reload:
+                self._reload()
+            return reload
+
+    def committed(self, parent: Position, position: Position, changes: Iterable[Change]) -> None:
+        """Take in this process's own commit, unless a reader has found it in the log."""
+        with self._moving:
+            if self.position == parent:
+                self._advance(position, changes)
+
+    def _check(self) -> None:
+        self._checks_begun += 1
+        try:
+            retrying(self._go_to_head)
+            self._failure = None
+        except Unavailable as error:
+            self._failure = error.message
+        self._checks_done = self._checks_begun
+
+    def _go_to_head(self) -> None:
+        position = self.position
+        head = _position(self._database.poll(_READ_HEAD))
+        if head == position and self.whole:
             return
-        if self.position != NOWHERE and not self.fleet.damaged:
-            span = {"first": self.position.revision + 1, "last": head.revision}
-            for revision, stamp, parent_stamp, body in connection.execute(_READ_LOG, span).all():
-                if body is None or self.position != (revision - 1, parent_stamp):
-                    break
-                self.advance(Position(revision, stamp), codec.decode_log(body))
-        if not self.is_at(head):
-            self._reload()
+        with self._moving:
+            if self.position not in (position, head):  # The writer may have gone past `head`.
+                head = _position(self._database.poll(_READ_HEAD))
+            if not self._follow(head):
+                self._reload()
 
-    def advance(self, position: Position, changes: Iterable[Change]) -> None:
-        self.position = NOWHERE  # Until the whole change is in.
-        self.fleet.apply(changes)
-        columns = self.fleet.columns
-        if len(columns) > 2 * len(columns.rows) + _SPARE_ROWS:
-            self.fleet = Fleet(self.fleet.records())  # Drops the rows of deleted providers.
-        self.position = position
+    def _follow(self, head: Position) -> bool:
+        """Apply the log up to `head`. False if it does not lead there from here."""
+        if self.fleet.damaged:
+            with self.mutex:  # It also looks damaged in the middle of a change.
+                if self.fleet.damaged:
+                    return False
+        while self.position != NOWHERE and self.position.revision < head.revision:
+            first = self.position.revision + 1
+            span = {"first": first, "last": min(head.revision, first + _LOG_PAGE)}
+            with self._database.connect() as connection:
+                entries = connection.execute(_READ_LOG, span).all()
+            if not entries:
+                return False
+            for revision, stamp, parent_stamp, body in entries:
+                if body is None or self.position != (revision - 1, parent_stamp):
+                    return False
+                self._advance(Position(revision, stamp), codec.decode_log(body))
+        return self.position == head
+
+    def _advance(self, position: Position, changes: Iterable[Change]) -> None:
+        with self.mutex:
+            try:
+                self.fleet.apply(changes)
+                columns = self.fleet.columns
+                if len(columns) > 2 * len(columns.rows) + _SPARE_ROWS:
+                    self.fleet = Fleet(self.fleet.records())  # Drops deleted providers' rows.
+            except BaseException:
+                self.position = NOWHERE
+                raise
+            self.position = position
 
     def _reload(self) -> None:
-        self.fleet, self.position = Fleet(), NOWHERE  # Two fleets might not fit in memory.
-        with self._database.transaction(write=False) as connection:
+        began, former = time.monotonic(), self.position
+        with self._database.transaction(write=False) as connection, self.mutex:
             position = read_head(connection)
-            self.fleet = Fleet(read_records(connection))
-        self.position = position
+            self.position = NOWHERE
+            self.fleet = Fleet()  # Two fleets might not fit in memory.
+            with _collector_paused(collect_first=former != NOWHERE):
+                self.fleet = Fleet(read_records(connection))
+            self.position = position
+        if former != NOWHERE:
+            _log.warning(
+                "Reloaded in %.1f s: the log does not lead from revision %d to %d. "
+                "That follows a restore, a very large change or a long absence.",
+                time.monotonic() - began,
+                former.revision,
+                position.revision,
+            )
+
+
+@contextmanager
+def _collector_paused(*, collect_first: bool) -> Iterator[None]:
+    """Loading makes millions of objects and no garbage. The old fleet is a cycle, maybe frozen."""
+    enabled, frozen = gc.isenabled(), gc.get_freeze_count()
+    gc.disable()
+    try:
+        if collect_first:
+            gc.unfreeze()
+            gc.collect()
+        yield
+    finally:
+        if collect_first and frozen:
+            gc.freeze()
+        if enabled:
+            gc.enable()

@@ -1,38 +1,80 @@
 """Bringing a database to this version's schema."""
 
-from sqlalchemy import Connection, inspect, text
+from contextlib import closing
+
+from sqlalchemy import Connection, inspect
 
 from berth.model.errors import Conflict
+from berth.store import tables
 from berth.store.database import Database
-from berth.store.tables import VERSION
+
+_ALEMBIC = "alembic_version"
 
 
-def upgrade(database: Database) -> None:
-    """Create the schema in an empty database, or migrate an older one."""
+def upgrade(database: Database, to: str = tables.VERSION) -> str | None:
+    """Create the schema in an empty database, or migrate an older one. Return its former version.
+
+    Of several processes that do this at once, one migrates and the others wait.
+    """
     with database.connect() as connection:
-        if _version(database, connection) == VERSION:
-            return
+        found = version(database, connection)
+    with database.connect(write=True) as connection:
+        database.dialect.prepare(connection)
+    if found == to:
+        return found
     # Alembic takes a while to import, and most starts do not need it.
     from alembic import command
     from alembic.config import Config
 
-    with database.transaction(write=True) as connection:
-        if _version(database, connection) != VERSION:
+    with (
+        closing(Database(database.address, patient=True)) as patient,
+        patient.transaction(write=True) as connection,
+    ):
+        patient.dialect.lock_schema(connection)
+        if (found := version(database, connection)) != to:
+            if found is None:
+                _drop_half_made(database, connection)
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "berth.store:migrations")
-            command.upgrade(config, VERSION)
+            command.upgrade(config, to)
+    return found
 
 
-def _version(database: Database, connection: Connection) -> str | None:
-    tables = set(inspect(connection).get_table_names())
-    if not tables:
+def version(database: Database, connection: Connection) -> str | None:
+    """None if the schema is still to be made. Raises unless this Berth may use the database."""
+    names = set(inspect(connection).get_table_names())
+    if not names:
         return None
-    if not {"alembic_version", "head", "change_log"} <= tables:
-        raise Conflict(f"{database.name} holds tables that are not Berth's. Use an empty database.")
-    version: str = connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
-    if int(version) > int(VERSION):
-        raise Conflict(
-            f"{database.name} has schema {version}, but this Berth knows only up to {VERSION}. "
-            "Upgrade Berth. The database was not touched."
-        )
-    return version
+    ours = names <= {_ALEMBIC, *tables.metadata.tables}
+    if _ALEMBIC in names:
+        found = connection.exec_driver_sql(f"SELECT version_num FROM {_ALEMBIC}").scalar()
+        if found is None and ours:
+            return None  # MariaDB commits each CREATE TABLE, so a first start can stop half way.
+        # Asked anew, as another process may have finished the schema since `names` was read.
+        if str(found).isdecimal() and inspect(connection).has_table(tables.head.name):
+            if int(str(found)) > int(tables.VERSION):
+                raise Conflict(mismatch(database.name, str(found)))
+            return str(found)
+    raise Conflict(f"{database.name} holds tables that are not Berth's. Use an empty database.")
+
+
+def mismatch(name: str, found: str) -> str:
+    if found.isdecimal() and int(found) < int(tables.VERSION):
+        return f"{name} has schema {found}, not {tables.VERSION}. Run `berth db upgrade`."
+    return (
+        f"{name} has schema {found}, but this Berth knows only up to {tables.VERSION}. "
+        "Upgrade Berth. The database was not touched."
+    )
+
+
+def _drop_half_made(database: Database, connection: Connection) -> None:
+    names = inspect(connection).get_table_names()
+    made = [table for name, table in tables.metadata.tables.items() if name in names]
+    for table in made:
+        if table is not tables.head and connection.execute(table.select().limit(1)).first():
+            raise Conflict(
+                f"{database.name} holds records but no schema version. "
+                "If a restore is under way, let it finish; otherwise restore a backup."
+            )
+    for table in made:
+        table.drop(connection)

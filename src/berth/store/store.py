@@ -8,10 +8,11 @@ from sqlalchemy import select
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
+from berth.model.errors import Unavailable
 from berth.model.journal import Entry
-from berth.store import schema, tables
-from berth.store.database import Database
-from berth.store.replica import Replica, read_head
+from berth.store import codec, schema, tables
+from berth.store.database import Database, retrying
+from berth.store.replica import Replica
 from berth.store.writer import Writer
 
 T = TypeVar("T")
@@ -22,7 +23,11 @@ class Store:
 
     def __init__(self, path_or_url: str) -> None:
         self.database = Database(path_or_url)
-        schema.upgrade(self.database)
+        try:
+            schema.upgrade(self.database)
+        except BaseException:
+            self.database.close()
+            raise
         self._replica = Replica(self.database)
         self._writer = Writer(self.database, self._replica)
 
@@ -30,21 +35,28 @@ class Store:
     def read(self) -> Iterator[Fleet]:
         """The fleet with every acknowledged write in it. Others wait meanwhile: do no I/O."""
         replica = self._replica
-        with self.database.connect() as connection:
-            head = read_head(connection)
-        with replica.mutex:
-            if not replica.is_at(head):
-                with self.database.connect() as connection:
-                    replica.catch_up(connection, read_head(connection))
-            yield replica.fleet
+        while True:
+            replica.refresh()
+            with replica.mutex:
+                if replica.whole:
+                    yield replica.fleet
+                    return
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on the latest state, and return its result once the change is durable.
 
         It runs in the writer's thread, and must change nothing but the transaction.
         If it raises, or breaks a rule, nothing is changed and the error is raised here.
+        After a fault of the database it may be run again. OutcomeUnknown is the only error
+        that leaves it open whether the change was stored.
         """
         return self._writer.submit(work).result()
+
+    def check_ready(self) -> None:
+        """Raise Unavailable, with the reason, if reads or writes are failing."""
+        self._replica.refresh()
+        if fault := self._writer.fault:
+            raise Unavailable(fault)
 
     def entries(
         self,
@@ -65,9 +77,15 @@ class Store:
             .limit(limit)
         )
         if project is not None:
+            if not codec.is_key(project):
+                return []
             query = query.where(columns.project == project)
-        with self.database.connect() as connection:
-            return [Entry(*row) for row in connection.execute(query)]
+
+        def read() -> list[Entry]:
+            with self.database.connect() as connection:
+                return [Entry(*row) for row in connection.execute(query)]
+
+        return retrying(read)
 
     def close(self) -> None:
         self._writer.close()

@@ -1,15 +1,31 @@
 """The schema. A change here needs a migration, and a new `VERSION`."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, String, Table, Text
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    select,
+    tuple_,
+)
 from sqlalchemy.dialects import mysql
 
 from berth.model.records import KINDS
 
 VERSION = "1"
+MAX_KEY = 255
 
 # MariaDB would otherwise compare keys without regard to case or trailing spaces.
-KEY = String(255).with_variant(
-    mysql.VARCHAR(255, charset="utf8mb4", collation="utf8mb4_nopad_bin"), "mysql", "mariadb"
+KEY = String(MAX_KEY).with_variant(
+    mysql.VARCHAR(MAX_KEY, charset="utf8mb4", collation="utf8mb4_nopad_bin"), "mysql", "mariadb"
 )
 JSON_TEXT = Text().with_variant(mysql.LONGTEXT(charset="utf8mb4"), "mysql", "mariadb")
 
@@ -56,3 +72,15 @@ records = {
     )
     for name in KINDS
 }
+
+
+def pages(connection: Connection, table: Table, size: int) -> Iterator[Sequence[Any]]:
+    """Every row, in the order of the key, which must be the table's first columns."""
+    key = list(table.primary_key)
+    query = select(table).order_by(*key).limit(size)
+    page = connection.execute(query).all()
+    while page:
+        yield page
+        last = page[-1][: len(key)]
+        after = key[0] > last[0] if len(key) == 1 else tuple_(*key) > tuple_(*last)
+        page = connection.execute(query.where(after)).all() if len(page) == size else []

@@ -1,54 +1,57 @@
-"""The one thread that writes. Waiting writes share a commit.
-
-With the database's write lock held, it tries each write on the fleet under the mutex, notes the
-changes and undoes them all. It then writes and commits without the mutex, so readers go on, and
-see the changes only once they are durable.
-"""
+"""The one thread that writes, and the bounded queue in front of it."""
 
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import TypeVar
 
 from berth.fleet.transaction import Transaction
-from berth.model.errors import Unavailable
-from berth.model.journal import Entry
-from berth.store import codec, commit
+from berth.model.errors import OutcomeUnknown, Unavailable
+from berth.store.batch import Committer, Job
 from berth.store.database import Database
-from berth.store.replica import Replica, read_head
+from berth.store.replica import Replica
 
 T = TypeVar("T")
 
+MAX_WAITING = 1_024
+# Each waiting write holds a request thread. While the writer is stalled, some are kept for reads.
+MAX_WAITING_IN_A_STALL = 48
+STALL_SECONDS = 1.0
+MAX_WAIT_SECONDS = 60.0
 _MAX_BATCH = 128
+_IDLE_SECONDS = 1.0
+_BUSY = "Too many writes are waiting. This one changed nothing: try again shortly."
 _log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True)
-class _Job:
-    work: Callable[[Transaction], Any]
-    future: Future[Any] = field(default_factory=Future)
-    result: Any = None
-    error: Exception | None = None
 
 
 class Writer:
     def __init__(self, database: Database, replica: Replica) -> None:
-        self._database = database
+        self.fault: str | None = None  # Why writes are failing, until one is stored again.
+        self.waiting = 0
         self._replica = replica
-        self._queue: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._committer = Committer(database, replica)
+        self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._accepting = threading.Lock()
         self._closed = False
+        self._busy_since: float | None = None
         self._thread = threading.Thread(target=self._run, name="berth-writer", daemon=True)
         self._thread.start()
 
     def submit(self, work: Callable[[Transaction], T]) -> Future[T]:
-        job = _Job(work)
+        job = Job(work, now := time.monotonic())
+        stalled = now - (self._busy_since or now) > STALL_SECONDS
         with self._accepting:
             if self._closed:
                 raise Unavailable("Berth is stopping. Try again shortly.")
+            if stalled and (fault := self.fault):
+                raise Unavailable(fault)
+            if self.waiting >= (MAX_WAITING_IN_A_STALL if stalled else MAX_WAITING):
+                raise Unavailable(_BUSY)
+            self.waiting += 1
             self._queue.put(job)
         return job.future
 
@@ -58,66 +61,83 @@ class Writer:
             self._closed = True
             self._queue.put(None)
         self._thread.join()
+        self._committer.close()
 
     def _run(self) -> None:
-        while (first := self._queue.get()) is not None:
-            batch = [first]
+        while True:
             try:
-                self._commit(batch)
-            except Exception as error:
-                if not isinstance(error, Unavailable):
-                    _log.exception("A commit failed")
-                # Even a refusal may have rested on a write of this batch that did not last.
-                for job in batch:
-                    job.error = Unavailable(str(error)) if isinstance(error, Unavailable) else error
-            for job in batch:
-                if job.error is None:
-                    job.future.set_result(job.result)
-                else:
-                    job.future.set_exception(job.error)
-
-    def _commit(self, batch: list[_Job]) -> None:
-        replica = self._replica
-        with self._database.transaction(write=True) as connection:
-            head = read_head(connection, lock=True)
-            self._gather(batch)
-            with replica.mutex:
-                replica.catch_up(connection, head)
-                rows, entries = self._decide(batch)
-            if not rows:
+                first = self._queue.get(timeout=_IDLE_SECONDS)
+            except queue.Empty:
+                self._while_idle()
+                continue
+            if first is None:
                 return
-            new_head = commit.write(self._database, connection, head, rows, entries)
-        with replica.mutex:
-            if replica.is_at(head):  # Otherwise a reader has found the commit in the log.
-                replica.advance(new_head, [row.change for row in rows])
+            self._write([first])
 
-    def _gather(self, batch: list[_Job]) -> None:
-        while len(batch) < _MAX_BATCH and not self._queue.empty():
+    def _while_idle(self) -> None:
+        """Find out when a fault is over, and keep memory within reach of the log."""
+        if self.fault:
+            self._write([], even_if_empty=True)
+        elif self._replica.whole:
+            self._busy_since = time.monotonic()
+            with suppress(Exception):  # The next request will report it.
+                self._replica.refresh()
+            self._busy_since = None
+
+    def _write(self, batch: list[Job], *, even_if_empty: bool = False) -> None:
+        self._busy_since = time.monotonic()
+        try:
+            if self._committer.commit(lambda: self._gather(batch), even_if_empty=even_if_empty):
+                self._note_fault(None)
+        except Unavailable as error:
+            self._fail(batch, error)
+        except Exception as error:
+            _log.exception("A commit failed")
+            for job in batch:
+                job.error = error
+        self._busy_since = None
+        with self._accepting:
+            self.waiting -= len(batch)
+        for job in batch:
+            if job.error is None:
+                job.future.set_result(job.result)
+            else:
+                job.future.set_exception(job.error)
+
+    def _gather(self, batch: list[Job]) -> list[Job]:
+        """Add what is waiting, and return the jobs that are worth running."""
+        batch += self._take(_MAX_BATCH - len(batch))
+        too_old = time.monotonic() - MAX_WAIT_SECONDS  # Its client has probably gone.
+        for job in batch:
+            if job.submitted_at < too_old:
+                job.error = Unavailable(_BUSY)
+        return [job for job in batch if job.submitted_at >= too_old]
+
+    def _take(self, most: int) -> list[Job]:
+        jobs: list[Job] = []
+        while len(jobs) < most and not self._queue.empty():
             if (job := self._queue.get()) is None:
                 self._queue.put(None)
-                return
+                break
+            jobs.append(job)
+        return jobs
+
+    def _fail(self, batch: list[Job], error: Unavailable) -> None:
+        unknown = isinstance(error, OutcomeUnknown)
+        fault = "The database failed during a commit." if unknown else error.message
+        self._note_fault(fault)
+        # Even a refusal may have rested on a write of this batch that did not last.
+        for job in batch:
+            stored_maybe = unknown and job.error is None
+            job.error = OutcomeUnknown(error.message) if stored_maybe else Unavailable(fault)
+        # Those behind would only wait for the same failure, one batch after another.
+        for job in self._take(MAX_WAITING):
+            job.error = Unavailable(fault)
             batch.append(job)
 
-    def _decide(self, batch: list[_Job]) -> tuple[list[codec.Row], list[Entry]]:
-        fleet = self._replica.fleet
-        rows: dict[tuple[str, str], codec.Row] = {}
-        entries: list[Entry] = []
-        done: list[Transaction] = []
-        try:
-            for job in batch:
-                try:
-                    with Transaction(fleet) as tx:
-                        job.result = job.work(tx)
-                        own = [codec.to_row(change) for change in tx.changes()]
-                except Exception as error:
-                    if fleet.damaged:
-                        raise
-                    job.error = error
-                else:
-                    done.append(tx)
-                    rows.update(((row.table, row.change.id), row) for row in own)
-                    entries += tx.entries
-        finally:
-            for tx in reversed(done):
-                tx.rollback()
-        return list(rows.values()), entries
+    def _note_fault(self, fault: str | None) -> None:
+        if fault and fault != self.fault:
+            _log.error("Writes are failing. %s", fault)
+        elif self.fault and not fault:
+            _log.warning("Writes work again.")
+        self.fault = fault

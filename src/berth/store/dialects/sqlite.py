@@ -1,0 +1,129 @@
+"""SQLite, in WAL mode."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table, event
+from sqlalchemy.exc import OperationalError
+
+from berth.model.errors import Invalid, Unavailable
+from berth.store.dialects.base import Dialect, Values, insert_into, replace_on_conflict
+
+_ROWS_A_STATEMENT = 200
+_WAL_WRITE_LOCK = "120"  # The byte of the -shm file that a writer locks.
+
+
+class SQLite(Dialect):
+    driver = extra = "sqlite"
+
+    def __init__(self, url: URL, *, patient: bool) -> None:
+        if url.database in (None, "", ":memory:"):
+            raise Invalid("SQLite needs a file. To work in memory, use `berth simulate`.")
+        self.path = path = Path(str(url.database)).expanduser().absolute()
+        if not path.parent.is_dir():
+            raise Invalid(f"The database's folder, {path.parent}, does not exist. Create it first.")
+        if path.is_dir():
+            raise Invalid(f"{path} is a folder. Name a file, such as {path / 'berth.db'}.")
+        super().__init__(url.set(database=str(path)), patient=patient)
+        self.name = str(path)
+        self._inode: int | None = None
+
+    def engine(self, *, write: bool) -> Engine:
+        engine = self._engine(timeout=self.lock_wait)
+
+        @event.listens_for(engine, "do_connect")
+        def before(*_: Any) -> None:
+            self.check_in_place()
+
+        @event.listens_for(engine, "connect")
+        def after(connection: Any, _: object) -> None:
+            self._inode = self._inode or self.path.stat().st_ino
+            if write:
+                connection.execute("PRAGMA synchronous = FULL")
+                connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+                # SQLite's own wait backs off to 100 ms, and so starves beside a busy writer.
+                connection.execute("PRAGMA busy_timeout = 1")
+
+        return engine
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        self.check_in_place()
+        self._insist(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def put(self, connection: Connection, table: Table, rows: Values) -> None:
+        # Not executemany, which would queue for the GIL again after each row.
+        one = f"({', '.join('?' * len(table.columns))})"
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            part = rows[start : start + _ROWS_A_STATEMENT]
+            values = ", ".join([one] * len(part))
+            connection.exec_driver_sql(
+                f"{insert_into(table)} VALUES {values} {replace_on_conflict(table)}",
+                tuple(chain.from_iterable(part)),
+            )
+
+    def lock_schema(self, connection: Connection) -> None:
+        """The write transaction is the lock."""
+
+    def prepare(self, connection: Connection) -> None:
+        if not self.path.stat().st_size:
+            self.path.chmod(0o600)  # It will hold secrets. The -wal file copies this mode.
+        self._insist(connection, "PRAGMA journal_mode = WAL")
+
+    def check_in_place(self) -> None:
+        if self._inode is None:
+            return
+        with contextlib.suppress(OSError):
+            if os.stat(self.name).st_ino == self._inode:  # noqa: PTH116  On every request.
+                return
+        raise Unavailable(
+            f"{self.name} was deleted or replaced while in use, so writes to it would be lost. "
+            "Stop Berth, delete that file and its -wal and -shm, and run `berth db restore`."
+        )
+
+    def renew_lease(self, cursor: Any) -> None:
+        """SQLite cannot take the lock from a process, so there is no lease."""
+
+    def surely_not_committed(self, error: BaseException | None) -> bool:
+        # A commit whose sync failed is whole in the WAL, and may come back after a crash.
+        return _code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+
+    def describe(self, error: BaseException) -> str:
+        if _code(error) == sqlite3.SQLITE_IOERR_WRITE:
+            return "a write failed; its disk may be full, or over a quota"
+        if _is_busy(error) and (holder := self._lock_holder()):
+            return f"process {holder} holds its write lock; if that is stuck, end it"
+        return super().describe(error)
+
+    def _insist(self, connection: Connection, statement: str) -> None:
+        deadline = time.monotonic() + self.lock_wait
+        while True:
+            try:
+                connection.exec_driver_sql(statement).close()
+                return
+            except OperationalError as error:
+                if not _is_busy(error.orig) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.001)
+
+    def _lock_holder(self) -> str | None:
+        # Asking fcntl would mean opening the file, and closing it drops this process's locks.
+        with contextlib.suppress(OSError):
+            inode = Path(f"{self.path.resolve()}-shm").stat().st_ino
+            for line in Path("/proc/locks").read_text().splitlines():
+                mode, pid, file, first, _ = line.split()[-5:]
+                if (mode, first) == ("WRITE", _WAL_WRITE_LOCK) and file.endswith(f":{inode}"):
+                    return pid
+        return None
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0)
+
+
+def _is_busy(error: BaseException | None) -> bool:
+    return _code(error) & 0xFF == sqlite3.SQLITE_BUSY
