@@ -47,6 +47,43 @@ class Settings(Struct, frozen=True, kw_only=True):
     randomize_allocation_candidates: Annotated[
         bool, Meta(description="Return a random sample of Placement's candidates, in random order.")
     ] = False
+    external_scheduler: Annotated[
+        str, Meta(description="The URL of a service of your own that chooses among the hosts.")
+    ] = ""
+    external_scheduler_timeout: Annotated[
+        float, Meta(gt=0, le=600, description="Seconds for the whole exchange with it.")
+    ] = 5
+    external_scheduler_on_failure: Annotated[
+        Literal["fall-back", "refuse"],
+        Meta(description="What to do without a usable answer: let Berth choose, or refuse."),
+    ] = "fall-back"
+    external_scheduler_attributes: Annotated[
+        str, Meta(description="What to send it as VM_ATTRIBUTES, such as project,metadata.tier.")
+    ] = ""
+    external_scheduler_token: Annotated[
+        str, Meta(description="A bearer token to send it. Prefer the variable or the file.")
+    ] = ""
+    external_scheduler_proxy: Annotated[str, Meta(description="An HTTP proxy to reach it by.")] = ""
+    external_scheduler_ca_file: Annotated[
+        str, Meta(description="The certificates to trust for it, in place of the system's.")
+    ] = ""
+    opennebula_url: Annotated[
+        str, Meta(description="OpenNebula's XML-RPC address, such as http://localhost:2633/RPC2.")
+    ] = ""
+    opennebula_auth_file: Annotated[
+        str, Meta(description="Holds user:password for it. Default: ONE_AUTH, or ~/.one/one_auth.")
+    ] = ""
+    opennebula_sync_interval: Annotated[
+        float, Meta(ge=1, le=120, description="Seconds between reads of OpenNebula's state.")
+    ] = 30
+    opennebula_max_host: Annotated[int, Meta(ge=1, description="MAX_HOST in sched.conf.")] = 1
+    opennebula_max_dispatch: Annotated[
+        int, Meta(ge=0, description="MAX_DISPATCH in sched.conf; 0 is no limit.")
+    ] = 30
+    opennebula_reply_bytes: Annotated[
+        int,
+        Meta(ge=0, description="The largest reply to it. Default: 15500 on loopback, else 1200."),
+    ] = 0
     new_admin_token: Annotated[
         bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
     ] = False

@@ -4,7 +4,23 @@ from typing import Literal
 
 from msgspec import Struct
 
-Filter = Literal["disabled", "traits", "labels", "capacity", "group"]
+Filter = Literal["disabled", "traits", "labels", "capacity", "group", "external"]
+
+# Why an external scheduler's answer was not followed.
+Fault = Literal[
+    "timeout",
+    "unreachable",
+    "busy",
+    "bad_status",
+    "oversized",
+    "bad_reply",
+    "missing",
+    "not_offered",
+    "over_capacity",
+    "rule_broken",
+    "host_changed",
+    "dead_end",
+]
 
 
 class Reason(Struct, frozen=True):
@@ -57,8 +73,24 @@ class Choice(Struct, frozen=True):
     scores: tuple[Score, ...]
 
 
+class Lapse(Struct, frozen=True):
+    """For how many servers one fault kept Berth from following the external scheduler."""
+
+    fault: Fault
+    servers: int
+    message: str
+
+
+class Consultation(Struct, frozen=True):
+    """What became of an external scheduler's answer."""
+
+    outcome: Literal["followed", "fell_back", "refused"]
+    lapses: tuple[Lapse, ...] = ()
+
+
 class Decision(Struct, frozen=True):
     """A choice for each server of a request, or else a refusal."""
 
     choices: tuple[Choice, ...] = ()
     refusal: Refusal | None = None
+    external: Consultation | None = None

@@ -4,9 +4,11 @@ from msgspec import Struct
 
 EVENTS = "events"
 DECISIONS = "decisions"
+OPENNEBULA_ANSWERS = "opennebula-answers"
+OPENNEBULA_MISSES = "opennebula-misses"
 
 # How many entries each journal keeps.
-KEPT = {EVENTS: 100_000, DECISIONS: 10_000}
+KEPT = {EVENTS: 100_000, DECISIONS: 10_000, OPENNEBULA_ANSWERS: 1, OPENNEBULA_MISSES: 10_000}
 
 
 class Entry(Struct, frozen=True):

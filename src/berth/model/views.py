@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from berth.model.decisions import Choice, Refusal
+from berth.model.decisions import Choice, Consultation, Refusal
 from berth.model.records import Origin, Policy, Role
 from berth.model.specs import PartSpec
 
@@ -138,6 +138,7 @@ class DecisionView(View, frozen=True):
     servers: list[str]
     choices: list[Choice]
     refusal: Refusal | None
+    external: Consultation | None = None
 
 
 class EventView(View, frozen=True):

@@ -46,6 +46,7 @@ class Order:
     metadata: dict[str, str] = field(default_factory=dict)
     extra: dict[str, Any] | None = None
     restrictions: tuple[Restriction, ...] = ()
+    first_number: int = 0  # If the servers' numbers were taken ahead of booking.
 
     def ask(self) -> Ask:
         return Ask(self.demand, self.group, self.partition, restrictions=self.restrictions)
@@ -108,7 +109,7 @@ def book(tx: Transaction, order: Order, index: int, pick: Pick) -> Server:
     """Create one server of an order where it was picked to go."""
     server = Server(
         id=str(uuid4()),
-        number=tx.next_number(Server),
+        number=order.first_number + index if order.first_number else tx.next_number(Server),
         project=order.project,
         user=order.user,
         allocations=pick.allocations,

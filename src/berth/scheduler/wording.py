@@ -6,7 +6,7 @@ from berth.model.demand import Resources
 from berth.model.records import HOST_SCOPE, Group, Rule
 from berth.scheduler.ask import Phrase
 
-_NOUNS = {"MEMORY_MB": "memory", "DISK_GB": "disk"}
+_NOUNS = {"CUSTOM_CPU_HUNDREDTHS": "CPU", "MEMORY_MB": "memory", "DISK_GB": "disk"}
 _UNITS = {"MEMORY_MB": "MB", "DISK_GB": "GB of disk"}
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -14,8 +16,9 @@ from berth.model.errors import NoValidHost
 from berth.model.records import Server
 from berth.model.views import DecisionView
 from berth.scheduler.ask import Restriction
-from berth.scheduler.place import Order, check_ours, place, rebook
+from berth.scheduler.place import Order, Outcome, check_ours, place, rebook
 from berth.service.access import Caller
+from berth.service.consulting import Counsel, Offer, offer_move, offer_new
 from berth.service.journals import record_decision, record_event
 from berth.service.lens import Lens
 from berth.service.receipts import Retry
@@ -44,11 +47,18 @@ def create(
 ) -> T:
     caller.require("member")
 
+    def ask(tx: Transaction) -> Offer | None:
+        if retry and retry.earlier(tx.fleet):
+            return None
+        return offer_new(service, tx, make_order(tx.fleet))
+
+    counsel = _consult(service, ask)
+
     def work(tx: Transaction) -> T | NoValidHost:
         if earlier := retry and retry.earlier(tx.fleet):
             return present(tx.fleet, *earlier)
         order = make_order(tx.fleet)
-        outcome = place(tx, order, service.strategy)
+        outcome = counsel.place(tx, order) if counsel else place(tx, order, service.strategy)
         logged = record_decision(
             tx,
             "place",
@@ -78,11 +88,25 @@ def move(
 ) -> T:
     caller.require("member")
 
-    def work(tx: Transaction) -> T | NoValidHost:
-        server = caller.find(tx.fleet, Server, reference)
+    def read(fleet: Fleet) -> tuple[Server, Rebooking]:
+        server = caller.find(fleet, Server, reference)
         check_ours(server, "move")
-        former, wish = tx.fleet.host_of(server), make_rebooking(tx.fleet, server)
-        outcome = rebook(tx, server, service.strategy, wish.restrictions, **wish.changes)
+        return server, make_rebooking(fleet, server)
+
+    def ask(tx: Transaction) -> Offer | None:
+        server, wish = read(tx.fleet)
+        return offer_move(service, tx.fleet, replace(server, **wish.changes), *wish.restrictions)
+
+    counsel = _consult(service, ask)
+
+    def work(tx: Transaction) -> T | NoValidHost:
+        server, wish = read(tx.fleet)
+        former = tx.fleet.host_of(server)
+
+        def shift(*more: Restriction) -> Outcome:
+            return rebook(tx, server, service.strategy, wish.restrictions + more, **wish.changes)
+
+        outcome = counsel.move(tx, shift) if counsel else shift()
         logged = record_decision(
             tx,
             "move",
@@ -110,6 +134,12 @@ def delete(service: Service, caller: Caller, reference: str) -> None:
         delete_server(tx, server)
 
     service.store.write(work)
+
+
+def _consult(service: Service, ask: Callable[[Transaction], Offer | None]) -> Counsel | None:
+    """The call is made between two writes, so that nothing waits for it but this request."""
+    offer = service.store.write(ask) if service.external else None
+    return Counsel(service, offer) if offer else None
 
 
 def _refused(fleet: Fleet, caller: Caller, decision: DecisionView) -> NoValidHost:

@@ -51,6 +51,7 @@ def record_decision(
         servers=[server.id for server in servers],
         choices=list(decision.choices[:_MOST_CHOICES_LOGGED]),
         refusal=decision.refusal,
+        external=decision.external,
     )
     tx.entries.append(Entry(DECISIONS, number, project, msgspec.json.encode(view).decode()))
     return view

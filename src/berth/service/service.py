@@ -1,10 +1,12 @@
 """What every use case works with."""
 
 import secrets
+from contextlib import ExitStack
 
 from berth.fleet.transaction import Transaction
 from berth.model.records import Secret
 from berth.scheduler.strategies import strategy_named
+from berth.service.external import ExternalScheduler
 from berth.settings import Settings
 from berth.store.store import Store
 
@@ -18,10 +20,13 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.strategy = strategy_named(settings.strategy)
+        self.external = ExternalScheduler(settings) if settings.external_scheduler else None
         self.store = Store(settings.database())
         self.store.write(_create_secrets)
+        self.closing = ExitStack()  # For what an edge starts that must stop with the service.
 
     def close(self) -> None:
+        self.closing.close()
         self.store.close()
 
 

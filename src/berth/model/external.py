@@ -1,0 +1,53 @@
+"""OpenNebula's external scheduler call, which Berth both answers and makes.
+
+OpenNebula's manual and its code spell two fields differently. Berth reads both spellings and
+writes the code's.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from berth.model.limits import MAX_AMOUNT
+
+Id = Annotated[int, Meta(ge=0, le=MAX_AMOUNT)]
+Size = Annotated[float, Meta(ge=0, le=2**53)]
+
+
+class Message(Struct, frozen=True, rename="upper", omit_defaults=True, gc=False):
+    pass
+
+
+class Capacity(Message, frozen=True):
+    """CPU is in cores, memory in KiB and disk in MiB."""
+
+    cpu: Size | None = None
+    memory: Annotated[int, Meta(ge=0, le=2**53)] | Size | None = None
+    disk_size: Annotated[int, Meta(ge=0, le=2**53)] | Size | None = None
+    disk: Size | None = None
+
+
+class WaitingVm(Message, frozen=True):
+    """`host_ids` are the candidates, best last. `host_id` is the host that a moving VM leaves."""
+
+    id: Id
+    host_ids: list[Id]
+    state: str = ""
+    capacity: Capacity = Capacity()
+    host_id: Annotated[int, Meta(ge=-1, le=MAX_AMOUNT)] | None = None
+    vm_attributes: Mapping[str, str | int | float | None] | None = None
+    attributes: Mapping[str, str | int | float | None] | None = None
+
+
+class Question(Message, frozen=True):
+    vms: list[WaitingVm]
+
+
+class Assignment(Message, frozen=True):
+    id: int
+    host_id: int | None = None
+
+
+class Answer(Message, frozen=True):
+    vms: list[Assignment]
