@@ -5,6 +5,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from berth.api import health
 from berth.api.native import app as native
+from berth.api.opennebula import app as opennebula
 from berth.api.placement import app as placement
 from berth.service.service import Service
 
@@ -12,6 +13,7 @@ from berth.service.service import Service
 MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
     (("", "placement"), placement.create_app),
     (("berth",), native.create_app),
+    (("opennebula",), opennebula.create_app),
     (("healthz", "readyz"), health.create_app),
 ]
 

@@ -16,6 +16,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     # "name": ("berth.cli.module:attribute", "What it does."),
     "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
     "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
+    "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),
     "serve": ("berth.cli.serve:serve", "Run the server."),
 }
 

@@ -16,8 +16,10 @@ from granian.log import LogLevels
 from berth import home
 from berth.api.app import create_app
 from berth.api.keystone import Keystone
+from berth.integrations.opennebula.rpc import Frontend
 from berth.model.errors import BerthError, Conflict, Invalid
 from berth.scheduler.strategies import strategy_named
+from berth.service.external import ExternalScheduler
 from berth.service.first_start import ensure_admin_token
 from berth.service.service import Service
 from berth.settings import Settings
@@ -37,6 +39,10 @@ def serve(settings: Settings) -> None:
     strategy_named(settings.strategy)
     if settings.auth == "keystone":
         Keystone(settings.keystone_config)
+    if settings.external_scheduler:
+        ExternalScheduler(settings)
+    if settings.opennebula_url:
+        Frontend(settings.opennebula_url, settings.opennebula_auth_file)
     address = _free_address(settings)
     database = Database(settings.database())
     schema.upgrade(database)

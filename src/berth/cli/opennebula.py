@@ -1,0 +1,162 @@
+"""`berth opennebula`: the driver for OpenNebula 7, and the set-up and status of both versions."""
+
+import gc
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+import typer
+
+from berth.integrations.opennebula import dispatch, protocol, setup
+from berth.integrations.opennebula.cloud import Cloud, Offer
+from berth.integrations.opennebula.protocol import Note, Plan
+from berth.model.errors import BerthError
+
+if TYPE_CHECKING:
+    from berth.scheduler.strategies import Strategy
+
+app = typer.Typer()
+
+StrategyName = Annotated[
+    str, typer.Option("--strategy", metavar="NAME", help="balanced, pack or spread.")
+]
+RpcUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--opennebula-url",
+        metavar="URL",
+        help="The XML-RPC address, to look up members of a BERTH_GROUP that the input leaves out.",
+    ),
+]
+AuthFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--opennebula-auth-file",
+        metavar="FILE",
+        help="Holds user:password. Default: ONE_AUTH, or ~/.one/one_auth.",
+    ),
+]
+
+
+@app.command()
+def place(
+    strategy: StrategyName = "balanced", rpc_url: RpcUrl = None, auth_file: AuthFile = None
+) -> None:
+    """Read a driver's input on stdin, and print a plan for the waiting VMs."""
+    from berth.integrations.opennebula import driver
+
+    def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> Plan:
+        return driver.place(cloud, offers, _strategy(strategy))
+
+    _drive(protocol.PLACEMENT_PLAN, decide, rpc_url, auth_file)
+
+
+@app.command()
+def install(
+    folder: Annotated[Path, typer.Argument(help="Its last step is the driver's name.")] = Path(
+        "/var/lib/one/remotes/scheduler/berth"
+    ),
+    strategy: StrategyName = "balanced",
+    rpc_url: RpcUrl = None,
+    auth_file: AuthFile = None,
+) -> None:
+    """Install Berth as a scheduler driver of OpenNebula 7. Run it as oneadmin."""
+    from berth.cli import output
+
+    shared = ["--strategy", _strategy(strategy).name]
+    if rpc_url:
+        from berth.service.outbound import check_url
+
+        shared += ["--opennebula-url", str(check_url(rpc_url, "--opennebula-url"))]
+    if auth_file:
+        shared += ["--opennebula-auth-file", str(auth_file.absolute())]
+    paths = setup.install_driver(folder, {"place": shared, "optimize": shared})
+    output.note(f"Wrote {' and '.join(map(str, paths))}.")
+    output.note("Put this in /etc/one/oned.conf, in place of its SCHED_MAD, and restart oned:")
+    output.say(setup.oned_conf(folder.absolute().name))
+
+
+@app.command()
+def config(
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="Berth's address as OpenNebula reaches it."),
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option("--token", metavar="TOKEN", help="A service token. noauth2 needs none."),
+    ] = None,
+    settings_file: Annotated[
+        Path | None, typer.Option("--config", metavar="FILE", help="The server's settings file.")
+    ] = None,
+) -> None:
+    """Print the lines for sched.conf that make OpenNebula 6.8 or 6.10 ask Berth."""
+    from berth import home
+    from berth.cli import output
+    from berth.service.outbound import check_url
+    from berth.settings import client_setting, load_settings
+
+    settings = load_settings(settings_file)
+    address = check_url(
+        url or client_setting("url") or f"http://127.0.0.1:{settings.port}", "--url"
+    )
+    path = address.path.rstrip("/").removesuffix("/opennebula")
+    server = address.copy_with(path=f"{path}/opennebula")
+    if token:
+        server = server.copy_with(userinfo=f"berth:{quote(token, safe='')}".encode())
+    reply_bytes = settings.opennebula_reply_bytes or dispatch.reply_bytes(
+        local=home.is_loopback(address.host)
+    )
+    limits = settings.opennebula_max_host, settings.opennebula_max_dispatch, reply_bytes
+    for line in setup.sched_conf(str(server), *limits):
+        output.say(line)
+    if token:
+        output.note("OpenNebula writes this address, token included, to sched.log.")
+    elif settings.auth != "noauth2":
+        output.note("Unless Berth runs with --auth noauth2, add --token with a service token.")
+
+
+def _strategy(name: str) -> "Strategy":
+    from berth.scheduler.strategies import strategy_named
+
+    return strategy_named(name)
+
+
+def _drive(
+    plan_id: int,
+    decide: Callable[[Cloud, Mapping[int, Offer]], Plan],
+    rpc_url: str | None,
+    auth_file: Path | None,
+) -> None:
+    """Errors are written as oned reads them, and with any exit status but 0 it drops the plan."""
+    gc.disable()  # A large input is a million objects, none of them garbage.
+    try:
+        cloud, offers = protocol.read_input(sys.stdin.buffer)
+        plan = decide(_completed(cloud, rpc_url, auth_file), offers)
+    except BerthError as error:
+        _log(Note("ERROR", None, str(error)))
+        raise typer.Exit(1) from None
+    finally:
+        gc.enable()
+    _log(*plan.notes)
+    print(protocol.write_plan(plan_id, plan.actions))
+
+
+def _completed(cloud: Cloud, rpc_url: str | None, auth_file: Path | None) -> Cloud:
+    """If the look-up fails, only the VMs that needed it are refused."""
+    from berth.integrations.opennebula import driver
+
+    if rpc_url and driver.needs_the_rest(cloud):
+        from berth.integrations.opennebula.rpc import Frontend
+
+        try:
+            return driver.with_the_rest(cloud, Frontend(rpc_url, auth_file).read())
+        except BerthError as error:
+            _log(Note("ERROR", None, str(error)))
+    return cloud
+
+
+def _log(*notes: Note) -> None:
+    sys.stderr.write("".join(f"{note}\n" for note in notes))

@@ -1,0 +1,185 @@
+"""An answer for one cycle of OpenNebula 6, decided on a snapshot.
+
+A reply cannot say "wait", and OpenNebula places whatever the reply leaves out. So each strict VM
+(one with a hard need that OpenNebula knows nothing of) that dispatch could reach must be named:
+with a good host if there is one, or else with a host on which the deploy will fail.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+
+from msgspec.structs import replace
+
+from berth.integrations.opennebula.cloud import Offer, Vm
+from berth.integrations.opennebula.companions import Companions
+from berth.integrations.opennebula.dispatch import Limits, Proposal, Tally, Waiting
+from berth.integrations.opennebula.placer import Placer
+from berth.integrations.opennebula.snapshot import Snapshot
+from berth.scheduler import wording
+from berth.scheduler.ask import Restriction
+from berth.scheduler.strategies import Strategy
+
+NO_ROOM_IN_REPLY = "The reply had no room for it. Lower MAX_VM in sched.conf."
+
+
+class _Need(IntEnum):
+    """How much an entry matters, for when the reply cannot hold them all."""
+
+    GUARD = 0  # Without it, OpenNebula would place a strict VM by its own rank.
+    CHOICE = 1
+    SPARE = 2  # A guard only if some earlier deploy fails.
+
+
+class _Offers(dict[int, Offer]):
+    """Made on first use: most VMs of a long queue are never decided."""
+
+    def __init__(self, waiting: Sequence[Waiting]) -> None:
+        self._hosts = {entry.vm.id: entry.hosts for entry in waiting}
+
+    def __missing__(self, vm: int) -> Offer:
+        return self.setdefault(vm, Offer(frozenset(self._hosts[vm])))
+
+
+class Cycle:
+    """`waiting` is in dispatch order. `fresh` means that the snapshot was read for this request."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        strategy: Strategy,
+        waiting: Sequence[Waiting],
+        limits: Limits,
+        remembered: Mapping[int, Proposal],
+        *,
+        fresh: bool,
+    ) -> None:
+        self._snapshot, self._waiting, self._limits, self._fresh = snapshot, waiting, limits, fresh
+        self._former = {vm: old.host for vm, old in remembered.items() if not old.held}
+        self._placer = Placer(snapshot, strategy, _Offers(waiting))
+        self._companions = Companions(self._placer, (entry.vm for entry in waiting))
+        self._refused: dict[int, str] = {}
+        self._hopeless: set[object] = set()
+
+    def answer(self) -> list[Proposal]:
+        """One that is not `sent` is where OpenNebula is expected to put a strict VM by itself."""
+        self._decide()
+        entries = list(self._entries())
+        sendable = [entry for entry in entries if entry[1].sent]
+        kept = {p.vm for _, p in sorted(sendable, key=lambda e: e[0])[: self._limits.entries]}
+        return [
+            proposal
+            if proposal.vm in kept
+            else replace(proposal, sent=False, held="", missed=NO_ROOM_IN_REPLY)
+            for need, proposal in entries
+            if proposal.vm in kept or need == _Need.GUARD
+        ]
+
+    # First, hosts for the VMs that can be dispatched and for as many strict ones as can be named.
+
+    def _decide(self) -> None:
+        tally, start = Tally(self._limits), 0
+        room = {True: self._limits.entries, False: self._limits.entries}  # By strictness.
+        while start < len(self._waiting) and room[True]:
+            # No more than can still be dispatched, so that their order takes nobody's turn.
+            window = self._waiting[start : start + min(tally.left or room[True], room[True])]
+            start += len(window)
+            for entry in sorted(window, key=self._urgency):
+                strict = self._snapshot.is_strict(entry.vm.id)
+                if strict or (room[False] and tally.own_choice(entry.hosts) is not None):
+                    self._choose(entry, tally, strict)
+                    spot = self._placer.spots.get(entry.vm.id)
+                    room[strict] -= strict or spot is not None
+                    if spot is not None:
+                        tally.deploy(spot.host)
+
+    def _urgency(self, entry: Waiting) -> tuple[float, int, bool]:
+        return -entry.vm.priority, len(entry.hosts), entry.vm.id not in self._former
+
+    def _choose(self, entry: Waiting, tally: Tally, strict: bool) -> None:
+        vm, placer = entry.vm, self._placer
+        kind = None if vm.attributes or self._snapshot.ties(vm.id) else _kind(entry)
+        if vm.id in self._refused or kind in self._hopeless:
+            return
+        reserved = placer.spots.get(vm.id)  # By the first of its companions.
+        if reserved and reserved.host not in tally.busy:
+            return
+        if reserved:
+            placer.unbook(vm)
+        together, reason = self._companions.of(vm), None
+        for restrictions in self._attempts(entry, tally, waits=strict or bool(reserved)):
+            if (reason := self._companions.place(together, *restrictions)) is None:
+                return
+        self._refused.update({member.id: reason or "" for member in together})
+        self._hopeless |= {kind} - {None}
+
+    def _attempts(
+        self, entry: Waiting, tally: Tally, *, waits: bool
+    ) -> Iterator[tuple[Restriction, ...]]:
+        """The host named last time; any within MAX_HOST; and one that it must then wait for."""
+        former = self._former.get(entry.vm.id)
+        if former is not None and former not in tally.busy:
+            yield (self._placer.only(former),)
+        if tally.busy and not tally.busy.issuperset(entry.hosts):
+            idle = ~self._snapshot.mask(tally.busy)
+            yield (Restriction("capacity", idle, wording.being("at MAX_HOST")),)
+        if waits or not tally.busy:
+            yield ()
+
+    # Then, follow OpenNebula through its dispatch, and guard each strict VM that has no host.
+
+    def _entries(self) -> Iterator[tuple[_Need, Proposal]]:
+        tally = Tally(self._limits)
+        for vm, hosts, _ in self._waiting:
+            own_choice, strict = tally.own_choice(hosts), self._snapshot.is_strict(vm.id)
+            proposal = None
+            if spot := self._placer.spots.get(vm.id):
+                proposal = Proposal.of(vm, spot.host)
+            elif strict and vm.id in self._refused:
+                proposal = self._guard(vm, hosts, tally, reached=own_choice is not None)
+            elif strict and own_choice is not None:
+                proposal = replace(Proposal.of(vm, own_choice), sent=False)
+
+            if proposal is None:
+                if own_choice is not None:
+                    tally.deploy(own_choice)
+                continue
+            deployed = not proposal.held and tally.deploy(proposal.host)
+            if strict:
+                yield _Need.SPARE if own_choice is None else _Need.GUARD, proposal
+            elif deployed:
+                yield _Need.CHOICE, proposal
+
+    def _guard(self, vm: Vm, hosts: list[int], tally: Tally, *, reached: bool) -> Proposal | None:
+        reason = self._refused[vm.id]
+        if (host := self._failing_host(vm, hosts, tally)) is not None:
+            return Proposal.of(vm, host, held=reason)
+        if not reached:
+            return None
+        spot = self._placer.place_regardless(vm)
+        return Proposal.of(vm, spot.host if spot else hosts[-1], missed=reason)
+
+    def _failing_host(self, vm: Vm, hosts: list[int], tally: Tally) -> int | None:
+        """A host on which OpenNebula's own checks will stop the deploy, the surest kind first."""
+        offered = self._placer.offers[vm.id].hosts
+        # To name a disabled host is to say nothing.
+        others = [host for host in self._snapshot.hosts if host.enabled and host.id not in offered]
+        for host in others:
+            if host.cpu < vm.cpu - 1 or host.memory < vm.memory - 1:  # 1: units were rounded.
+                return host.id
+        for host in others:
+            if host.id == vm.host:
+                return host.id
+        for host in others if self._fresh else ():
+            if (
+                host.cpu - host.cpu_used < vm.cpu - 1
+                or host.memory - host.memory_used < vm.memory - 2
+            ):
+                return host.id
+        # This fails only if the earlier deploy succeeds, so it must be a host that was offered.
+        return next((host for host in reversed(hosts) if host in tally.busy), None)
+
+
+def _kind(entry: Waiting) -> object:
+    """Equal for VMs without groups that fit on the same hosts."""
+    vm = entry.vm
+    return vm.cpu, vm.memory, vm.cpu_model, vm.cpu_features, vm.host, tuple(entry.hosts)

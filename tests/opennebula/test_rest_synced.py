@@ -1,0 +1,267 @@
+"""POST /opennebula with a sync, against the fake OpenNebula's scheduler."""
+
+import json
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from berth.integrations.opennebula import advisor, dispatch, wishes
+from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
+from tests.support.opennebula.world import GIB, Group, Host, Vm, World, in_group, racks
+from tests.support.server import InProcess, Server
+
+SENT = ("UID", "USER_PRIORITY", *wishes.ATTRIBUTES)
+PARKING = 900
+
+
+@pytest.fixture
+def auth_file(tmp_path):
+    (path := tmp_path / "one_auth").write_text(CREDENTIALS)
+    return path
+
+
+@pytest.fixture
+def connect(tmp_path, auth_file, monkeypatch):
+    """Return a fake scheduler that asks a synced Berth. Its `status()` is Berth's."""
+    monkeypatch.setattr(advisor, "_QUICK_SYNC_SECONDS", 600)  # However loaded the machine is.
+    with ExitStack() as stack:
+
+        def start(world, settings=(), before_call=lambda _: None, **sched_conf):
+            berth = InProcess(
+                tmp_path,
+                opennebula_url=stack.enter_context(oned(world, before_call)),
+                opennebula_auth_file=str(auth_file),
+                **{"strategy": "pack", **dict(settings)},
+            )
+            http = stack.enter_context(berth).http(None, "")
+
+            def post(body):
+                return http.post("/opennebula", content=body).raise_for_status().content
+
+            scheduler = Scheduler(world, post, **sched_conf)
+            scheduler.status = lambda: http.get("/opennebula").json()
+            scheduler.http = http
+            return scheduler
+
+        yield start
+
+
+@pytest.fixture
+def slow_cloud(monkeypatch, connect):
+    """As for a cloud too large to read for each request: answers come from an older copy."""
+    monkeypatch.setattr(advisor, "_QUICK_SYNC_SECONDS", -1)
+
+
+def members(name, numbers, **options):
+    return [Vm(number, attributes=in_group(name, **options)) for number in numbers]
+
+
+def rack_groups(count):
+    """Groups of five, in turn apart and together by rack."""
+    return [
+        vm
+        for start in range(0, count, 5)
+        for vm in members(
+            f"g{start}", range(start, start + 5), policy=("anti-affinity", "affinity")[start % 2]
+        )
+    ]
+
+
+def test_500_vms_in_rack_groups_are_all_dispatched(tmp_path, auth_file):
+    world = World(racks(8, 5, cpu=1600), rack_groups(500))
+    with oned(world) as url:
+        flags = ("--workers", 2, "--opennebula-url", url, "--opennebula-auth-file", auth_file)
+        with Server(tmp_path, *flags) as server:
+
+            def post(body):
+                with server.http(None, "") as http:  # A new connection, so either worker.
+                    return http.post("/opennebula", content=body).content
+
+            scheduler = Scheduler(world, post, SENT, failing={3, 40, 41, 77, 250, 251})
+            cycles = scheduler.run()
+            with server.http(prefix="") as http:
+                status = http.get("/opennebula").json()
+                assert http.get("/resource_providers").json() == {"resource_providers": []}
+    assert sum(cycles) == 500
+    assert cycles[:10] == [30] * 10
+    assert world.breaches() == scheduler.by_own_rank == []
+    assert (status["missed"], status["breaches"], status["sync"]["vms"]) == (0, [], 500)
+
+
+def test_without_berth_the_fake_breaks_those_rules():
+    world = World(racks(8, 5, cpu=1600), rack_groups(100))
+    Scheduler(world, lambda body: None).run()
+    assert world.breaches()
+
+
+@pytest.mark.usefixtures("slow_cloud")
+def test_answers_stand_in_for_a_sync_that_has_not_happened(connect):
+    world = World(racks(5, 3))
+    scheduler = connect(world, {"opennebula_max_dispatch": 4}, sent=SENT, max_dispatch=4)
+    assert scheduler.status()["sync"]["vms"] == 0
+    world.add(*rack_groups(40))
+    assert sum(scheduler.run()) == 40
+    assert world.breaches() == []
+
+
+@pytest.mark.usefixtures("slow_cloud")
+def test_a_vm_that_the_request_does_not_describe_is_looked_up(connect):
+    world = World(racks(2, 2))
+    scheduler = connect(world)
+    scheduler.status()
+    world.add(*members("db", [1, 2]))
+    assert scheduler.run() == [2]
+    assert world.breaches() == []
+
+
+@pytest.mark.usefixtures("slow_cloud")
+def test_no_rule_is_broken_on_old_news(connect):
+    world = World(racks(1, 2), [Vm(1, host=0, attributes=in_group("db"))])
+    scheduler = connect(world, sent=SENT)
+    scheduler.status()
+    del world.vms[1]
+    world.add(*members("db", [2]))
+    assert scheduler.run() == [1]
+    assert scheduler.status()["missed"] == 0
+
+
+def test_a_repeat_gets_the_same_answer_and_is_not_counted_twice(connect):
+    scheduler = connect(World(racks(3, 1, cpu=100), members("db", range(3))), sent=SENT)
+    first, *others = (scheduler.post(scheduler.request()) for _ in range(3))
+    assert others == [first, first]
+    assert {entry["HOST_ID"] for entry in json.loads(first)["VMS"]} == {0, 1, 2}
+    assert scheduler.status()["held"] == []
+
+
+def test_max_host_and_max_dispatch_are_used_to_the_full(connect):
+    settings = {"opennebula_max_host": 3, "opennebula_max_dispatch": 10}
+    scheduler = connect(
+        World(racks(2, 2), map(Vm, range(25))), settings, max_host=3, max_dispatch=10
+    )
+    assert scheduler.run() == [10, 10, 5]
+    assert [len(json.loads(reply)["VMS"]) for reply in scheduler.replies] == [10, 10, 5]
+
+
+def test_a_vm_with_few_hosts_is_not_crowded_out(connect):
+    vms = [Vm(32), Vm(33), Vm(34, host=2, resched=True)]
+    assert connect(World(racks(1, 3), vms)).run() == [3]
+
+
+def test_traits_are_matched_exactly(connect):
+    features = ["avx2", "avx2,avx512f", "avx2"]
+    hosts = [Host(n, template={"KVM_CPU_FEATURES": f}) for n, f in enumerate(features)]
+    world = World(hosts, [Vm(n, attributes={"BERTH_TRAITS": "avx512f"}) for n in range(3)])
+    assert connect(world).run() == [1, 1, 1]
+    assert {vm.host for vm in world.vms.values()} == {1}
+
+
+def test_a_rescheduled_member_moves_within_its_rules(connect):
+    vms = [Vm(n, host=2 * n, resched=not n, attributes=in_group("db")) for n in range(2)]
+    world = World(racks(2, 2), vms)
+    assert connect(world).run() == [1]
+    assert world.vms[0].host == 1
+
+
+def test_opennebulas_own_groups_cost_no_wasted_answer(connect):
+    roles = {
+        "a": {"VMS": [0, 1, 2], "POLICY": "ANTI_AFFINED"},
+        "b": {"VMS": [3, 4, 5], "POLICY": "AFFINED"},
+    }
+    world = World(racks(1, 4, cpu=300), map(Vm, range(6)), [Group(0, roles)])
+    assert connect(world, {"opennebula_max_host": 9}, max_host=9).run() == [4, 2]
+    assert world.breaches() == []
+
+
+def test_another_owner_cannot_join_a_group_even_by_claiming_to_be_its_owner(connect):
+    vms = [Vm(1, owner=66, host=0, attributes=in_group("db", UID="2")), *members("db", [2])]
+    scheduler = connect(World([*racks(1, 2), Host(PARKING, cpu=0)], vms), sent=SENT)
+    assert scheduler.run() == [1]
+
+
+def crowded(*more_hosts, more_vms=()):
+    """One rack, which group db uses already, and VM 5 of that group waiting."""
+    vms = [Vm(1, host=0, attributes=in_group("db")), *members("db", [5]), *more_vms]
+    return World([*racks(1, 2), *more_hosts], vms)
+
+
+def test_a_vm_is_held_on_a_parking_host_until_there_is_room(connect):
+    world = crowded(Host(PARKING - 1, cpu=0, state=4), Host(PARKING, cpu=0))
+    scheduler = connect(world)
+    assert scheduler.cycle() == scheduler.cycle() == 0
+    status = scheduler.status()
+    [held] = status["held"]
+    assert (held["vm"], held["host"], status["sync"]["parking_hosts"]) == (5, PARKING, [PARKING])
+    assert "2 are in RACKs that group db already uses" in held["reason"]
+    world.hosts[2] = Host(2, template={"RACK": "new"})
+    assert scheduler.run() == [1]
+    assert (world.vms[5].host, scheduler.status()["missed"]) == (2, 0)
+
+
+def test_a_vm_is_held_on_a_full_host(connect):
+    world = crowded(Host(2, memory=2 * GIB), more_vms=[Vm(2, host=2, memory=2048)])
+    assert connect(world).cycle() == 0
+
+
+def test_a_vm_is_held_behind_another_deploy(connect):
+    world = crowded(more_vms=[Vm(2)])
+    assert connect(world).cycle() == 1
+    assert world.vms[5].host is None
+
+
+def test_a_rescheduled_vm_is_held_where_it_is(connect):
+    vms = [Vm(n, host=n, resched=not n, attributes=in_group("db")) for n in range(2)]
+    assert connect(World(racks(2, 1), vms)).cycle() == 0
+
+
+def test_a_rule_that_cannot_be_honoured_is_counted_and_shown(connect):
+    world = crowded()
+    scheduler = connect(world)
+    assert scheduler.run() == [1]
+    status = scheduler.status()
+    assert (status["missed"], status["misses"][0]["vm"]) == (1, 5)
+    assert status["breaches"] == [
+        {"vms": [1, 5], "message": "Group db of user 2 breaks anti-affinity by RACK."}
+    ]
+
+
+def test_a_hold_that_gave_way_is_counted(connect):
+    scheduler = connect(crowded(more_vms=[Vm(2)]), failing={2})
+    assert scheduler.cycle() == 1
+    status = scheduler.status()
+    assert (status["missed"], status["held"]) == (1, [])
+    assert "though Berth held it back" in status["misses"][0]["reason"]
+    assert scheduler.status()["missed"] == 1
+
+
+def test_strict_vms_come_first_in_a_full_reply_and_the_rest_are_counted(connect):
+    vms = [*map(Vm, range(10)), *members("db", range(10, 20))]
+    settings = {"opennebula_reply_bytes": 210}
+    scheduler = connect(World(racks(20, 1), vms), settings, piece=210)
+    scheduler.cycle()
+    assert [entry["ID"] for entry in json.loads(scheduler.replies[0])["VMS"]] == [*range(10, 18)]
+    misses = scheduler.status()["misses"]
+    assert sorted(miss["vm"] for miss in misses) == [18, 19]
+    assert "Lower MAX_VM" in misses[0]["reason"]
+
+
+def test_rules_hold_while_syncs_fail(connect, auth_file):
+    world = World(racks(3, 2))
+    scheduler = connect(world, sent=SENT)
+    scheduler.status()
+    auth_file.write_text("berth:expired")
+    for number in range(3):
+        world.add(*members("db", [number]))
+        assert scheduler.run() == [1]
+    assert world.breaches() == []
+    assert "couldn't be authenticated" in scheduler.status()["sync"]["error"]
+
+
+def test_a_hanging_opennebula_still_gets_an_answer(connect, monkeypatch):
+    monkeypatch.setattr(dispatch, "SYNC_PATIENCE", 0.1)
+    released = threading.Event()
+    world = World(racks(1, 2), members("db", [1]))
+    scheduler = connect(world, before_call=lambda _: released.wait(60), sent=SENT)
+    assert scheduler.run() == [1]
+    assert "has not synced yet" in scheduler.status()["misses"][0]["reason"]
+    released.set()

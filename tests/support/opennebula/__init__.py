@@ -1,0 +1,1 @@
+"""A stand-in for OpenNebula, which no package index offers. It shares no code with Berth."""
