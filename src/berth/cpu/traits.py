@@ -65,6 +65,10 @@ def trait_for_flag(flag: str, arch: str = X86_64, *, exact: bool = False) -> str
     return None
 
 
+def is_cpu_trait(name: str) -> bool:
+    return name.startswith(("HW_CPU_", "CUSTOM_HW_CPU_"))
+
+
 def _source(row: Row, cpu: Cpu) -> str | None:
     if row.vendor not in (None, cpu.vendor) or not cpu.features.issuperset(row.needs):
         return None

@@ -71,6 +71,7 @@ class Columns:
         self._length = 64
         self._root: Rows = np.zeros(self._length, np.intp)
         self._is_host: Mask = np.zeros(self._length, np.bool_)
+        self._down: Mask = np.zeros(self._length, np.bool_)
         self._changed: Ints = np.zeros(self._length, np.int64)
         self._trait_bits: dict[str, tuple[int, int]] = {}
         self._trait_words: list[NDArray[np.uint16]] = []
@@ -91,6 +92,11 @@ class Columns:
     @property
     def is_host(self) -> Mask:
         return self._is_host[: len(self)]
+
+    @property
+    def down(self) -> Mask:
+        """The hosts whose agent has fallen silent."""
+        return self._down[: len(self)]
 
     @property
     def changed(self) -> Ints:
@@ -224,6 +230,11 @@ class Columns:
         else:
             self._vacated[old.id, old.number] = row  # An undo must find its place again.
 
+    def set_down(self, provider_id: str, down: bool) -> None:
+        row = self.rows[provider_id]
+        self._down[row] = down
+        self._touch(row)
+
     def settle(self) -> None:
         """Find the roots of providers with a new parent, now that every parent has arrived."""
         while self._regrafted:
@@ -271,6 +282,7 @@ class Columns:
         self._length = length
         self._root = widened(self._root, length)
         self._is_host = widened(self._is_host, length)
+        self._down = widened(self._down, length)
         self._changed = widened(self._changed, length)
         self._trait_words = [widened(word, length) for word in self._trait_words]
         for stock in self.stocks.values():

@@ -20,6 +20,7 @@ from berth.model.records import (
     Allocations,
     Group,
     Membership,
+    Outage,
     Provider,
     Record,
     Rule,
@@ -70,6 +71,7 @@ class Fleet:
             Aggregate: self._aggregate_changed,
             Group: self._group_changed,
             Membership: self._membership_changed,
+            Outage: self._outage_changed,
             Provider: self._provider_changed,
             Server: self._server_changed,
             Token: self._token_changed,
@@ -102,6 +104,10 @@ class Fleet:
 
     def scopes(self) -> list[str]:
         return [*BUILT_IN_SCOPES, *sorted(self.all(Scope))]
+
+    def is_down(self, host_id: str) -> bool:
+        """Whether the host's agent has fallen silent. `columns.down` says so for all hosts."""
+        return host_id in self.all(Outage)
 
     # Where servers are
 
@@ -203,6 +209,10 @@ class Fleet:
             self.labels.relabel(self.columns.rows[new.id], new)
         if old is not None and _whereabouts(old) != _whereabouts(new):
             self._occupancies.clear()
+
+    def _outage_changed(self, old: Outage | None, new: Outage | None) -> None:
+        if outage := new or old:
+            self.columns.set_down(outage.id, new is not None)
 
     def _aggregate_changed(self, old: Aggregate | None, new: Aggregate | None) -> None:
         self.labels.aggregate_changed(old, new)

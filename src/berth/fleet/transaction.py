@@ -7,7 +7,7 @@ from typing import Self
 from berth.fleet import invariants
 from berth.fleet.fleet import Change, Fleet
 from berth.model.journal import Entry
-from berth.model.records import Record, Sequence
+from berth.model.records import HostFacts, Outage, Provider, Record, Sequence
 
 Mark = tuple[int, int]
 
@@ -84,4 +84,8 @@ class Transaction:
 
     def _set(self, kind: type[Record], id_: str, record: Record | None) -> None:
         invariants.check_links(self.fleet, kind, id_, record)
+        if kind is Provider and record is None:
+            for attached in HostFacts, Outage:
+                if id_ in self.fleet.all(attached):
+                    self._set(attached, id_, None)
         self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))

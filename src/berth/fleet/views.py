@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from berth.fleet.demands import write_demand
 from berth.fleet.fleet import Fleet
 from berth.model.names import DISABLED
-from berth.model.records import Allocations, Flavor, Group, Provider, Rule, Server
+from berth.model.records import Allocations, Flavor, Group, Outage, Provider, Rule, Server
 from berth.model.views import (
     DomainView,
     FlavorView,
@@ -46,7 +46,20 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         partition=fleet.memberships[server.id].partition if group else None,
         metadata=dict(server.metadata or {}),
         created_at=moment(server.created_at),
+        lost_traits=lost_traits(fleet, server),
     )
+
+
+def lost_traits(fleet: Fleet, server: Server) -> tuple[str, ...]:
+    """The traits that a server required, and that neither its host nor its providers have now."""
+    demand = server.demand
+    if demand is None or not (demand.traits or demand.parts):
+        return ()
+    providers = [fleet.host_of(server), *map(fleet.providers.get, server.allocations)]
+    held = [provider.traits for provider in providers if provider]
+    filters = (demand.traits, *(part.traits for part in demand.parts))
+    unmet = (names for f in filters for names in f.wanted() if all(map(names.isdisjoint, held)))
+    return tuple(sorted({name for names in unmet for name in names}))
 
 
 def host_view(fleet: Fleet, host: Provider) -> HostView:
@@ -57,6 +70,7 @@ def host_view(fleet: Fleet, host: Provider) -> HostView:
         for name, own in provider.resources.items():
             total = totals.get(name, ResourceView(0, 0))
             totals[name] = ResourceView(total.capacity + own.capacity, total.used + own.used)
+    outage = fleet.all(Outage).get(host.id)
     return HostView(
         id=host.id,
         name=host.name,
@@ -67,6 +81,8 @@ def host_view(fleet: Fleet, host: Provider) -> HostView:
         resources=totals,
         servers=len(fleet.servers_on(row)),
         providers=providers,
+        state="down" if outage else "up",
+        silent_since=moment(outage.since) if outage else None,
     )
 
 

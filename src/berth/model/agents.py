@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from berth.model.specs import Amount, Name, Spec, Text
+from berth.model.specs import Amount, LabelConditions, Name, Spec, Text
 
 MAX_CPU_FEATURES = 1_024
 MAX_HEARTBEAT_SECONDS = 3_600
@@ -33,3 +33,10 @@ class Heartbeat(Spec, frozen=True):
     """`interval` is the seconds until the next one. After three intervals the host is down."""
 
     interval: Annotated[float, Meta(ge=1, le=MAX_HEARTBEAT_SECONDS)]
+
+
+class HostSelection(Spec, frozen=True):
+    """The named hosts, or all if none is named, that meet every label condition."""
+
+    hosts: list[Name] = field(default_factory=list)
+    labels: LabelConditions = field(default_factory=dict)

@@ -5,9 +5,11 @@ A record is never edited, nor any dict inside it: put a new one made by `msgspec
 Times are seconds since the epoch.
 """
 
+from functools import lru_cache
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
+from msgspec.structs import force_setattr
 
 from berth.model.demand import Demand, Resources
 from berth.model.limits import MAX_AMOUNT
@@ -67,6 +69,29 @@ class Provider(Record, frozen=True):
     disabled_reason: str | None = None
     created_at: float = 0
     updated_at: float = 0
+
+
+class HostFacts(Record, frozen=True):
+    """What a host's agent reported, keyed by the host's id. `cpu_info` is shaped as Nova's."""
+
+    cpu_info: dict[str, Any] = {}
+    hypervisor_type: str | None = None
+    hypervisor_version: int | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "cpu_info", _shared_cpu_info(json.encode(self.cpu_info)))
+
+
+@lru_cache(maxsize=1024)
+def _shared_cpu_info(encoded: bytes) -> Any:
+    """Like hosts hold one between them: each is about 10 KB in memory."""
+    return json.decode(encoded)
+
+
+class Outage(Record, frozen=True):
+    """Keyed by the id of a host that is down. Its agent was last heard at `since`."""
+
+    since: float
 
 
 class Aggregate(Record, frozen=True):
@@ -237,6 +262,8 @@ KINDS: dict[str, type[Record]] = {
     "scopes": Scope,
     "aggregates": Aggregate,
     "providers": Provider,
+    "host_facts": HostFacts,
+    "outages": Outage,
     "flavors": Flavor,
     "server_groups": Group,
     "memberships": Membership,

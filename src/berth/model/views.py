@@ -40,7 +40,10 @@ class ProviderView(View, frozen=True):
 
 
 class HostView(View, frozen=True):
-    """`resources` and `servers` cover the whole tree; `providers` lists it, root first."""
+    """`resources` and `servers` cover the whole tree; `providers` lists it, root first.
+
+    A host is down while its agent is silent. One without an agent is always up.
+    """
 
     id: str
     name: str
@@ -51,6 +54,8 @@ class HostView(View, frozen=True):
     resources: dict[str, ResourceView]
     servers: int
     providers: list[ProviderView]
+    state: Literal["up", "down"] = "up"
+    silent_since: datetime | None = None
 
 
 class FlavorView(View, frozen=True):
@@ -63,7 +68,10 @@ class FlavorView(View, frozen=True):
 
 
 class ServerView(View, frozen=True):
-    """`allocations` is by provider name. `flavor` and `group` are names."""
+    """`allocations` is by provider name. `flavor` and `group` are names.
+
+    `lost_traits` are those that the server required and its host no longer has.
+    """
 
     id: str
     name: str
@@ -77,6 +85,7 @@ class ServerView(View, frozen=True):
     partition: str | None
     metadata: dict[str, str]
     created_at: datetime
+    lost_traits: tuple[str, ...] = ()
 
 
 class MemberView(View, frozen=True):

@@ -57,6 +57,7 @@ def restrictions_for(case: Case) -> list[Restriction]:
     enabled = ~case.fleet.columns.has_any([DISABLED])
     return [
         Restriction("disabled", enabled, wording.being("disabled")),
+        Restriction("disabled", ~case.fleet.columns.down, wording.being("down")),
         *case.ask.restrictions,
         *_traits(case),
         *_labels(case),

@@ -21,6 +21,7 @@ from berth.model.errors import BerthError, Conflict, Invalid
 from berth.scheduler.strategies import strategy_named
 from berth.service.external import ExternalScheduler
 from berth.service.first_start import ensure_admin_token
+from berth.service.liveness import Watch
 from berth.service.service import Service
 from berth.settings import Settings
 from berth.store import schema
@@ -100,10 +101,12 @@ def _start_worker(settings: Settings) -> WSGIApplication:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.disable()  # Loading makes millions of objects and no garbage.
     try:
-        app = create_app(_start_service(settings))
+        service = _start_service(settings)
+        app = create_app(service)
     except (BerthError, OSError) as error:
         _log.error("Cannot start: %s", error)
         raise SystemExit(1) from None
+    Watch(service).start()
     gc.freeze()
     gc.enable()
     return app

@@ -6,7 +6,7 @@ from operator import attrgetter
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
-from berth.fleet.views import moment, server_view
+from berth.fleet.views import lost_traits, moment, server_view
 from berth.model.records import Group, Server
 from berth.model.specs import Name, Request
 from berth.model.views import Booked, DecisionView, ServerView
@@ -24,6 +24,7 @@ class ServerQuery(Paging, frozen=True):
     name: Name | None = None
     host: Name | None = None
     group: Name | None = None
+    flagged: bool = False
 
 
 def create_servers(
@@ -95,6 +96,8 @@ def list_servers(service: Service, caller: Caller, query: ServerQuery) -> Page[S
             found = (fleet.servers[id_] for id_ in set.intersection(*matches))
             wanted = (s for s in found if project in (None, s.project) and s.number > query.after)
             servers = iter(sorted(wanted, key=attrgetter("number")))
+        if query.flagged:
+            servers = (server for server in servers if lost_traits(fleet, server))
         lens = Lens(fleet, caller)
         return page_of(servers, query.limit, lambda s: lens.server(server_view(fleet, s)))
 

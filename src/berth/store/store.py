@@ -12,6 +12,7 @@ from berth.model.errors import Unavailable
 from berth.model.journal import Entry
 from berth.store import codec, schema, tables
 from berth.store.database import Database, retrying
+from berth.store.heartbeats import Heartbeats
 from berth.store.replica import Replica
 from berth.store.writer import Writer
 
@@ -28,6 +29,7 @@ class Store:
         except BaseException:
             self.database.close()
             raise
+        self.heartbeats = Heartbeats(self.database)
         self._replica = Replica(self.database)
         self._writer = Writer(self.database, self._replica)
 

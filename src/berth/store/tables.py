@@ -61,6 +61,16 @@ journal = Table(
     Index("journal_by_project", "journal", "project", "number"),
 )
 
+# When each host's next heartbeat is due, in milliseconds. Writing here raises no revision.
+heartbeats = Table(
+    "heartbeats",
+    metadata,
+    Column("host", KEY, primary_key=True),
+    Column("due", BigInteger, nullable=False),
+    Column("period", Integer, nullable=False),
+    Index("heartbeats_by_due", "due"),
+)
+
 # A row for each record, as JSON. Every query is answered from memory, so nothing needs an index.
 records = {
     name: Table(

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from berth.api.auth import authenticate
 from berth.api.bodies import read_body
-from berth.api.native import catalog, fleet, openapi, placement, plans, servers
+from berth.api.native import agents, catalog, fleet, openapi, placement, plans, servers
 from berth.api.native.routing import PREFIX, Call, Route
 from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
 from berth.model.validation import convert, decode_json
@@ -21,6 +21,7 @@ from berth.service.service import Service
 
 ROUTES = [
     *fleet.routes,
+    *agents.routes,
     *catalog.routes,
     *servers.routes,
     *plans.routes,

@@ -20,13 +20,18 @@ def explain_query(columns: Columns, query: CandidateQuery) -> QueryExplanation:
         roots = roots_that_serve(columns, partial, effort)
         steps.append(Step(condition, int(columns.is_host[roots].sum())))
         if not len(roots):
-            message = _blame(condition, left, fleet_size)
+            message = _blame(condition, left, fleet_size) + _down(columns)
             return QueryExplanation(message, fleet_size, tuple(steps), condition)
         left = steps[-1].hosts
     message = f"{left:,} of {_hosts(fleet_size)} can serve this request."
     if not left:
         message = "Shared pools alone can serve this request."
-    return QueryExplanation(message, fleet_size, tuple(steps))
+    return QueryExplanation(message + _down(columns), fleet_size, tuple(steps))
+
+
+def _down(columns: Columns) -> str:
+    count = int((columns.down & columns.is_host).sum())
+    return f" {_hosts(count)} left out for being down." if count else ""
 
 
 def _blame(condition: str, left: int, fleet_size: int) -> str:

@@ -46,7 +46,7 @@ class Options:
 
     def roots(self) -> Rows:
         """The roots with an option for every slot and wanted trait. Some may have no solution."""
-        found = self.columns.matches(self.slots.query.root_traits)
+        found = self.columns.matches(self.slots.query.root_traits) & ~self.columns.down
         for own, lent in self._distinct:
             found &= self._served(own, lent)
         if self.covers:

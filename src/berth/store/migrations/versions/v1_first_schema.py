@@ -13,7 +13,9 @@ RECORD_TABLES = (
     "custom_classes",
     "custom_traits",
     "flavors",
+    "host_facts",
     "memberships",
+    "outages",
     "plan_texts",
     "plans",
     "providers",
@@ -50,6 +52,13 @@ def upgrade() -> None:
         sa.Column("body", JSON_TEXT, nullable=False),
     )
     op.create_index("journal_by_project", "journal", ["journal", "project", "number"])
+    op.create_table(
+        "heartbeats",
+        sa.Column("host", KEY, primary_key=True),
+        sa.Column("due", sa.BigInteger, nullable=False),
+        sa.Column("period", sa.Integer, nullable=False),
+    )
+    op.create_index("heartbeats_by_due", "heartbeats", ["due"])
     for name in RECORD_TABLES:
         op.create_table(
             name,

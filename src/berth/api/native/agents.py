@@ -1,0 +1,38 @@
+"""Routes for host agents, beside the Placement API that they report inventory and traits to."""
+
+from berth.api.native.routing import Call, Routes
+from berth.cpu.baseline import Baseline
+from berth.model.agents import Facts, Heartbeat, HostSelection
+from berth.service import facts, liveness
+
+routes = Routes()
+
+
+@routes.get("/hosts/{host}/facts")
+def show_facts(call: Call, host: str) -> Facts:
+    """Show a host's cpu_info and hypervisor, as its agent last reported them."""
+    return facts.show_facts(call.service, call.caller, host)
+
+
+@routes.put("/hosts/{host}/facts")
+def put_facts(call: Call, host: str, body: Facts) -> Facts:
+    """Replace a host's cpu_info and hypervisor."""
+    return facts.put_facts(call.service, call.caller, host, body)
+
+
+@routes.put("/hosts/{host}/heartbeat")
+def heartbeat(call: Call, host: str, body: Heartbeat) -> None:
+    """Say that a host is up, and promise the next heartbeat."""
+    liveness.heartbeat(call.service, call.caller, host, body.interval)
+
+
+@routes.delete("/hosts/{host}/heartbeat")
+def retire_agent(call: Call, host: str) -> None:
+    """Expect no more heartbeats from a host. It then counts as up."""
+    liveness.retire_agent(call.service, call.caller, host)
+
+
+@routes.post("/cpu-baseline")
+def cpu_baseline(call: Call, body: HostSelection) -> Baseline:
+    """Find what hosts' CPUs have in common, which hold them back, and the best named model."""
+    return facts.cpu_baseline(call.service, call.caller, body)
