@@ -3,7 +3,7 @@
 import os
 import sys
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -13,11 +13,21 @@ from berth.model.errors import BerthError, NoValidHost
 # Each command's "module:attribute" (a function, or a Typer app of subcommands) and its line in
 # `berth --help`. A module is imported only when its command runs.
 COMMANDS: dict[str, tuple[str, str]] = {
-    # "name": ("berth.cli.module:attribute", "What it does."),
+    "demo": ("berth.cli.demo:demo", "See Berth at work on a sample fleet."),
+    "serve": ("berth.cli.serve:serve", "Run the server."),
+    "fleet": ("berth.cli.fleet:app", "Apply or export a fleet file."),
+    "host": ("berth.cli.hosts:app", "List, show, enable, disable and delete hosts."),
+    "flavor": ("berth.cli.flavors:app", "Manage flavors: requests with a name."),
+    "group": ("berth.cli.groups:app", "Manage groups, which keep servers together or apart."),
+    "server": ("berth.cli.servers:app", "Place, list, move and delete servers."),
+    "explain": ("berth.cli.servers:explain", "Say where servers would go and why; book nothing."),
+    "decision": ("berth.cli.decisions:app", "Look up recent decisions."),
+    "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
+    "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),
+    "simulate": ("berth.cli.simulate:simulate", "Replay requests on a fleet file, with no server."),
     "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
     "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
     "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),
-    "serve": ("berth.cli.serve:serve", "Run the server."),
 }
 
 FAILED, NO_ROOM, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
@@ -33,6 +43,18 @@ class LazyCommands(TyperGroup):
         if args[0] in COMMANDS:
             self.add_command(_load(args[0]), args[0])
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Typer would report it as a failure.
+            _leave_closed_pipe()
+
+
+def _leave_closed_pipe() -> NoReturn:
+    # Python flushes again as it exits; give it somewhere to write.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(PIPE_CLOSED)
 
 
 def _load(name: str) -> Any:
@@ -81,9 +103,7 @@ def main(args: list[str] | None = None) -> None:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes again as it exits; give it somewhere to write.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(PIPE_CLOSED)
+        _leave_closed_pipe()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:

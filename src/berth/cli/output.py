@@ -6,7 +6,7 @@ a `styled` value in place of a string.
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -19,12 +19,13 @@ from rich.text import Text
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _GAP = "  "
+_NOTHING: tuple[object, ...] = (None, "", [], (), {})
 
 
 def plain(value: object) -> str:
     """Write any value as one safe line of text."""
     match value:
-        case None | "" | [] | {} if not value:
+        case _ if value in _NOTHING:
             return "-"
         case bool():
             return "yes" if value else "no"
@@ -81,17 +82,30 @@ def _write_json(encoded: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
+def table(
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    empty: str = "",
+    optional: Collection[str] = (),
+) -> None:
     """Print aligned columns, or the note `empty` if there are no rows.
 
     A row is one line and no cell is cut, so ids can be copied and lines searched. A column of
-    numbers, or one whose header starts with ">", is aligned to the right.
+    numbers, or one whose header starts with ">", is aligned to the right. A column named in
+    `optional` is left out when it has nothing to show.
     """
     rows = list(rows)
     if not rows:
         if empty:
             note(empty)
         return
+    kept = [
+        index
+        for index, header in enumerate(headers)
+        if header not in optional or any(row[index] not in _NOTHING for row in rows)
+    ]
+    headers, rows = [headers[i] for i in kept], [[row[i] for i in kept] for row in rows]
     right = [
         header.startswith(">") or all(type(row[index]) in (int, float) for row in rows)
         for index, header in enumerate(headers)
@@ -103,9 +117,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: st
 def details(fields: Mapping[str, object]) -> None:
     """Print one object as names and values. Fields that are None or empty are left out."""
     rows = [
-        (styled(name, "bold"), value)
-        for name, value in fields.items()
-        if value not in (None, "", [], (), {})
+        (styled(name, "bold"), value) for name, value in fields.items() if value not in _NOTHING
     ]
     _columns(rows, [False, False])
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from berth.model.errors import BerthError, FieldPath, Invalid, TooLarge, field_name
+from berth.model.errors import BerthError, FieldPath, Invalid, TooLarge
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = (
@@ -25,7 +25,7 @@ _NOT_TEXT = {
 
 
 class Misread(Invalid):
-    """A reader's error, at a line that it knows. `located` turns it into the final message."""
+    """A reader's error, at a line that it knows. `located` adds the file's name."""
 
     def __init__(self, line: int, message: str, *, field: FieldPath = ()) -> None:
         super().__init__(message, field=field)
@@ -121,14 +121,8 @@ def located(
     try:
         yield
     except BerthError as error:
-        if fields_only and not error.field:
-            raise
-        line, field = None, error.field
-        if isinstance(error, Misread):
-            line = error.line
-        elif find:
-            line, field = find(field)
-        where = [name, f"line {line}" if line else "", field_name(field)]
-        error.message = f"{', '.join(filter(None, where))}: {error.message}"
-        error.field, error.args = (), (error.message,)
+        if not error.source and (error.field or not fields_only):
+            error.source = name
+            if find and error.line is None:
+                error.line, error.field = find(error.field)
         raise

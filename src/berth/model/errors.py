@@ -29,7 +29,10 @@ _LONGEST_QUOTE = 80
 
 
 class BerthError(Exception):
-    """`message` names the cause and the fix; `field` is the path to it in the input, if known."""
+    """`message` names the cause and the fix; `field` is the path to it in the input, if known.
+
+    When the input was a file, `source` names it and `line` may be set.
+    """
 
     code = "error"
     status = 500
@@ -38,9 +41,13 @@ class BerthError(Exception):
         super().__init__(message)
         self.message = message
         self.field = field
+        self.source = ""
+        self.line: int | None = None
 
     def __str__(self) -> str:
-        return f"{field_name(self.field)}: {self.message}" if self.field else self.message
+        places = (self.source, f"line {self.line}" if self.line else "", field_name(self.field))
+        where = ", ".join(filter(None, places))
+        return f"{where}: {self.message}" if where else self.message
 
 
 class Invalid(BerthError):

@@ -1,7 +1,7 @@
 """Turn untrusted data into typed values, or into an `Invalid` that names the field and the fix."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -26,6 +26,20 @@ def convert(data: object, kind: type[T], *, strict: bool = True) -> T:
         return msgspec.convert(data, kind, strict=strict)
     except msgspec.ValidationError:
         raise diagnose(data, kind, strict) from None
+
+
+def checked(value: object, kind: type[T]) -> T:
+    """Check what a Python caller gave: a mapping, or a struct, whose constructor checks nothing."""
+    try:
+        return convert(msgspec.to_builtins(value, enc_hook=_as_dict), kind)
+    except RecursionError:
+        raise too_deep() from None
+
+
+def _as_dict(value: object) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise Invalid(f"Expected plain data, not a {type(value).__name__}.")
+    return dict(value)
 
 
 def decode_json(data: bytes, kind: type[T]) -> T:

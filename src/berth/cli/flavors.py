@@ -1,0 +1,86 @@
+"""`berth flavor`."""
+
+from typing import Annotated
+
+import typer
+
+from berth.cli import demand, output
+from berth.cli.options import Json, Token, Url
+from berth.client import Client
+from berth.model.specs import FlavorSpec
+from berth.model.validation import convert
+from berth.model.views import FlavorView
+
+app = typer.Typer()
+
+Flavor = Annotated[str, typer.Argument(metavar="FLAVOR", help="A name or an id.")]
+
+
+@app.command("list")
+def list_flavors(url: Url = None, token: Token = None, json: Json = False) -> None:
+    """List flavors."""
+    with Client(url, token) as client:
+        flavors = list(client.flavors())
+    if json:
+        output.print_json({"flavors": flavors})
+        return
+    output.table(
+        ["Name", "Resources", "Parts", "Traits", "Labels"],
+        [(f.name, f.resources, _parts(f), f.traits, f.labels) for f in flavors],
+        empty="No flavors. Add one with `berth flavor create`.",
+        optional=("Parts", "Traits", "Labels"),
+    )
+
+
+@app.command()
+def show(flavor: Flavor, url: Url = None, token: Token = None, json: Json = False) -> None:
+    """Show what a flavor asks for."""
+    with Client(url, token) as client:
+        _show(client.flavor(flavor), json)
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    resource: demand.Resources = None,
+    trait: demand.Traits = None,
+    label: demand.Labels = None,
+    part: demand.Parts = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Give a request a name. To change one later, apply a fleet file."""
+    fields = demand.demand_fields(resource, trait, label, part)
+    spec = convert({"name": name, **fields}, FlavorSpec, strict=False)
+    with Client(url, token) as client:
+        _show(client.create_flavor(spec), json)
+
+
+@app.command()
+def delete(flavor: Flavor, url: Url = None, token: Token = None) -> None:
+    """Delete a flavor. Servers made from it keep what they have."""
+    with Client(url, token) as client:
+        client.delete_flavor(flavor)
+    output.say(f"Deleted {flavor}.")
+
+
+def _show(flavor: FlavorView, json: bool) -> None:
+    if json:
+        output.print_json(flavor)
+        return
+    output.details(
+        {
+            "Name": flavor.name,
+            "Id": flavor.id,
+            "Resources": flavor.resources,
+            "Parts": _parts(flavor),
+            "Traits": flavor.traits,
+            "Labels": flavor.labels,
+        }
+    )
+
+
+def _parts(flavor: FlavorView) -> str:
+    parts = (" ".join([output.plain(part.resources), *part.traits]) for part in flavor.parts)
+    return " + ".join(parts)

@@ -1,0 +1,151 @@
+"""`berth host`."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from berth.cli import output
+from berth.cli.demand import Labels, Traits, pairs
+from berth.cli.options import Json, Token, Url
+from berth.cli.servers import server_table
+from berth.cli.usage import USE_HEADERS, use_row, used_of
+from berth.client import Client
+from berth.model.demand import LabelCondition, TraitFilter
+from berth.model.records import Inventory
+from berth.model.views import HostView, InventoryView
+
+app = typer.Typer()
+
+Host = Annotated[str, typer.Argument(metavar="HOST", help="A name or an id.")]
+Hosts = Annotated[list[str], typer.Argument(metavar="HOST", help="Names or ids.")]
+
+_RESOURCE_COLUMNS = 3
+
+
+@app.command("list")
+def list_hosts(
+    label: Labels = None,
+    trait: Traits = None,
+    disabled: Annotated[bool, typer.Option("--disabled", help="Only disabled hosts.")] = False,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """List hosts, and how much of each is used."""
+    labels = [LabelCondition.parse(*pair) for pair in pairs("--label", label).items()]
+    traits = TraitFilter.parse(trait or ())
+
+    def wanted(host: HostView) -> bool:
+        return (
+            not (disabled and host.enabled)
+            and traits.accepts({name for provider in host.providers for name in provider.traits})
+            and all((host.labels.get(c.key) in c.values) != c.negated for c in labels)
+        )
+
+    with Client(url, token) as client:
+        hosts = list(filter(wanted, client.hosts()))
+    if json:
+        output.print_json({"hosts": hosts})
+        return
+    offered = Counter(name for host in hosts for name in host.resources)
+    commonest = [name for name, _ in offered.most_common(_RESOURCE_COLUMNS)]
+    columns = sorted(commonest, key=lambda name: (name != "VCPU", name != "MEMORY_MB", name))
+    rows = []
+    for host in hosts:
+        rest = {name: used_of(use) for name, use in host.resources.items() if name not in columns}
+        uses = [used_of(host.resources.get(name)) for name in columns]
+        rows.append([host.name, _state(host), host.servers, *uses, rest, host.labels])
+    headers = [f">{name}" for name in columns]
+    last = ("Other", "Labels")
+    filtered = labels or traits or disabled
+    empty = "No host matches." if filtered else "No hosts. Add some with `berth fleet apply`."
+    output.table(["Name", "State", "Servers", *headers, *last], rows, empty=empty, optional=last)
+
+
+@app.command()
+def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -> None:
+    """Show a host's providers and servers."""
+    with Client(url, token) as client:
+        found = client.host(host)
+        if json:
+            output.print_json(found)
+            return
+        servers = list(client.servers(host=found.id))
+    output.details(
+        {
+            "Name": found.name,
+            "Id": found.id,
+            "State": _state(found),
+            "Reason": found.disabled_reason,
+            "Labels": found.labels,
+            "Traits": found.traits,
+            **{f"Traits of {child.name}": child.traits for child in found.providers[1:]},
+        }
+    )
+    rows = [
+        (provider.name, *use_row(name, inventory), _terms(inventory))
+        for provider in found.providers
+        for name, inventory in provider.resources.items()
+    ]
+    if rows:
+        output.say()
+        output.table(["Provider", *USE_HEADERS, "Terms"], rows, optional=("Terms",))
+    if servers:
+        output.say()
+        server_table(servers)
+
+
+@app.command()
+def enable(hosts: Hosts, url: Url = None, token: Token = None) -> None:
+    """Let hosts take new servers again."""
+    with Client(url, token) as client:
+        for host in _all_found(client, hosts):
+            output.say(f"Enabled {client.enable_host(host.id).name}.")
+
+
+@app.command()
+def disable(
+    hosts: Hosts,
+    reason: Annotated[
+        str | None, typer.Option("--reason", metavar="TEXT", help="Shown with the host.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Stop new bookings on hosts. Their servers stay."""
+    with Client(url, token) as client:
+        for host in _all_found(client, hosts):
+            client.disable_host(host.id, reason)
+            staying = f" Servers that stay on it: {host.servers:,}." if host.servers else ""
+            output.say(f"Disabled {host.name}.{staying}")
+
+
+@app.command()
+def delete(hosts: Hosts, url: Url = None, token: Token = None) -> None:
+    """Delete hosts that hold no servers."""
+    with Client(url, token) as client:
+        for host in _all_found(client, hosts):
+            client.delete_host(host.id)
+            output.say(f"Deleted {host.name}.")
+
+
+def _all_found(client: Client, references: list[str]) -> list[HostView]:
+    """Look every name up first, so that a typo in the last changes nothing."""
+    return list({host.id: host for host in map(client.host, references)}.values())
+
+
+def _state(host: HostView) -> Text:
+    return output.styled("enabled", "") if host.enabled else output.styled("disabled", "red")
+
+
+def _terms(inventory: InventoryView) -> list[str]:
+    units = Inventory(1, 0, inventory.min_unit, inventory.max_unit, inventory.step_size).units()
+    terms = {
+        f"{inventory.total:,} in all": inventory.total != inventory.capacity,
+        f"{inventory.reserved:,} reserved": inventory.reserved > 0,
+        f"ratio {inventory.allocation_ratio:g}": inventory.allocation_ratio != 1,
+        f"given out {units}": units != "",
+    }
+    return [words for words, applies in terms.items() if applies]

@@ -1,0 +1,198 @@
+"""`berth server` and `berth explain`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from berth.cli import demand, output
+from berth.cli.decisions import show_outcome
+from berth.cli.main import NO_ROOM
+from berth.cli.options import Json, Token, Url
+from berth.client import Client
+from berth.model.errors import NoValidHost
+from berth.model.specs import Request
+from berth.model.validation import convert
+from berth.model.views import ServerView
+
+app = typer.Typer()
+
+Server = Annotated[str, typer.Argument(metavar="SERVER", help="A name or an id.")]
+
+
+@app.command()
+def place(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Several are NAME-1, NAME-2, ...")],
+    flavor: demand.Flavor = None,
+    count: demand.Count = 1,
+    resource: demand.Resources = None,
+    trait: demand.Traits = None,
+    label: demand.Labels = None,
+    part: demand.Parts = None,
+    group: demand.Group = None,
+    partition: demand.Partition = None,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option("--metadata", "-m", metavar="KEY=VALUE", help="Kept with the server."),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option("--idempotency-key", metavar="KEY", help="A repeat with this key books once."),
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Pick hosts and book them. Exits with 3 if there is no room."""
+    fields = demand.demand_fields(resource, trait, label, part)
+    fields["metadata"] = demand.pairs("--metadata", metadata)
+    request = _request(
+        fields, name=name, flavor=flavor, count=count, group=group, partition=partition
+    )
+    with Client(url, token) as client, _refusal_as_json(json):
+        servers = client.place(request, idempotency_key=idempotency_key)
+    if json:
+        output.print_json({"servers": servers})
+    else:
+        server_table(servers)
+
+
+def explain(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What to call it.")] = "server",
+    flavor: demand.Flavor = None,
+    count: demand.Count = 1,
+    resource: demand.Resources = None,
+    trait: demand.Traits = None,
+    label: demand.Labels = None,
+    part: demand.Parts = None,
+    group: demand.Group = None,
+    partition: demand.Partition = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
+    fields = demand.demand_fields(resource, trait, label, part)
+    request = _request(
+        fields, name=name, flavor=flavor, count=count, group=group, partition=partition
+    )
+    with Client(url, token) as client:
+        decision = client.explain(request)
+    if json:
+        output.print_json(decision)
+    else:
+        show_outcome(decision)
+    if decision.refusal is not None:
+        raise typer.Exit(NO_ROOM)
+
+
+@app.command("list")
+def list_servers(
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="Only those on this host.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option("--group", "-g", metavar="GROUP", help="Only its members.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """List servers, oldest first."""
+    with Client(url, token) as client:
+        servers = list(client.servers(host=host, group=group))
+    if json:
+        output.print_json({"servers": servers})
+    else:
+        server_table(servers)
+
+
+@app.command()
+def show(server: Server, url: Url = None, token: Token = None, json: Json = False) -> None:
+    """Show a server and what it has booked."""
+    with Client(url, token) as client:
+        found = client.server(server)
+    if json:
+        output.print_json(found)
+        return
+    output.details(
+        {
+            "Name": found.name,
+            "Id": found.id,
+            "Host": found.host,
+            "Project": found.project,
+            "Origin": found.origin,
+            "Flavor": found.flavor,
+            "Group": found.group,
+            "Partition": found.partition,
+            "Metadata": found.metadata,
+            "Created": found.created_at,
+        }
+    )
+    output.say()
+    output.table(["Provider", "Booked"], found.allocations.items())
+
+
+@app.command()
+def move(
+    server: Server,
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="Default: the best other host.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Move a server's booking. The machine itself is yours to move."""
+    with Client(url, token) as client, _refusal_as_json(json):
+        before = client.server(server)
+        moved = client.move(before.id, host)
+    if json:
+        output.print_json(moved)
+    else:
+        output.say(f"Moved {moved.name} from {before.host} to {moved.host}.")
+
+
+@app.command()
+def delete(
+    servers: Annotated[list[str], typer.Argument(metavar="SERVER", help="Names or ids.")],
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Free what servers have booked."""
+    with Client(url, token) as client:
+        # Every name is looked up first, so that a typo in the last changes nothing.
+        for id_, name in {found.id: found.name for found in map(client.server, servers)}.items():
+            client.delete(id_)
+            output.say(f"Deleted {name}.")
+
+
+def server_table(servers: Sequence[ServerView]) -> None:
+    shared = len({server.project for server in servers}) == 1
+    output.table(
+        ["Name", "Host", "Flavor", "Group", "Partition", "Project", "Id"],
+        [
+            (s.name, s.host, s.flavor, s.group, s.partition, None if shared else s.project, s.id)
+            for s in servers
+        ],
+        empty="No servers.",
+        optional=("Flavor", "Group", "Partition", "Project"),
+    )
+
+
+def _request(fields: dict[str, Any], **more: object) -> Request:
+    return convert(fields | more, Request, strict=False)
+
+
+@contextmanager
+def _refusal_as_json(wanted: bool) -> Iterator[None]:
+    """A script that asked for JSON gets the refusal's fields too, as the API gives them."""
+    try:
+        yield
+    except NoValidHost as error:
+        if wanted:
+            fields = msgspec.to_builtins(error.refusal)
+            output.print_json({"error": {"code": error.code, **fields, "decision": error.decision}})
+        raise

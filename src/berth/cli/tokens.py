@@ -1,0 +1,60 @@
+"""`berth token`."""
+
+from typing import Annotated
+
+import typer
+
+from berth.cli import output
+from berth.cli.options import Json, Token, Url
+from berth.client import Client
+from berth.model.records import Role
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_tokens(url: Url = None, token: Token = None, json: Json = False) -> None:
+    """List tokens, without their secrets."""
+    with Client(url, token) as client:
+        tokens = list(client.tokens())
+    if json:
+        output.print_json({"tokens": tokens})
+        return
+    output.table(
+        ["Name", "Project", "Role", "Created", "Id"],
+        [(found.name, found.project, found.role, found.created_at, found.id) for found in tokens],
+        empty="No tokens.",
+    )
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What the token is for.")],
+    project: Annotated[
+        str, typer.Option("--project", metavar="NAME", help="Who owns what the token books.")
+    ],
+    role: Annotated[Role, typer.Option("--role")] = "member",
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Create a token and print its secret, alone on standard output."""
+    with Client(url, token) as client:
+        made = client.create_token(name, project=project, role=role)
+    if json:
+        output.print_json(made)
+        return
+    output.note(f"Token {made.name}: {made.role} of project {made.project}. It is shown only once.")
+    output.say(made.secret or "")
+
+
+@app.command()
+def revoke(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The token's name or id.")],
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Make a token stop working at once."""
+    with Client(url, token) as client:
+        client.revoke_token(name)
+    output.say(f"Revoked {name}.")

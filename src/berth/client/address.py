@@ -1,0 +1,58 @@
+"""Which server to call, and with what token."""
+
+import os
+from typing import NamedTuple
+
+import httpx
+
+from berth import home
+from berth.model.errors import Invalid, quoted
+from berth.settings import DEFAULT_PORT, read_settings_file
+
+
+class Address(NamedTuple):
+    url: str
+    token: str | None
+    is_local: bool
+
+
+def find_server(url: str | None, token: str | None) -> Address:
+    """An argument beats a variable, which beats the settings file.
+
+    A token that was found, not given, goes only to the server that it belongs to.
+    """
+    url, token = _or_variable(url, "BERTH_URL"), _or_variable(token, "BERTH_TOKEN")
+    saved = {} if url and token else read_settings_file()[1]
+    usual = str(saved.get("url") or _local_url(saved))
+    base = _base(usual if url is None else url)
+    if token is None:
+        belongs = "token" in saved and base == _base(usual)
+        token = str(saved["token"]) if belongs else home.local_token(base) or ""
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise Invalid("The token holds characters that no token has. Copy it again.")
+    return Address(base, token or None, home.is_loopback(httpx.URL(base).host))
+
+
+def _or_variable(given: str | None, variable: str) -> str | None:
+    """An empty argument stays: `--token "$UNSET"` must not turn into the admin's token."""
+    return given if given is not None else os.environ.get(variable) or None
+
+
+def _local_url(saved: dict[str, object]) -> str:
+    return f"http://127.0.0.1:{os.environ.get('BERTH_PORT') or saved.get('port', DEFAULT_PORT)}"
+
+
+def _base(url: str) -> str:
+    example = f"Write it as in http://127.0.0.1:{DEFAULT_PORT}."
+    try:
+        parsed = httpx.URL(url.strip())
+        parsed.host.encode("idna")
+    except (httpx.InvalidURL, UnicodeError):
+        raise Invalid(f"{quoted(url)} is not a URL. {example}") from None
+    if parsed.userinfo:
+        raise Invalid("The server's URL cannot hold a user or password. Give a token instead.")
+    usable = parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 1 << 16
+    if not usable or parsed.query or parsed.fragment:
+        raise Invalid(f"{quoted(url)} is not a server's URL. {example}")
+    return str(parsed).rstrip("/").removesuffix("/berth/v1")

@@ -1,0 +1,259 @@
+"""The typed client. Anything that takes an id also takes a name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+import msgspec
+
+from berth.client.address import find_server
+from berth.client.replies import error_of, value_of
+from berth.model.errors import Invalid, Unauthenticated, Unavailable
+from berth.model.records import Role
+from berth.model.specs import FlavorSpec, FleetSpec, GroupSpec, Request, TokenSpec
+from berth.model.validation import checked
+from berth.model.views import (
+    Applied,
+    Booked,
+    DecisionView,
+    EventView,
+    FlavorView,
+    GroupView,
+    HostView,
+    ServerView,
+    TokenView,
+)
+
+T = TypeVar("T")
+Fields = Mapping[str, Any]
+
+_CONNECT_SECONDS = 10
+_ATTEMPTS = 3
+_DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
+
+
+def path_of(collection: str, reference: str, *rest: str) -> str:
+    """The path of one object, whatever its name holds."""
+    if not reference:
+        raise Invalid("A name cannot be empty.")
+    # Dots too: a URL's `..` would climb out of the collection.
+    step = quote(reference, safe="", errors="surrogatepass")
+    return "/".join([collection, step if step.strip(".") else step.replace(".", "%2E"), *rest])
+
+
+class Client:
+    """Talks to `berth serve`, and raises the subclasses of BerthError.
+
+    With no arguments it finds the server and the token as the command line does.
+
+    with Client("https://berth.example.com", token) as berth:
+        [server] = berth.place({"name": "web", "flavor": "small"})
+    """
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, timeout: float = 300
+    ) -> None:
+        address = find_server(url, token)
+        self.url = address.url
+        self._has_token = address.token is not None
+        self._http = httpx.Client(
+            base_url=f"{address.url}/berth/v1/",
+            headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+            # A transport of its own keeps a local token from any proxy in the environment.
+            transport=httpx.HTTPTransport() if address.is_local else None,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        into: type[T],
+        params: Fields | None = None,
+        idempotency_key: str | None = None,
+    ) -> T:
+        """Call any route under /berth/v1. `into` is the reply's type: `object` takes any JSON."""
+        headers = {} if body is None else {"Content-Type": "application/json"}
+        if idempotency_key is not None:
+            if not (idempotency_key.isascii() and idempotency_key.isprintable()):
+                raise Invalid("An idempotency key must be printable ASCII.")
+            headers["Idempotency-Key"] = idempotency_key.strip()
+        try:
+            request = self._http.build_request(
+                method,
+                path,
+                content=None if body is None else msgspec.json.encode(body),
+                params={k: v for k, v in (params or {}).items() if v is not None} or None,
+                headers=headers,
+            )
+        except (UnicodeEncodeError, httpx.InvalidURL) as error:
+            raise Invalid(f"This cannot be sent: {error}.") from None
+        response = self._send(request, safe=method == "GET" or idempotency_key is not None)
+        if response.status_code == Unauthenticated.status and not self._has_token:
+            raise Unauthenticated(f"{self.url} needs a token. Set BERTH_TOKEN, or use --token.")
+        if not response.is_success:
+            raise error_of(response)
+        return value_of(response, into)
+
+    def _send(self, request: httpx.Request, *, safe: bool) -> httpx.Response:
+        attempts = _ATTEMPTS if safe else 1
+        sent = False
+        while True:
+            attempts -= 1
+            try:
+                return self._http.send(request)
+            except httpx.RequestError as error:
+                sent |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                if not (attempts and isinstance(error, _DROPPED)):
+                    raise self._unavailable(request, error, sent) from None
+
+    def _unavailable(self, request: httpx.Request, error: Exception, sent: bool) -> Unavailable:
+        cause = str(error).rstrip(".") or "timed out"
+        if not sent:
+            advice = "Start it with `berth serve`, or name another with --url or BERTH_URL."
+            if "CERTIFICATE" in cause:
+                advice = "To trust a private authority, name its certificate in SSL_CERT_FILE."
+            return Unavailable(f"Cannot reach Berth at {self.url}: {cause}. {advice}")
+        advice = "" if request.method == "GET" else " The change may or may not have been made."
+        if key := request.headers.get("Idempotency-Key"):
+            advice += f" It is safe to try again with the idempotency key {key}."
+        return Unavailable(f"No answer from {self.url}: {cause}.{advice}")
+
+    def _each(self, plural: str, kind: type[T], **params: object) -> Iterator[T]:
+        fields = [(plural, list[kind]), ("next", str | None, None)]  # type: ignore[valid-type]
+        page_type: Any = msgspec.defstruct("Page", fields)  # type: ignore[arg-type]
+        while True:
+            page = self.request("GET", plural, into=page_type, params=params)
+            items = getattr(page, plural)
+            yield from items
+            if not (page.next and items):
+                return
+            # Only the query is followed, so a proxy's inner address never gets the token.
+            params |= dict(httpx.URL(page.next).params)
+
+    def _delete(self, collection: str, reference: str) -> None:
+        self.request("DELETE", path_of(collection, reference), into=object)
+
+    # The fleet
+
+    def apply(self, fleet: FleetSpec | Fields) -> Applied:
+        """Create or update what a fleet file names, all or nothing."""
+        return self.request("POST", "fleet", checked(fleet, FleetSpec), into=Applied)
+
+    def export(self) -> FleetSpec:
+        return self.request("GET", "fleet", into=FleetSpec)
+
+    def hosts(self) -> Iterator[HostView]:
+        return self._each("hosts", HostView)
+
+    def host(self, host: str) -> HostView:
+        return self.request("GET", path_of("hosts", host), into=HostView)
+
+    def enable_host(self, host: str) -> HostView:
+        return self.request("POST", path_of("hosts", host, "enable"), into=HostView)
+
+    def disable_host(self, host: str, reason: str | None = None) -> HostView:
+        """Stop new bookings on a host. Its servers stay."""
+        body = {} if reason is None else {"reason": reason}
+        return self.request("POST", path_of("hosts", host, "disable"), body, into=HostView)
+
+    def delete_host(self, host: str) -> None:
+        self._delete("hosts", host)
+
+    # Flavors and groups
+
+    def flavors(self) -> Iterator[FlavorView]:
+        return self._each("flavors", FlavorView)
+
+    def flavor(self, flavor: str) -> FlavorView:
+        return self.request("GET", path_of("flavors", flavor), into=FlavorView)
+
+    def create_flavor(self, flavor: FlavorSpec | Fields) -> FlavorView:
+        return self.request("POST", "flavors", checked(flavor, FlavorSpec), into=FlavorView)
+
+    def delete_flavor(self, flavor: str) -> None:
+        self._delete("flavors", flavor)
+
+    def groups(self) -> Iterator[GroupView]:
+        return self._each("groups", GroupView)
+
+    def group(self, group: str) -> GroupView:
+        return self.request("GET", path_of("groups", group), into=GroupView)
+
+    def create_group(self, group: GroupSpec | Fields) -> GroupView:
+        return self.request("POST", "groups", checked(group, GroupSpec), into=GroupView)
+
+    def delete_group(self, group: str) -> None:
+        self._delete("groups", group)
+
+    # Servers
+
+    def place(
+        self, request: Request | Fields, *, idempotency_key: str | None = None
+    ) -> list[ServerView]:
+        """Book all the servers of a request, or raise NoValidHost and book none.
+
+        A dropped connection is retried and books once. Give a key to cover your own retries too.
+        """
+        body, key = checked(request, Request), idempotency_key or str(uuid4())
+        return self.request("POST", "servers", body, into=Booked, idempotency_key=key).servers
+
+    def explain(self, request: Request | Fields) -> DecisionView:
+        """Decide as `place` would, and book nothing."""
+        return self.request("POST", "explain", checked(request, Request), into=DecisionView)
+
+    def servers(self, *, host: str | None = None, group: str | None = None) -> Iterator[ServerView]:
+        return self._each("servers", ServerView, host=host, group=group)
+
+    def server(self, server: str) -> ServerView:
+        return self.request("GET", path_of("servers", server), into=ServerView)
+
+    def move(self, server: str, host: str | None = None) -> ServerView:
+        """Book a server on the best other host, or on the one named."""
+        body = {} if host is None else {"host": host}
+        return self.request("POST", path_of("servers", server, "move"), body, into=ServerView)
+
+    def delete(self, server: str) -> None:
+        self._delete("servers", server)
+
+    # History
+
+    def decisions(self) -> Iterator[DecisionView]:
+        """Recent decisions, newest first."""
+        return self._each("decisions", DecisionView)
+
+    def decision(self, id: str) -> DecisionView:
+        return self.request("GET", path_of("decisions", id), into=DecisionView)
+
+    def events(self, after: int | None = None) -> Iterator[EventView]:
+        """Bookings, moves and deletions so far: those above `after`, or all that are kept.
+
+        Raises Conflict if some above `after` are no longer kept.
+        """
+        return self._each("events", EventView, after=after)
+
+    # Tokens
+
+    def tokens(self) -> Iterator[TokenView]:
+        return self._each("tokens", TokenView)
+
+    def create_token(self, name: str, *, project: str, role: Role = "member") -> TokenView:
+        """The result holds the secret, which cannot be read again."""
+        body = checked(TokenSpec(name, project, role), TokenSpec)
+        return self.request("POST", "tokens", body, into=TokenView)
+
+    def revoke_token(self, token: str) -> None:
+        self._delete("tokens", token)

@@ -1,0 +1,1 @@
+"""Replaying requests through the scheduler, with no server and no database."""

@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import berth as package
+from berth.cli import main, output
+from tests.support.commands import Commands, use_environment
+from tests.support.outside import BIN
+
+
+@pytest.fixture
+def berth(capsys, monkeypatch, tmp_path):
+    use_environment(monkeypatch, {"BERTH_HOME": tmp_path})
+    return Commands(capsys)
+
+
+@pytest.mark.parametrize("command", main.COMMANDS)
+def test_every_command_loads_and_has_help(berth, command):
+    assert f"Usage: berth {command}" in berth(command, "--help")
+
+
+def test_version_and_usage(berth):
+    assert berth("--version").startswith("berth 0.")
+    assert "Did you mean 'flavor'" in berth.fails("flavour", status=2)
+
+
+def faulty():
+    raise KeyError("oops")
+
+
+def test_a_fault_is_one_line(berth, monkeypatch):
+    monkeypatch.setitem(main.COMMANDS, "faulty", (f"{__name__}:faulty", ""))
+    assert berth.fails("faulty").startswith("Fault in Berth: KeyError('oops').")
+
+
+def test_a_closed_pipe_is_no_error_message():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([BIN / "berth", "host", "-h"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_client_commands_import_nothing_heavy():
+    code = """
+import sys, berth
+from berth.cli import decisions, events, flavors, fleet, groups, hosts, main, servers, tokens
+berth.Client, berth.Request
+print(*{"numpy", "sqlalchemy", "ortools", "falcon"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_text_cannot_drive_the_terminal(capsys):
+    text = "[red]a\x1b[2J\x9b\u202e"
+    output.say(text)
+    output.table(["Name", "N"], [[text, 1200], [output.styled("世界", "red"), 3]])
+    output.print_json_line(text)
+    assert capsys.readouterr().out.splitlines() == [
+        r"[red]a\x1b[2J\x9b\u202e",
+        "NAME                         N",
+        r"[red]a\x1b[2J\x9b\u202e  1,200",
+        "世界                         3",
+        r'"[red]a\u001b[2J\u009b\u202e"',
+    ]
+
+
+def test_the_public_python_api_is_this_and_no_more():
+    errors = {"Conflict", "Forbidden", "Invalid", "NoValidHost", "NotFound", "Unauthenticated"}
+    errors |= {"BerthError", "Unavailable"}
+    assert set(package.__all__) == {"Client", "Request", "Scheduler", *errors}
+    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
+    assert not hasattr(package, "Fleet")
