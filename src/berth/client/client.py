@@ -208,7 +208,8 @@ class Client:
 
         A dropped connection is retried and books once. Give a key to cover your own retries too.
         """
-        body, key = checked(request, Request), idempotency_key or str(uuid4())
+        body = checked(request, Request)
+        key = str(uuid4()) if idempotency_key is None else idempotency_key
         return self.request("POST", "servers", body, into=Booked, idempotency_key=key).servers
 
     def explain(self, request: Request | Fields) -> DecisionView:
