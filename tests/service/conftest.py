@@ -5,8 +5,8 @@ from tests.support.server import InProcess
 
 
 @pytest.fixture
-def berth(tmp_path):
-    with InProcess(tmp_path) as berth:
+def berth(tmp_path, database):
+    with InProcess(tmp_path, db=database) as berth:
         yield berth
 
 

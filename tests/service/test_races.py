@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.databases import DATABASES
 from tests.support.fleets import group, host, racks
 from tests.support.server import Server
 
@@ -14,10 +15,14 @@ CLIENTS = 64
 ROUNDS = range(5)
 
 
-@pytest.fixture(scope="module")
-def clients(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("races")
-    with Server(folder) as one, Server(folder) as two, contextlib.ExitStack() as stack:
+@pytest.fixture(scope="module", params=DATABASES)
+def clients(request, tmp_path_factory, new_database):
+    folder, db = tmp_path_factory.mktemp("races"), new_database(request.param)
+    with (
+        Server(folder, db=db) as one,
+        Server(folder, db=db) as two,
+        contextlib.ExitStack() as stack,
+    ):
         clients = [stack.enter_context((one, two)[n % 2].http()) for n in range(CLIENTS)]
         clients[0].post("/fleet", json={"hosts": racks(8, 4, vcpu=1000)}).raise_for_status()
         yield clients

@@ -17,6 +17,7 @@ from berth.model.specs import FleetSpec
 from berth.scheduler.place import elsewhere, place, rebook
 from berth.scheduler.strategies import STRATEGIES
 from berth.store.store import Store
+from tests.support.databases import DATABASES
 from tests.support.fleets import CLASSES, TRAITS, order, random_fleet, random_request
 
 
@@ -91,8 +92,8 @@ def change_something(rng, tx):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_memory_agrees_with_a_fresh_load(seed, tmp_path):
-    rng, database = random.Random(seed), str(tmp_path / "b.db")
+def test_memory_agrees_with_a_fresh_load(seed, new_database):
+    rng, database = random.Random(seed), new_database(DATABASES[seed % len(DATABASES)])
 
     def work(tx):
         for _ in range(rng.randint(1, 4)):

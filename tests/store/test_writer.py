@@ -1,4 +1,3 @@
-import contextlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,24 +6,7 @@ import pytest
 from berth.model.errors import Invalid, Unavailable
 from berth.model.records import Secret
 from berth.store import commit
-from berth.store.store import Store
-
-WAIT = 60
-
-
-@pytest.fixture
-def open_store(tmp_path):
-    with contextlib.ExitStack() as stack:
-        yield lambda: stack.enter_context(contextlib.closing(Store(str(tmp_path / "b.db"))))
-
-
-def put(name, value=""):
-    return lambda tx: tx.put(Secret(name, value))
-
-
-def names(store):
-    with store.read() as fleet:
-        return sorted(fleet.all(Secret))
+from tests.store.stores import WAIT, names, put
 
 
 class Stall:

@@ -20,7 +20,8 @@ T = TypeVar("T")
 MAX_WAITING = 1_024
 # Each waiting write holds a request thread. While the writer is stalled, some are kept for reads.
 MAX_WAITING_IN_A_STALL = 48
-STALL_SECONDS = 1.0
+STALL_SECONDS = 2.0
+_PROBE_SECONDS = 0.5  # How long a retry of a failing database may hold up new writes.
 MAX_WAIT_SECONDS = 60.0
 _MAX_BATCH = 128
 _IDLE_SECONDS = 1.0
@@ -43,13 +44,14 @@ class Writer:
 
     def submit(self, work: Callable[[Transaction], T]) -> Future[T]:
         job = Job(work, now := time.monotonic())
-        stalled = now - (self._busy_since or now) > STALL_SECONDS
+        busy_for = now - (self._busy_since or now)
+        most = MAX_WAITING_IN_A_STALL if busy_for > STALL_SECONDS else MAX_WAITING
         with self._accepting:
             if self._closed:
                 raise Unavailable("Berth is stopping. Try again shortly.")
-            if stalled and (fault := self.fault):
+            if busy_for > _PROBE_SECONDS and (fault := self.fault):
                 raise Unavailable(fault)
-            if self.waiting >= (MAX_WAITING_IN_A_STALL if stalled else MAX_WAITING):
+            if self.waiting >= most:
                 raise Unavailable(_BUSY)
             self.waiting += 1
             self._queue.put(job)
