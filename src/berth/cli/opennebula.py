@@ -30,6 +30,17 @@ RpcUrl = Annotated[
         help="The XML-RPC address, to look up members of a BERTH_GROUP that the input leaves out.",
     ),
 ]
+_SECONDS = 10
+TimeLimit = Annotated[
+    int,
+    typer.Option(
+        "--time-limit",
+        metavar="SECONDS",
+        min=1,
+        max=600,
+        help="For optimize. OpenNebula places no VM while it runs.",
+    ),
+]
 AuthFile = Annotated[
     Path | None,
     typer.Option(
@@ -54,10 +65,29 @@ def place(
 
 
 @app.command()
+def optimize(
+    cluster: Annotated[int, typer.Argument(metavar="ID", min=0, help="The cluster.")],
+    time_limit: TimeLimit = _SECONDS,
+    strategy: StrategyName = "balanced",
+    rpc_url: RpcUrl = None,
+    auth_file: AuthFile = None,
+) -> None:
+    """Read a driver's input on stdin, and print migrations that improve a cluster."""
+    from berth.integrations.opennebula import optimizer
+
+    def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> Plan:
+        gc.enable()  # A search makes garbage.
+        return optimizer.optimize(cloud, offers, cluster, _strategy(strategy), time_limit)
+
+    _drive(cluster, decide, rpc_url, auth_file)
+
+
+@app.command()
 def install(
     folder: Annotated[Path, typer.Argument(help="Its last step is the driver's name.")] = Path(
         "/var/lib/one/remotes/scheduler/berth"
     ),
+    time_limit: TimeLimit = _SECONDS,
     strategy: StrategyName = "balanced",
     rpc_url: RpcUrl = None,
     auth_file: AuthFile = None,
@@ -72,7 +102,8 @@ def install(
         shared += ["--opennebula-url", str(check_url(rpc_url, "--opennebula-url"))]
     if auth_file:
         shared += ["--opennebula-auth-file", str(auth_file.absolute())]
-    paths = setup.install_driver(folder, {"place": shared, "optimize": shared})
+    actions = {"place": shared, "optimize": [*shared, "--time-limit", str(time_limit)]}
+    paths = setup.install_driver(folder, actions)
     output.note(f"Wrote {' and '.join(map(str, paths))}.")
     output.note("Put this in /etc/one/oned.conf, in place of its SCHED_MAD, and restart oned:")
     output.say(setup.oned_conf(folder.absolute().name))

@@ -103,6 +103,7 @@ class Cloud(Struct, frozen=True):
     groups: tuple[VmGroup, ...] = ()
     datastores: dict[int, Datastore] = {}
     networks: dict[int, Network] = {}
+    drs: dict[int, dict[str, str]] = {}  # Each cluster's ONE_DRS.
     complete: bool = True
 
 

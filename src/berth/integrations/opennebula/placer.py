@@ -17,8 +17,9 @@ from berth.model.demand import Demand
 from berth.model.errors import quoted
 from berth.model.records import HOST_SCOPE, Membership, Rule, Server
 from berth.scheduler import wording
-from berth.scheduler.ask import Ask, Restriction
+from berth.scheduler.ask import Ask, Case, Restriction
 from berth.scheduler.choose import choose, feasible_hosts
+from berth.scheduler.filters import Funnel, restrictions_for
 from berth.scheduler.strategies import Strategy
 
 # Under these a guest sees its first host's CPU, and cannot move to a lesser one while it runs.
@@ -75,6 +76,11 @@ class Placer:
             for row in feasible_hosts(self._fleet, loose, self._strategy):
                 return self._book(vm, row)
         return None
+
+    def open_to(self, vm: Vm) -> Mask:
+        """The hosts that `place` could choose now."""
+        case = Case.of(self._fleet, self._ask(vm, ()))
+        return Funnel.of(self._fleet.columns, restrictions_for(case)).passed
 
     def unbook(self, vm: Vm) -> None:
         spot, id_ = self.spots.pop(vm.id), _booking_id(vm)

@@ -43,7 +43,8 @@ _RANKS = ("SCHED_RANK", "RANK", "SCHED_DS_RANK")
 
 def read_cloud(pools: Element, *, complete: bool) -> Cloud:
     """Read the pools that are children of `pools`. One that is absent counts as empty."""
-    clusters = dict(_each(pools, "CLUSTER", _cluster))
+    templates = dict(_each(pools, "CLUSTER", _cluster))
+    clusters = {id_: attributes(template) for id_, template in templates.items()}
     hosts = {host.id: host for host in _each(pools, "HOST", lambda xml: _host(xml, clusters))}
     homes: dict[int, list[int]] = {}
     for host in hosts.values():
@@ -55,6 +56,7 @@ def read_cloud(pools: Element, *, complete: bool) -> Cloud:
         tuple(_each(pools, "VM_GROUP", _group)),
         {store.id: store for store in _each(pools, "DATASTORE", _datastore)},
         {network.id: network for network in _each(pools, "VNET", _network)},
+        {id_: attributes(child(template, "ONE_DRS")) for id_, template in templates.items()},
         complete,
     )
 
@@ -67,8 +69,8 @@ def _each(pools: Element, tag: str, read: Callable[[Element], T]) -> Iterator[T]
             raise Invalid(f"In {tag} {quoted(text(element, 'ID'))}: {error}") from None
 
 
-def _cluster(xml: Element) -> tuple[int, dict[str, str]]:
-    return integer(xml, "ID"), attributes(child(xml, "TEMPLATE"))
+def _cluster(xml: Element) -> tuple[int, Element]:
+    return integer(xml, "ID"), child(xml, "TEMPLATE")
 
 
 def _host(xml: Element, clusters: dict[int, dict[str, str]]) -> Host:

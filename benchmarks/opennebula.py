@@ -1,0 +1,134 @@
+"""Time Berth as OpenNebula's driver and as its external scheduler, beside parsing alone.
+
+python -m benchmarks.opennebula [place] [rest] [optimize] [--hosts 500] [--rounds 3]
+
+The input comes from the tests' fake OpenNebula, which also carries out and checks each result.
+Half the hosts' room is in use, and every waiting VM is in a group of five that is bound by rack.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+from berth.integrations.opennebula import wishes
+from tests.support.opennebula import pools
+from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
+from tests.support.opennebula.world import GIB, Group, Vm, World, in_group, racks
+from tests.support.server import Server
+
+RACK_SIZE, RUNNING_PER_HOST, GROUP_SIZE = 20, 5, 5
+PARSE_XML = (
+    "import base64, sys, xml.etree.ElementTree as tree;"
+    "tree.fromstring(base64.b64decode(sys.stdin.buffer.read()))"
+)
+
+
+def world_of(hosts: int, waiting: int) -> World:
+    rng = random.Random(1)
+    world = World(racks(hosts // RACK_SIZE, RACK_SIZE, cpu=6400, memory=256 * GIB, free_threads=64))
+    for number in range(hosts * RUNNING_PER_HOST):
+        cores = rng.choice([2, 4, 8, 12])
+        world.add(Vm(number, cores, cores * 4096, host=number % len(world.hosts)))
+    for first in range(len(world.vms), len(world.vms) + waiting, GROUP_SIZE):
+        cores, policy = rng.choice([0.5, 1, 2, 4]), rng.choice(["affinity", "anti-affinity"])
+        ids = list(range(first, first + GROUP_SIZE))
+        said = in_group(f"g{first}", policy)
+        world.add(*(Vm(id_, cores, int(cores * 4096), attributes=said) for id_ in ids))
+        world.groups.append(Group(first, {"all": {"VMS": ids, "POLICY": "ANTI_AFFINED"}}))
+    return world
+
+
+def timed(rounds, work):
+    """The median time, and the last result."""
+    seconds = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds), result
+
+
+def report(what, size, seconds, parsing, outcome, world):
+    print(
+        f"{what}: {seconds:.2f} s; parsing its {size / 1e6:.0f} MB alone {parsing:.2f} s"
+        f" (ratio {seconds / parsing:.1f}); {outcome}; {len(world.breaches())} rules broken"
+    )
+
+
+def drive(world, rounds, what, *arguments, cluster=None):
+    """Both timings are of a whole process."""
+    stdin = pools.driver_input(world, cluster)
+
+    def run(*command):
+        return subprocess.run(
+            [sys.executable, *command], input=stdin, capture_output=True, check=True
+        )
+
+    parsing, _ = timed(rounds, lambda: run("-c", PARSE_XML))
+    seconds, result = timed(rounds, lambda: run("-m", "berth", "opennebula", *arguments))
+    actions = ElementTree.fromstring(result.stdout).findall("ACTION")
+    for action in actions:
+        world.vms[int(action.findtext("VM_ID"))].host = int(action.findtext("HOST_ID"))
+    summary = result.stderr.decode().partition("INFO: Berth: ")[2].partition(".\n")[0]
+    report(what, len(stdin), seconds, parsing, summary or f"{len(actions):,} placed", world)
+
+
+def place(hosts, rounds):
+    drive(world_of(hosts, 2 * hosts), rounds, f"place, {2 * hosts:,} VMs", "place")
+
+
+def optimize(hosts, _):
+    world = world_of(hosts, 0)
+    drive(world, 1, f"optimize, {len(world.vms):,} VMs", "optimize", "0", cluster=0)
+
+
+def rest(hosts, rounds):
+    for max_dispatch in 30, 0:
+        world = world_of(hosts, 10 * hosts)
+        with tempfile.TemporaryDirectory() as folder, oned(world) as url:
+            (auth := Path(folder, "one_auth")).write_text(CREDENTIALS)
+            flags = ["--opennebula-url", url, "--opennebula-auth-file", auth]
+            flags += ["--opennebula-max-dispatch", max_dispatch, "--opennebula-sync-interval", 120]
+            with Server(folder, *flags) as server, server.http(None, "") as http:
+                one_cycle(world, http, max_dispatch, rounds)
+
+
+def one_cycle(world, http, max_dispatch, rounds):
+    sent = ("UID", *wishes.ATTRIBUTES)
+    scheduler = Scheduler(world, None, sent, max_vm=0, max_dispatch=max_dispatch)
+    body, waiting = scheduler.request(), sum(vm.waiting for vm in world.vms.values())
+    while not http.get("/opennebula").json()["sync"]["at"]:
+        pass
+    parsing, _ = timed(rounds, lambda: json.loads(body))
+    seconds, reply = timed(rounds, lambda: http.post("/opennebula", content=body).content)
+    scheduler.post = lambda _: reply
+    outcome = (
+        f"{scheduler.cycle():,} dispatched of a possible {max_dispatch or len(world.hosts):,},"
+        f" {len(scheduler.by_own_rank)} by OpenNebula's rank; reply of {len(reply):,} bytes"
+    )
+    what = f"REST, {waiting:,} VMs, MAX_DISPATCH {max_dispatch}"
+    report(what, len(body), seconds, parsing, outcome, world)
+
+
+def main():
+    parts = {part.__name__: part for part in (place, rest, optimize)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
+    parser.add_argument("--hosts", type=int, default=500)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - parts.keys():
+        parser.error(f"there is no part {unknown.pop()}")
+    for name in arguments.parts or parts:
+        parts[name](arguments.hosts, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

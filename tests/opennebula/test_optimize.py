@@ -1,0 +1,121 @@
+"""`berth opennebula optimize`."""
+
+import copy
+import random
+from collections import Counter
+
+import pytest
+
+from tests.support.opennebula import pools, schemas
+from tests.support.opennebula.world import Datastore, Group, Host, Vm, World, in_group, racks
+
+
+@pytest.fixture
+def optimize(drive):
+    def run(world, **one_drs):
+        world.clusters[0] = {"ONE_DRS": one_drs}
+        return drive(world, "--time-limit", 200, cluster=0)
+
+    return run
+
+
+def counts(world):
+    return sorted(Counter(vm.host for vm in world.vms.values()).values())
+
+
+def apart(*vms):
+    return Group(0, {"db": {"VMS": list(vms), "POLICY": "ANTI_AFFINED"}})
+
+
+def test_a_cluster_is_balanced_by_the_fewest_moves(optimize):
+    world = World(map(Host, range(3)), [Vm(n, host=0) for n in range(9)])
+    run = optimize(world)
+    schemas.validate(run.plan, "plan")
+    assert run.plan.startswith("<PLAN><ID>0</ID>")
+    assert (counts(world), list(run.field("OPERATION").values())) == ([3, 3, 3], ["migrate"] * 6)
+    assert "6 migrations. Before: 1 host in use, highest load 28%. After: 3 hosts" in run.log
+    assert optimize(world).hosts == {}
+
+
+def test_the_clusters_policy_and_threshold_are_followed(optimize):
+    world = World(map(Host, range(4)), [Vm(n, host=n) for n in range(4)])
+    run = optimize(
+        world, POLICY="PACK", MIGRATION_THRESHOLD=2, CPU_USAGE_WEIGHT="0.5", NET_WEIGHT=0
+    )
+    assert (len(run.hosts), len(counts(world))) == (2, 2)
+    assert "Not used: CPU_USAGE_WEIGHT." in run.log
+
+
+def test_separated_members_are_not_packed_together(optimize):
+    world = World(map(Host, range(3)), [Vm(n, host=n) for n in range(3)], [apart(0, 1)])
+    optimize(world, POLICY="pack")
+    assert (counts(world), world.breaches()) == ([1, 2], [])
+
+
+def test_broken_rules_are_mended(optimize):
+    vms = [Vm(n, host=0, attributes=in_group("web")) for n in (0, 1)]
+    vms += [Vm(2, host=1), Vm(3, host=1), Vm(4, host=1), Vm(5, host=2), Vm(6, host=3)]
+    roles = {"a": {"VMS": [4], "HOST_ANTI_AFFINED": [1]}, "b": {"VMS": [5, 6], "POLICY": "AFFINED"}}
+    world = World(
+        racks(2, 2), vms, [apart(2, 3), Group(1, roles), Group(2, {"c": {"VMS": [0, 1]}})]
+    )
+    assert len(world.breaches()) == 4
+    assert len(optimize(world, MIGRATION_THRESHOLD=4).hosts) == 4
+    assert world.breaches() == []
+
+
+def test_a_breach_that_cannot_be_mended_is_reported(optimize):
+    run = optimize(World([Host(0)], [Vm(1, host=0), Vm(2, host=0)], [apart(1, 2)]))
+    assert "WARN: Berth: Group group0 (role db) stays in breach." in run.log
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        {"attributes": {"ONEDRS_BLOCKED": "yes"}},
+        {"attributes": {"BERTH_POLICY": "affinity"}},
+        {"template": {"PCI": {"VENDOR": "10de"}}},
+        {"template": {"TOPOLOGY": {"PIN_POLICY": "CORE"}}},
+        {"state": 8},
+        {"hosts": [0]},
+        {"datastore": 7},
+    ],
+    ids=str,
+)
+def test_some_vms_stay(optimize, reason):
+    hosts = [Host(0), Host(1, pci=[("10de", "1", "1", -1)], free_threads=8)]
+    vms = [Vm(1, cpu=8, host=0, **reason), Vm(2, host=0)]
+    world = World(hosts, vms, datastores=[Datastore(0), Datastore(7, shared=False)])
+    assert optimize(world).hosts == {2: 1}
+
+
+@pytest.mark.parametrize("one_drs", [{"POLICY": "fast"}, {"MIGRATION_THRESHOLD": "many"}], ids=str)
+def test_a_bad_cluster_setting_is_refused(command, one_drs):
+    stdin = pools.driver_input(World(clusters={0: {"ONE_DRS": one_drs}}), 0)
+    status, plan, log = command("optimize", 0, stdin=stdin)
+    assert (status, plan) == (1, "")
+    assert log.startswith("ERROR: Berth: ONE_DRS/")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_moves_are_safe_in_any_order_and_if_any_fail(drive, seed):
+    chance = random.Random(seed)
+    world = World(racks(3, 3, cpu=1000))
+    for start in range(0, 24, 4):
+        vms = [Vm(start + n, cpu=chance.choice([1, 2, 3])) for n in range(4)]
+        for vm in chance.sample(vms, 2):
+            vm.attributes = in_group(f"g{start}", "affinity" if start % 8 else "anti-affinity")
+        roles = {"a": {"VMS": [start, start + 1]}, "b": {"VMS": [start + 2, start + 3]}}
+        roles["a"]["POLICY"] = "ANTI_AFFINED"
+        world.add(*vms)
+        world.groups.append(Group(start, roles, anti_affined=["a,b"]))
+    policy, start_from = [("balance", "pack"), ("pack", "spread")][seed % 2]
+    drive(world, "--strategy", start_from)
+    world.clusters[0] = {"ONE_DRS": {"POLICY": policy}}
+    moves = drive(copy.deepcopy(world), "--time-limit", 200, cluster=0).hosts
+    assert moves
+    for _ in range(50):
+        partly = copy.deepcopy(world)
+        for vm in chance.sample(sorted(moves), chance.randint(0, len(moves))):
+            partly.vms[vm].host = moves[vm]
+        assert partly.breaches() == []
