@@ -21,6 +21,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "group": ("berth.cli.groups:app", "Manage groups, which keep servers together or apart."),
     "server": ("berth.cli.servers:app", "Place, list, move and delete servers."),
     "explain": ("berth.cli.servers:explain", "Say where servers would go and why; book nothing."),
+    "capacity": ("berth.cli.capacity:capacity", "Say how many more fit, and what limits them."),
+    "plan": ("berth.cli.plans:app", "Plan and apply drains, rebalances, repairs and batches."),
     "decision": ("berth.cli.decisions:app", "Look up recent decisions."),
     "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
     "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),

@@ -10,7 +10,9 @@ import msgspec
 
 from berth.client.address import find_server
 from berth.client.replies import error_of, value_of
+from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.model.errors import Invalid, Unauthenticated, Unavailable
+from berth.model.plans import Goal, PlanSummary, PlanView
 from berth.model.records import Role
 from berth.model.specs import FlavorSpec, FleetSpec, GroupSpec, Request, TokenSpec
 from berth.model.validation import checked
@@ -229,6 +231,37 @@ class Client:
 
     def delete(self, server: str) -> None:
         self._delete("servers", server)
+
+    # Capacity and plans
+
+    def capacity(self, request: Request | Fields, by: str | None = None) -> Capacity:
+        """How many more servers like those of a request fit; with `by`, in each domain."""
+        body = checked({"request": request, "by": by}, CapacityQuery)
+        return self.request("POST", "capacity", body, into=Capacity)
+
+    def capacities(self, by: str | None = None) -> Iterator[Capacity]:
+        """The capacity for each flavor."""
+        return self._each("capacity", Capacity, by=by)
+
+    def failures(self, scope: str = "affinity_zone", time_limit: float = 30) -> Failures:
+        """Whether every server would still fit if any one domain were lost."""
+        body = checked(FailureQuery(scope, time_limit), FailureQuery)
+        return self.request("POST", "capacity/failures", body, into=Failures)
+
+    def create_plan(self, goal: Goal | Fields) -> PlanSummary:
+        """Start a search. Ask `plan` until the state is no longer `planning`."""
+        body: Goal = checked(goal, Goal)  # type: ignore[arg-type]
+        return self.request("POST", "plans", body, into=PlanSummary)
+
+    def plans(self) -> Iterator[PlanSummary]:
+        return self._each("plans", PlanSummary)
+
+    def plan(self, id: str) -> PlanView:
+        return self.request("GET", path_of("plans", id), into=PlanView)
+
+    def stop_plan(self, id: str) -> PlanSummary:
+        """Ask a search for its best plan so far."""
+        return self.request("POST", path_of("plans", id, "stop"), into=PlanSummary)
 
     # History
 

@@ -33,6 +33,15 @@ class RequestFile:
         """Make any error raised inside name the file and the line of this request."""
         return texts.located(self.name, self._finders[index])
 
+    def batch(self) -> list[Request]:
+        """The requests, for placing all at once."""
+        for index, line in enumerate(self.requests):
+            if isinstance(line, Deletion):
+                with self.located(index):
+                    message = "A batch is placed all at once, so it has no deletions. Remove it."
+                    raise Invalid(message, field=("delete",))
+        return [line for line in self.requests if isinstance(line, Request)]
+
 
 def read_requests(path: str | os.PathLike[str], labels: Collection[str] = ()) -> RequestFile:
     return parse_requests(*texts.read_file(path, MAX_REQUESTS_BYTES), labels)

@@ -11,19 +11,20 @@ from berth.fleet.arrays import Mask
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import by_provider_name
-from berth.model.decisions import Refusal
+from berth.model.decisions import Choice, Refusal
 from berth.model.errors import TooLarge, at
 from berth.model.plans import MAX_BATCH, Batch, Ending, Figure, Leftover, Move, Plan, Step
-from berth.model.records import Allocations
+from berth.model.records import Allocations, Server
 from berth.planner.effort import Effort
 from berth.planner.ejection import Ejection
-from berth.planner.packing import FewestHosts, Packing
+from berth.planner.packing import FewestHosts, Packing, row_of
 from berth.planner.repacking import repack
 from berth.planner.usage import enabled, fewest_hosts, free_of, used_of
 from berth.scheduler import wording
 from berth.scheduler.ask import Restriction
+from berth.scheduler.choose import Pick
 from berth.scheduler.fill import fill
-from berth.scheduler.place import Order, read_request
+from berth.scheduler.place import Order, book, read_request
 from berth.scheduler.room import cells
 
 _PATIENCE = 16  # Rounds in a row that may bring nothing.
@@ -80,11 +81,18 @@ def plan_batch(fleet: Fleet, orders: Sequence[Order], effort: Effort) -> Plan:
             left.append(Leftover(order.name, outcome.message))
             continue
         for index, allocations in enumerate(outcome):
-            row = (fleet.host_rows(allocations) or [fleet.columns.rows[min(allocations)]])[0]
+            row = row_of(fleet, allocations)
             host, named = fleet.columns.provider(row).name, by_provider_name(fleet, allocations)
             moves.append(Move("", order.name_of(index), "berth", None, host, named))
     steps, figures = ((), ()) if left else ((Step(tuple(moves)),), (packed.hosts,))
     return Plan(steps, figures, tuple(left), packed.ended, round(effort.spent, 2))
+
+
+def book_packed(tx: Transaction, order: Order, index: int, allocations: Allocations) -> Server:
+    """Create one server of an order where a batch put it."""
+    row, named = row_of(tx.fleet, allocations), by_provider_name(tx.fleet, allocations)
+    choice = Choice(tx.fleet.columns.provider(row).name, named, 0, (), ())
+    return book(tx, order, index, Pick(row, allocations, choice))
 
 
 def _construct(packing: Packing) -> None:

@@ -99,7 +99,7 @@ def _homeless(fleet: Fleet, servers: list[Server], alive: Mask, seconds: float) 
 
 
 def _fit_easily(tx: Transaction, orders: list[Order]) -> bool:
-    """First fit, booking only members of groups: the rest are counted off a shape at a time."""
+    """A greedy try that books only members of groups: the rest are counted off by shape."""
     fleet, mark = tx.fleet, tx.mark()
     shapes: dict[object, list[Order]] = defaultdict(list)
     try:
@@ -113,7 +113,9 @@ def _fit_easily(tx: Transaction, orders: list[Order]) -> bool:
             passed = _passing(fleet, order.ask())
             if not passed.any():
                 return False
-            held = {fleet.columns.provider(int(passed.argmax())).id: order.demand.resources}
+            # The roomiest host, in the hope that its domain can take the rest of the group.
+            row = int((passed * free_of(fleet, min(order.demand.resources))).argmax())
+            held = {fleet.columns.provider(row).id: order.demand.resources}
             tx.put(Membership(f"restarted-{number}", order.group.id, order.partition))
             tx.put(Server(f"restarted-{number}", number, "", "", held, demand=order.demand))
         free = {name: free_of(fleet, name) for name in fleet.columns.stocks}

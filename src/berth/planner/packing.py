@@ -133,10 +133,8 @@ class Packing:
         self._former.setdefault(item, None)
         self.write(Transaction(self.fleet), item, allocations)
         self.allocations[item] = allocations
-        # A request that only shared pools serve has no host, and counts as on the pool.
-        rows = self.fleet.host_rows(allocations) or [self.fleet.columns.rows[min(allocations)]]
-        self.host[item] = rows[0]
-        self.on[rows[0]].add(item)
+        self.host[item] = row = row_of(self.fleet, allocations)
+        self.on[row].add(item)
 
     def write(self, tx: Transaction, item: int, allocations: Allocations) -> None:
         order, id_ = self.order(item), f"planned-{item}"
@@ -171,6 +169,11 @@ class Packing:
             if allocations is not None:
                 self.book(item, allocations)
         self.keep()
+
+
+def row_of(fleet: Fleet, allocations: Allocations) -> int:
+    """A request that only shared pools serve has no host, and counts as on the pool."""
+    return (fleet.host_rows(allocations) or [fleet.columns.rows[min(allocations)]])[0]
 
 
 def _key(order: Order) -> tuple[object, ...]:

@@ -8,7 +8,6 @@ import numpy as np
 from berth.fleet.edits.hosts import set_enabled
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.model.decisions import Choice
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.names import DISABLED
 from berth.model.plans import (
@@ -25,11 +24,9 @@ from berth.model.plans import (
 )
 from berth.model.records import PlanStatus, PlanText
 from berth.planner import steps
-from berth.planner.batch import read_batch
+from berth.planner.batch import book_packed, read_batch
 from berth.planner.moves import drained_hosts
 from berth.scheduler import wording
-from berth.scheduler.choose import Pick
-from berth.scheduler.place import book
 from berth.service.access import Caller
 from berth.service.journals import record_event
 from berth.service.plans import find_plan, read_text, summary, update
@@ -154,9 +151,7 @@ def _book_batch(tx: Transaction, status: PlanStatus, goal: Batch, step: Step) ->
     for (order, index), move in zip(servers, step.moves, strict=True):
         with steps.about(move):
             allocations = steps.check_target(tx.fleet, order.ask(), move)
-        choice = Choice(move.target, move.allocations, 0, (), ())
-        pick = Pick(tx.fleet.columns.root_of(min(allocations)), allocations, choice)
-        record_event(tx, "booked", book(tx, order, index, pick))
+        record_event(tx, "booked", book_packed(tx, order, index, allocations))
     tx.verify()
 
 

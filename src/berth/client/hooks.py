@@ -1,0 +1,116 @@
+"""The operator's own way to move a machine: a command or a webhook.
+
+A hook returns once the machine has moved. It raises MoveFailed only if it knows that it has not.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+
+import httpx
+import msgspec
+
+from berth.model.errors import BerthError, Invalid, quoted
+from berth.model.plans import Move
+
+_CONNECT_SECONDS = 10
+_GATEWAY_ERRORS = (502, 504)  # A proxy gave up, which says nothing of the service behind it.
+
+
+class MoveFailed(BerthError):
+    """The machine is still where it was."""
+
+
+class OutcomeUnknown(BerthError):
+    """The machine may be on either host."""
+
+
+class Errand(Move, frozen=True):
+    """What a hook is told. `resumed` means that an earlier call may have done the work."""
+
+    plan: str
+    step: int
+    group: str | None
+    resumed: bool
+
+
+Hook = Callable[[Errand], None]
+
+
+def command_hook(command: str, timeout: float) -> Hook:
+    """No shell is involved, and names travel only in variables and on stdin, so they stay text."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise Invalid(f"The command cannot be read: {error}.") from None
+    if not words or shutil.which(words[0]) is None:
+        raise Invalid(f"There is no program {quoted(words[0] if words else '')} that can be run.")
+
+    def run(errand: Errand) -> None:
+        facts = {
+            "PLAN": errand.plan,
+            "STEP": str(errand.step),
+            "SERVER": errand.server,
+            "NAME": errand.name,
+            "ORIGIN": errand.origin,
+            "SOURCE": errand.source or "",
+            "TARGET": errand.target,
+            "RESUMED": "1" if errand.resumed else "",
+        }
+        try:
+            status = subprocess.run(
+                words,
+                input=msgspec.json.encode(errand) + b"\n",
+                stdout=sys.stderr,
+                env=os.environ | {f"BERTH_MOVE_{name}": value for name, value in facts.items()},
+                timeout=timeout,
+                check=False,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            raise OutcomeUnknown(f"The command was ended after {timeout:g} s.") from None
+        except (OSError, ValueError) as error:
+            raise MoveFailed(f"The command could not be started: {error}.") from None
+        if status < 0:
+            raise OutcomeUnknown(f"The command was ended by signal {-status}.")
+        if status:
+            raise MoveFailed(f"The command exited with status {status}.")
+
+    return run
+
+
+def webhook(url: str, token: str | None, timeout: float) -> Hook:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise Invalid(f"{quoted(url)} is not a URL. Write it as in https://mover.example.com/move.")
+    if token and not (token.isascii() and token.isprintable()):
+        raise Invalid("The webhook's token must be printable ASCII.")
+    headers = {"Content-Type": "application/json"}
+    headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
+    limits = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
+
+    def post(errand: Errand) -> None:
+        body = msgspec.json.encode(errand)
+        try:
+            # Streamed, because only the status matters.
+            with httpx.stream(
+                "POST", parsed, content=body, headers=headers, timeout=limits
+            ) as reply:
+                status = reply.status_code
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            # After a crash, that leaves open what became of the first call.
+            kind = OutcomeUnknown if errand.resumed else MoveFailed
+            raise kind(f"The webhook cannot be reached: {error}.") from None
+        except httpx.RequestError as error:
+            raise OutcomeUnknown(f"The webhook gave no answer: {error}.") from None
+        if status == httpx.codes.ACCEPTED or status in _GATEWAY_ERRORS:
+            raise OutcomeUnknown(f"The webhook answered {status}, which leaves the outcome open.")
+        if not httpx.codes.is_success(status):
+            raise MoveFailed(f"The webhook answered {status}.")
+
+    return post

@@ -1,0 +1,30 @@
+"""Placing all the requests of a file at once."""
+
+from collections.abc import Sequence
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.decisions import Refusal
+from berth.model.plans import Figure
+from berth.planner.batch import book_packed, pack
+from berth.planner.effort import Effort
+from berth.scheduler.place import Order
+from berth.simulation.results import Result, result
+
+
+def place_together(
+    fleet: Fleet, orders: Sequence[Order], effort: Effort
+) -> tuple[list[Result], Figure]:
+    """Return a result for each server asked for, and the hosts in use with their lower bound."""
+    packed = pack(fleet, orders, effort)
+    results: list[Result] = []
+    with Transaction(fleet) as tx:
+        for order, outcome in zip(orders, packed.outcomes, strict=True):
+            for index in range(order.count):
+                end = (
+                    outcome
+                    if isinstance(outcome, Refusal)
+                    else book_packed(tx, order, index, outcome[index])
+                )
+                results.append(result(fleet, len(results) + 1, order, index, end))
+    return results, packed.hosts
