@@ -2,7 +2,8 @@
 
 import heapq
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -51,12 +52,23 @@ class Bookings:
 
     # Writing: for Fleet only
 
+    def load(self, lots: Iterable[Sequence[Server]]) -> None:
+        """Start with these servers. Those of a lot have the same demand and amounts."""
+        by_project: defaultdict[str, list[Server]] = defaultdict(list)
+        for lot in lots:
+            self._shape_of(lot[0]).count += len(lot)
+            for server in lot:
+                by_project[server.project].append(server)
+                for provider_id in server.allocations:
+                    self.on_provider.add(provider_id, server.id)
+        for project, servers in by_project.items():
+            self._by_project[project] = SortedKeyList(servers, key=_by_number)
+
     def add(self, server: Server) -> None:
-        demand = demand_of(server)
-        key = _shape_key(demand)
-        shape = self.shapes.get(key) or self.shapes.setdefault(key, Shape(demand))
+        shape = self._shape_of(server)
         shape.count += 1
-        _share_memory(server, shape.demand)
+        amounts = [_held_by(shape.demand, own) for own in server.allocations.values()]
+        share_memory(server, shape.demand, amounts)
         for provider_id in server.allocations:
             self.on_provider.add(provider_id, server.id)
         if server.project not in self._by_project:
@@ -74,18 +86,25 @@ class Bookings:
         if not self._by_project[server.project]:
             del self._by_project[server.project]
 
+    def _shape_of(self, server: Server) -> Shape:
+        demand = demand_of(server)
+        key = _shape_key(demand)
+        return self.shapes.get(key) or self.shapes.setdefault(key, Shape(demand))
 
-def _share_memory(server: Server, demand: Demand) -> None:
+
+def share_memory(server: Server, demand: Demand | None, amounts: Iterable[Resources]) -> None:
     """Swap a server's values for equal ones that are held already, which halves its size."""
-
-    def shared(amounts: Resources) -> Resources:
-        if amounts == demand.resources:
-            return demand.resources
-        return next((p.resources for p in demand.parts if p.resources == amounts), amounts)
-
-    allocations = {sys.intern(id_): shared(amounts) for id_, amounts in server.allocations.items()}
-    force_setattr(server, "allocations", allocations)
+    providers = map(sys.intern, server.allocations)
+    force_setattr(server, "allocations", dict(zip(providers, amounts, strict=True)))
     force_setattr(server, "project", sys.intern(server.project))
     force_setattr(server, "user", sys.intern(server.user))
     if server.demand is not None:
         force_setattr(server, "demand", demand)
+    if server.flavor is not None:
+        force_setattr(server, "flavor", sys.intern(server.flavor))
+
+
+def _held_by(demand: Demand, amounts: Resources) -> Resources:
+    if amounts == demand.resources:
+        return demand.resources
+    return next((part.resources for part in demand.parts if part.resources == amounts), amounts)

@@ -1,6 +1,7 @@
 """Providers as NumPy columns: one row each, in creation order."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +36,10 @@ class Stock:
             if isinstance(array, np.ndarray):
                 setattr(self, name, widened(array, length))
 
-    def set(self, row: int, root: int, inventory: Inventory | None) -> None:
+    def set(self, row: int | Rows, root: int | Rows, inventory: Inventory | None) -> None:
         inventory = inventory or Inventory(total=0, max_unit=0)
         growth = min(inventory.capacity, _MAX_CAPACITY) - self.capacity[row]
-        self.total_capacity += int(growth)
+        self.total_capacity += int(growth.sum())
         self.capacity[row] += growth
         self.free[row] += growth
         self.tree_capacity[root] += growth
@@ -203,6 +204,46 @@ class Columns:
 
     # Writing: for Fleet only
 
+    def load(self, providers: Sequence[Provider]) -> None:
+        """Start with these providers, oldest first: `put` for each, with like ones together."""
+        self._widen(max(len(providers), self._length))
+        self.providers += providers
+        self._root[: len(self)] = np.arange(len(self))
+        self.clock += 1
+        self._changed[: len(self)] = self.clock
+        by_inventory: defaultdict[tuple[str, Inventory], list[int]] = defaultdict(list)
+        by_traits: defaultdict[frozenset[str], list[int]] = defaultdict(list)
+        for row, provider in enumerate(providers):
+            self.rows[provider.id] = row
+            self._is_host[row] = _is_host(provider)
+            by_traits[provider.traits].append(row)
+            for item in provider.inventories.items():
+                by_inventory[item].append(row)
+            for aggregate_id in provider.aggregates:
+                self._members.setdefault(aggregate_id, set()).add(row)
+            if provider.parent is not None:
+                self.children.setdefault(provider.parent, set()).add(row)
+                self._regrafted.append(row)
+        for (name, inventory), rows in by_inventory.items():
+            roots = np.array(rows, np.intp)
+            self._stock_to_write(name).set(roots, roots, inventory)
+        for traits, rows in by_traits.items():
+            index = np.array(rows, np.intp)
+            for trait in traits:
+                word, bit = self._trait_bits.get(trait) or self._add_trait(trait)
+                self._trait_words[word][index] |= bit
+            self.pools.update(rows if SHARED in traits else ())
+        self.settle()
+
+    def use_many(self, provider_ids: Iterable[str], amounts: Mapping[str, int]) -> None:
+        """`use` for each provider, which may be named many times, while loading."""
+        rows = np.fromiter(map(self.rows.__getitem__, provider_ids), np.intp)
+        for name, amount in amounts.items():
+            stock = self._stock_to_write(name)
+            stock.total_used += amount * len(rows)
+            np.subtract.at(stock.free, rows, amount)
+            np.subtract.at(stock.tree_free, self._root[rows], amount)
+
     def use(self, provider_id: str, amounts: Mapping[str, int], sign: int) -> None:
         row = self.rows[provider_id]
         root = self._root[row]
@@ -217,7 +258,7 @@ class Columns:
         row = self.rows[new.id] if old else self._take_row(new)
         self.providers[row] = new
         self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
-        self._is_host[row] = new.parent is None and SHARED not in new.traits
+        self._is_host[row] = _is_host(new)
 
     def delete(self, old: Provider) -> None:
         row = self.rows.pop(old.id)
@@ -301,6 +342,10 @@ class Columns:
     def _touch(self, row: int) -> None:
         self.clock += 1
         self._changed[row] = self.clock
+
+
+def _is_host(provider: Provider) -> bool:
+    return provider.parent is None and SHARED not in provider.traits
 
 
 def _toggle(index: dict[str, set[int]], key: str, row: int) -> None:

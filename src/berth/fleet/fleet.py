@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.structs import force_setattr
 
+from berth.fleet import loading
 from berth.fleet.bookings import Bookings
 from berth.fleet.columns import Columns
 from berth.fleet.index import Index
@@ -76,9 +77,7 @@ class Fleet:
             Server: self._server_changed,
             Token: self._token_changed,
         }
-        for record in sorted(records, key=_creation_order):
-            self._set(type(record), record.id, record)
-        self.columns.settle()
+        self._load(records)
 
     # Records
 
@@ -178,6 +177,28 @@ class Fleet:
         self.damaged = damaged
         return old
 
+    def _load(self, records: Iterable[Record]) -> None:
+        """What `apply` would do, several times faster. Providers and servers go in bulk."""
+        lots = loading.fill(self._records, records)
+        self.columns.load(sorted(self.providers.values(), key=attrgetter("number")))
+        self.bookings.load(lots)
+        for lot in lots:
+            held = [provider_id for server in lot for provider_id in server.allocations]
+            for part, amounts in enumerate(parts := lot[0].allocations.values()):
+                self.columns.use_many(held[part :: len(parts)], amounts)
+        for kind, names in self._names.items():
+            for id_, record in self._records[kind].items():
+                if record.name:
+                    names.add(record.name, id_)
+        for id_, membership in self.memberships.items():
+            self.in_group.add(membership.group, id_)
+            if membership.stands_for is not None:
+                self.stand_ins.add(membership.stands_for, id_)
+        for kind, reindex in self._reindex.items():
+            if kind not in (Provider, Server, Membership):
+                for record in self._records[kind].values():
+                    reindex(None, record)
+
     def _set(self, kind: type[Record], id_: str, new: Any) -> Record | None:
         table = self._records[kind]
         old: Any = table.get(id_)
@@ -203,7 +224,7 @@ class Fleet:
             self.labels.relabel(self.columns.rows[old.id], None)
             self.columns.delete(old)
             return
-        force_setattr(new, "traits", _shared_traits(new.traits))
+        force_setattr(new, "traits", loading.shared(new.traits))
         self.columns.put(old, new)
         if old is None or old.aggregates != new.aggregates:
             self.labels.relabel(self.columns.rows[new.id], new)
@@ -265,12 +286,6 @@ class Fleet:
             return None
         holdings = (self.servers.get(holder.id) for holder in holders)
         return Seat(holders[0].partition, self.domains_of(scope, holdings))
-
-
-@lru_cache(maxsize=4096)
-def _shared_traits(traits: frozenset[str]) -> frozenset[str]:
-    """Like hosts hold one set between them."""
-    return traits
 
 
 def _whereabouts(provider: Provider) -> tuple[object, ...]:
