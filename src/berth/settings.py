@@ -87,6 +87,18 @@ class Settings(Struct, frozen=True, kw_only=True):
     new_admin_token: Annotated[
         bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
     ] = False
+    tls_cert: Annotated[str, Meta(description="Serve HTTPS with this PEM certificate chain.")] = ""
+    tls_key: Annotated[str, Meta(description="The certificate's private key, as PEM.")] = ""
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        Meta(description="At debug, every request is logged."),
+    ] = "info"
+    max_project_servers: Annotated[
+        int, Meta(ge=0, description="The most servers that a project's members may book.")
+    ] = 100_000
+    max_project_groups: Annotated[
+        int, Meta(ge=0, description="The most groups that a project's members may create.")
+    ] = 10_000
 
     def database(self) -> str:
         if self.db:

@@ -3,29 +3,32 @@
 from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from berth.api import health
+from berth.api import health, metrics
+from berth.api.front import Front
 from berth.api.native import app as native
 from berth.api.opennebula import app as opennebula
 from berth.api.placement import app as placement
 from berth.service.service import Service
 
 # Each app sees the whole path. The one under "" gets whatever no other claims.
+# The first step of each names the API in metrics.
 MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
-    (("", "placement"), placement.create_app),
+    (("placement", ""), placement.create_app),
     (("berth",), native.create_app),
     (("opennebula",), opennebula.create_app),
     (("healthz", "readyz"), health.create_app),
+    (("metrics",), metrics.create_app),
 ]
 
 
 def create_app(service: Service) -> WSGIApplication:
-    apps: dict[str, WSGIApplication] = {}
+    apps: dict[str, tuple[str, WSGIApplication]] = {}
     for steps, create in MOUNTS:
-        apps |= dict.fromkeys(steps, create(service))
-    fallback = apps[""]
+        apps |= dict.fromkeys(steps, (steps[0], create(service)))
+    fallback, front = apps[""], Front()
 
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         step = environ.get("PATH_INFO", "")[1:].partition("/")[0]
-        return apps.get(step, fallback)(environ, start_response)
+        return front.serve(*apps.get(step, fallback), environ, start_response)
 
     return dispatch

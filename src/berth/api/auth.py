@@ -8,6 +8,7 @@ from berth.model.errors import Unauthenticated
 from berth.model.limits import MAX_NAME
 from berth.model.records import TOKEN_PREFIX
 from berth.service import tokens
+from berth.service import visit as visits
 from berth.service.access import Caller
 from berth.service.service import Service
 
@@ -20,7 +21,13 @@ def token_of(environ: Mapping[str, Any]) -> str | None:
 
 def authenticate(service: Service, environ: Mapping[str, Any], token: str | None = None) -> Caller:
     """`token` stands in for the headers where a dialect carries it some other way."""
-    token = token or token_of(environ)
+    caller = _identify(service, environ, token or token_of(environ))
+    if visit := visits.current.get():
+        visit.caller = caller
+    return caller
+
+
+def _identify(service: Service, environ: Mapping[str, Any], token: str | None) -> Caller:
     if not token:
         raise Unauthenticated("Send a token in X-Auth-Token, or as Authorization: Bearer.")
     if service.settings.auth == "noauth2":

@@ -5,6 +5,7 @@ BerthError
 │   └── TooLarge       ... or past a stated limit
 ├── Unauthenticated
 ├── Forbidden
+│   └── OverQuota
 ├── NotFound
 ├── Conflict           the input is fine, but the present state does not allow it
 │   ├── StaleGeneration
@@ -12,6 +13,7 @@ BerthError
 │   ├── RuleBroken
 │   └── NoValidHost
 └── Unavailable        try again later; nothing was changed
+    ├── Throttled
     └── OutcomeUnknown ... or perhaps it was
 """
 
@@ -68,6 +70,10 @@ class Unauthenticated(BerthError):
 class Forbidden(BerthError):
     code = "forbidden"
     status = 403
+
+
+class OverQuota(Forbidden):
+    code = "over_quota"
 
 
 class NotFound(BerthError):
@@ -128,6 +134,11 @@ class OutcomeUnknown(Unavailable):
     """The database failed during a commit, and cannot be asked whether it was stored."""
 
     code = "outcome_unknown"
+
+
+class Throttled(Unavailable):
+    code = "throttled"
+    status = 429
 
 
 def field_name(path: FieldPath) -> str:

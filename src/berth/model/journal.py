@@ -2,13 +2,20 @@
 
 from msgspec import Struct
 
+AUDIT = "audit"
 EVENTS = "events"
 DECISIONS = "decisions"
 OPENNEBULA_ANSWERS = "opennebula-answers"
 OPENNEBULA_MISSES = "opennebula-misses"
 
 # How many entries each journal keeps.
-KEPT = {EVENTS: 100_000, DECISIONS: 10_000, OPENNEBULA_ANSWERS: 1, OPENNEBULA_MISSES: 10_000}
+KEPT = {
+    AUDIT: 100_000,
+    EVENTS: 100_000,
+    DECISIONS: 10_000,
+    OPENNEBULA_ANSWERS: 1,
+    OPENNEBULA_MISSES: 10_000,
+}
 
 
 class Entry(Struct, frozen=True):

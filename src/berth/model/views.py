@@ -179,3 +179,26 @@ class Booked(View, frozen=True):
 
     servers: list[ServerView]
     decision: str
+
+
+class ChangeView(View, frozen=True):
+    """One record that a request touched. `fields` names those that an update changed."""
+
+    action: Literal["created", "updated", "deleted"]
+    kind: str
+    id: str
+    name: str | None
+    fields: list[str]
+
+
+class AuditView(View, frozen=True):
+    """One request's change. Of the `changed` records, the first 50 are listed."""
+
+    number: int
+    at: datetime
+    request_id: str
+    user: str
+    project: str
+    request: str
+    changed: int
+    changes: list[ChangeView]

@@ -2,23 +2,29 @@
 
 import gc
 import logging
+import logging.config
 import multiprocessing
 import os
-import socket
 import threading
+from contextlib import ExitStack
 from functools import partial
+from multiprocessing.util import Finalize
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from wsgiref.types import WSGIApplication
 
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.log import LogLevels
 
-from berth import home
 from berth.api.app import create_app
 from berth.api.keystone import Keystone
 from berth.integrations.opennebula.rpc import Frontend
-from berth.model.errors import BerthError, Conflict, Invalid
+from berth.model.errors import BerthError
+from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.scheduler.strategies import strategy_named
+from berth.server import listening, logs
+from berth.service import counters
 from berth.service.external import ExternalScheduler
 from berth.service.first_start import ensure_admin_token
 from berth.service.liveness import Watch
@@ -27,16 +33,16 @@ from berth.settings import Settings
 from berth.store import schema
 from berth.store.database import Database
 
-# Threads mostly wait for a shared commit, so more of them make larger batches.
-_THREADS = 64
+# Threads start on demand. The spare ones answer 503 when the rest are taken.
+_THREADS = MAX_REQUESTS_UNDER_WAY + 32
 _STOP_SECONDS = 30
 _log = logging.getLogger("berth")
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or Ctrl-C. What can go wrong is tried here, where it can be reported."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    _log.setLevel(logging.INFO)
+    logging.config.dictConfig(logs.configuration(settings.log_level))
+    listening.check_tls(settings)
     strategy_named(settings.strategy)
     if settings.auth == "keystone":
         Keystone(settings.keystone_config)
@@ -44,15 +50,14 @@ def serve(settings: Settings) -> None:
         ExternalScheduler(settings)
     if settings.opennebula_url:
         Frontend(settings.opennebula_url, settings.opennebula_auth_file)
-    address = _free_address(settings)
+    address = listening.free_address(settings)
     database = Database(settings.database())
     schema.upgrade(database)
     database.close()
     if settings.new_admin_token:
         _start_service(settings, new_token=True).close()
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    _log.info("Serving %s at http://%s:%d", database.name, host, settings.port)
-    Granian(
+    _log.info("Serving %s at %s", database.name, listening.url(settings))
+    server = Granian(
         "berth",
         address=address,
         port=settings.port,
@@ -64,30 +69,17 @@ def serve(settings: Settings) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=_STOP_SECONDS,
         log_level=LogLevels.error,
-    ).serve(target_loader=partial(_start_worker, settings), wrap_loader=False)
-
-
-def _free_address(settings: Settings) -> str:
-    """Granian would share a port with another Berth in silence, so try it here first."""
-    try:
-        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise Invalid(f"--host {settings.host} is not an address of this machine.") from None
-    family, _, _, _, address = min(found, key=lambda info: info[0])
-    exposed = not home.is_loopback(str(address[0]))
-    if settings.auth == "noauth2" and exposed and not settings.allow_remote_noauth2:
-        raise Invalid(
-            f"--auth noauth2 lets anyone who reaches {settings.host} be an admin. "
-            "Listen on loopback, or add --allow-remote-noauth2."
-        )
-    try:
-        socket.create_server(address, family=family).close()
-    except OSError as error:
-        raise Conflict(
-            f"Cannot listen on {settings.host} port {settings.port}: "
-            f"{os.strerror(error.errno or 0)}. Choose another with --host or --port."
-        ) from None
-    return str(address[0])
+        log_dictconfig=logs.configuration(settings.log_level),
+        ssl_cert=Path(settings.tls_cert) if settings.tls_cert else None,
+        ssl_key=Path(settings.tls_key) if settings.tls_key else None,
+        ssl_protocol_min=SSLProtocols.tls12,
+    )
+    with ExitStack() as stack:
+        shared = None
+        if settings.workers > 1:
+            shared = Path(stack.enter_context(TemporaryDirectory(prefix="berth-metrics-")))
+        server.serve(target_loader=partial(_start_worker, settings, shared), wrap_loader=False)
+    _log.info("Stopped")
 
 
 def _start_service(settings: Settings, *, new_token: bool = False) -> Service:
@@ -97,7 +89,9 @@ def _start_service(settings: Settings, *, new_token: bool = False) -> Service:
     return service
 
 
-def _start_worker(settings: Settings) -> WSGIApplication:
+def _start_worker(settings: Settings, shared_metrics: Path | None) -> WSGIApplication:
+    if shared_metrics:
+        counters.share_between_workers(shared_metrics)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.disable()  # Loading makes millions of objects and no garbage.
     try:
@@ -107,6 +101,8 @@ def _start_worker(settings: Settings) -> WSGIApplication:
         _log.error("Cannot start: %s", error)
         raise SystemExit(1) from None
     Watch(service).start()
+    # Workers skip atexit. Closing folds SQLite's log into the database file.
+    Finalize(None, service.close, exitpriority=0)
     gc.freeze()
     gc.enable()
     return app

@@ -9,9 +9,9 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment, server_view
 from berth.model.decisions import Decision
 from berth.model.errors import Conflict, NotFound, quoted
-from berth.model.journal import DECISIONS, EVENTS, KEPT, Entry
+from berth.model.journal import AUDIT, DECISIONS, EVENTS, KEPT, Entry
 from berth.model.records import Server
-from berth.model.views import DecisionView, EventView
+from berth.model.views import AuditView, DecisionView, EventView
 from berth.service.access import Caller
 from berth.service.lens import Lens
 from berth.service.paging import Page, page_of
@@ -92,6 +92,15 @@ def show_decision(service: Service, caller: Caller, id_: str) -> DecisionView:
         if decision.id == id_:
             return decision
     raise NotFound(f"There is no decision {quoted(id_)}. The last {KEPT[DECISIONS]:,} are kept.")
+
+
+def list_audit(
+    service: Service, caller: Caller, project: str | None, before: int, limit: int
+) -> Page[AuditView]:
+    """Newest first. `project` is that of whoever made the change."""
+    caller.require("admin")
+    found = service.store.entries(AUDIT, project, before=before, limit=limit + 1, newest_first=True)
+    return page_of(found, limit, lambda e: msgspec.json.decode(e.body, type=AuditView), by="before")
 
 
 def _lens(service: Service, caller: Caller) -> Lens:

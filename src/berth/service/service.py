@@ -7,8 +7,8 @@ from berth.fleet.transaction import Transaction
 from berth.model.records import Secret
 from berth.scheduler.strategies import strategy_named
 from berth.service.external import ExternalScheduler
+from berth.service.guarded_store import GuardedStore
 from berth.settings import Settings
-from berth.store.store import Store
 
 DATABASE_ID = "database-id"
 OPAQUE_ID_KEY = "opaque-id-key"
@@ -21,7 +21,7 @@ class Service:
         self.settings = settings
         self.strategy = strategy_named(settings.strategy)
         self.external = ExternalScheduler(settings) if settings.external_scheduler else None
-        self.store = Store(settings.database())
+        self.store = GuardedStore(settings)
         self.store.write(_create_secrets)
         self.closing = ExitStack()  # For what an edge starts that must stop with the service.
 

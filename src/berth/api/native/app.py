@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from berth.api.auth import authenticate
 from berth.api.bodies import read_body
-from berth.api.native import agents, catalog, fleet, openapi, placement, plans, servers
+from berth.api.native import agents, audit, catalog, fleet, openapi, placement, plans, servers
 from berth.api.native.routing import PREFIX, Call, Route
 from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
 from berth.model.validation import convert, decode_json
@@ -24,13 +24,14 @@ ROUTES = [
     *agents.routes,
     *catalog.routes,
     *servers.routes,
+    *audit.routes,
     *plans.routes,
     *placement.routes,
 ]
 
 _log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
-_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}}
 
 
 class _WrongMethod(BerthError):

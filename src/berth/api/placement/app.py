@@ -4,7 +4,6 @@ It is plain WSGI: the order of Placement's checks, and its errors, leave a frame
 """
 
 import logging
-import os
 from collections.abc import Iterable
 from email.utils import formatdate
 from functools import lru_cache
@@ -16,8 +15,8 @@ from berth.api.placement import faults, queries, routes
 from berth.api.placement import versions as v
 from berth.api.placement.exchange import Reply, Request
 from berth.api.placement.faults import JSON, Fault
-from berth.api.placement.validation import canonical_uuid
 from berth.model.errors import BerthError, StaleGeneration
+from berth.service import visit
 from berth.service.access import Caller
 from berth.service.placement.access import PROJECT_USAGES, authorize
 from berth.service.placement.candidates import CandidateFinder
@@ -41,7 +40,7 @@ class _Application:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = _path(environ)
-        request_id = f"req-{canonical_uuid(os.urandom(16).hex())}"
+        request_id = visit.request_id()
         headers = [("x-openstack-request-id", request_id)]
         version = 0
         try:

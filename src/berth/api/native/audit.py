@@ -1,0 +1,21 @@
+"""The route for the audit trail."""
+
+from berth.api.native.routing import Call, Routes
+from berth.model.specs import Name, Spec
+from berth.model.views import AuditView
+from berth.service import journals
+from berth.service.paging import Number, Page, PageSize
+
+routes = Routes()
+
+
+class AuditQuery(Spec, frozen=True):
+    project: Name | None = None
+    before: Number = 2**62
+    limit: PageSize = 100
+
+
+@routes.get("/audit")
+def list_audit(call: Call, query: AuditQuery) -> Page[AuditView]:
+    """List who changed what, newest first."""
+    return journals.list_audit(call.service, call.caller, query.project, query.before, query.limit)

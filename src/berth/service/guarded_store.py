@@ -1,0 +1,57 @@
+"""The store as requests use it, so that no API can forget limits, the audit trail or metrics."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.errors import Unavailable
+from berth.model.journal import Entry
+from berth.service import audit, counters, fairness
+from berth.service import visit as visits
+from berth.service.visit import Visit
+from berth.settings import Settings
+from berth.store.store import Store
+
+T = TypeVar("T")
+
+
+class GuardedStore(Store):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.database())
+        self._settings = settings
+        self._shares = fairness.TimeShares()
+
+    @contextmanager
+    def read(self) -> Iterator[Fleet]:
+        visit = _admitted()
+        with super().read() as fleet, self._metered(visit):
+            yield fleet
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        visit = _admitted()
+
+        def guarded(tx: Transaction) -> tuple[T, list[Entry]]:
+            with self._metered(visit):
+                result = work(tx)
+            if visit is not None:
+                if tenant := visit.tenant:
+                    fairness.check_quota(tx, tenant, self._settings)
+                audit.record(tx, visit)
+            return result, tx.entries.copy()
+
+        result, entries = super().write(guarded)
+        counters.count_decisions(entries)
+        return result
+
+    def _metered(self, visit: Visit | None) -> AbstractContextManager[None]:
+        tenant = visit and visit.tenant
+        return self._shares.spending(tenant) if tenant else nullcontext()
+
+
+def _admitted() -> Visit | None:
+    visit = visits.current.get()
+    if visit is not None and visit.shed:
+        raise Unavailable("Berth has too many requests under way. Try again shortly.")
+    return visit

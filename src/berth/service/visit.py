@@ -1,0 +1,33 @@
+"""The request that this thread is serving, for logs, limits and the audit trail."""
+
+import os
+from contextvars import ContextVar
+from dataclasses import dataclass
+from uuid import UUID
+
+from berth.service.access import Caller
+
+
+@dataclass(slots=True)
+class Visit:
+    """`caller` is set once it is known. A `shed` visit is refused before it does any work."""
+
+    id: str
+    method: str
+    path: str
+    shed: bool = False
+    caller: Caller | None = None
+
+    @property
+    def tenant(self) -> str | None:
+        """The project that limits apply to. Operators have none."""
+        return None if self.caller is None or self.caller.is_operator else self.caller.project
+
+
+current: ContextVar[Visit | None] = ContextVar("visit", default=None)
+
+
+def request_id() -> str:
+    """This request's id, in OpenStack's form; a new one outside a request."""
+    visit = current.get()
+    return visit.id if visit else f"req-{UUID(bytes=os.urandom(16), version=4)}"
