@@ -1,13 +1,14 @@
 """Strategies rank the hosts that fit."""
 
 from berth.model.errors import Invalid, did_you_mean, quoted
+from berth.scheduler.strategies.balanced import Balanced
 from berth.scheduler.strategies.base import Strategy
 from berth.scheduler.strategies.fullness import Pack, Spread
 
 __all__ = ["STRATEGIES", "Strategy", "strategy_named"]
 
 STRATEGIES: dict[str, Strategy] = {
-    "balanced": Pack("balanced"),
+    "balanced": Balanced(),
     "pack": Pack(),
     "spread": Spread(),
 }

@@ -1,0 +1,146 @@
+"""What `balanced` remembers about a fleet. All of it could be rebuilt from the records."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from berth.fleet.arrays import Ints, Rows, widened
+from berth.fleet.bookings import demand_of
+from berth.fleet.fleet import Fleet
+from berth.model.records import Provider, Record, Server
+from berth.scheduler.strategies.balanced.claims import Claims
+from berth.scheduler.strategies.balanced.shapes import Band, Census
+from berth.scheduler.strategies.balanced.slots import Gauge
+from berth.scheduler.strategies.balanced.supply import Supply
+
+
+class Ledger:
+    """A write only leaves a note. `refresh` then does work in proportion to what changed.
+
+    `slots[band, row]` is each host's room for the leading `bands`, and `room` its sum.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self.claims = Claims(fleet)
+        self.supply = Supply(fleet.columns)
+        self.bands: list[Band] = []
+        self.gauge = Gauge([], self.supply)
+        self.slots: NDArray[np.int16] = np.zeros((0, len(fleet.columns)), np.int16)
+        self.room: Ints = np.zeros(0, np.int64)
+        self._census = Census(fleet.bookings)
+        self._states = _States(fleet)
+        self._by_domain: dict[str, tuple[Rows, Ints]] = {}
+        self._pools = set(fleet.columns.pools)
+        self._resupplied = False
+        self._clock = -1
+        fleet.watchers += [self._changed, self.claims.changed]
+
+    def refresh(self) -> None:
+        columns = self.fleet.columns
+        self.claims.refresh(pools_changed=self._pools != columns.pools)
+        if self._resupplied:
+            self._resupplied, self._pools = False, set(columns.pools)
+            self.supply = Supply(columns)
+            self.gauge = Gauge([], self.supply)
+            self.slots, self.room = np.zeros((0, len(columns)), np.int16), self.room[:0]
+        if self._clock != columns.clock:
+            roots = columns.root.compress(columns.changed > self._clock)
+            hosts = np.unique(roots.compress(columns.is_host.take(roots)))
+            self._clock = columns.clock
+            self._states.update(hosts)
+            self._recount(hosts)
+        self.bands = self._census.leading(self.supply)
+        if [band.shape for band in self.bands] != self.gauge.shapes:
+            self._change_shapes()
+
+    def firsts(self, hosts: Rows) -> Rows:
+        """For each of these hosts, the index of the first of them that is in the same state."""
+        return self._states.firsts(hosts)
+
+    def room_by_domain(self, scope: str) -> Ints:
+        """Slots by band and domain."""
+        labels = self.fleet.labels
+        domains, count = labels.domains(scope), labels.domain_count(scope)
+        known = self._by_domain.get(scope)
+        if known is None or known[1].shape[1] != count or not np.array_equal(known[0], domains):
+            room = np.array([np.bincount(domains, slots, count) for slots in self.slots], np.int64)
+            known = self._by_domain[scope] = domains.copy(), room.reshape(-1, count)
+        return known[1]
+
+    def _recount(self, hosts: Rows) -> None:
+        if len(hosts) and self.gauge.shapes:
+            slots = self.gauge.measure(hosts)
+            gain = slots.astype(np.int64) - self.slots[:, hosts]
+            self.slots[:, hosts] = slots
+            self.room += gain.sum(axis=1)
+            for domains, room in self._by_domain.values():
+                np.add.at(room.T, domains.take(hosts), gain.T)
+
+    def _change_shapes(self) -> None:
+        shapes, hosts = [band.shape for band in self.bands], self.supply.hosts
+        kept = dict(zip(self.gauge.shapes, self.slots, strict=True))
+        self.slots = np.zeros((len(shapes), len(self.fleet.columns)), np.int16)
+        for slots, shape in zip(self.slots, shapes, strict=True):
+            if shape in kept:
+                slots[:] = kept[shape]
+            else:
+                slots[hosts] = Gauge([shape], self.supply).measure(hosts)[0]
+        self.gauge = Gauge(shapes, self.supply)
+        self.room = self.slots.sum(axis=1, dtype=np.int64)
+        self._by_domain.clear()
+
+    def _changed(self, old: Record | None, new: Record | None) -> None:
+        if isinstance(old, Server):
+            self._census.count(demand_of(old), -1)
+        if isinstance(new, Server):
+            self._census.count(demand_of(new), +1)
+        if isinstance(new or old, Provider) and _offer(old) != _offer(new):
+            self._resupplied = True
+            if isinstance(old, Provider) and old.parent is not None:
+                self._states.forget(old.parent)
+
+
+def _offer(record: Record | None) -> object:
+    return isinstance(record, Provider) and (record.inventories, record.traits, record.parent)
+
+
+class _States:
+    """Numbers hosts so that those with equal traits and free amounts are judged only once."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._columns = fleet.columns
+        self._numbers: dict[int, int] = {}
+        self._of_row: Rows = np.zeros(0, np.intp)
+        self._bereft: set[str] = set()
+
+    def forget(self, provider_id: str) -> None:
+        """Note a provider that may have lost a child, which leaves no mark on its own row."""
+        self._bereft.add(provider_id)
+
+    def update(self, hosts: Rows) -> None:
+        columns, numbers = self._columns, self._numbers
+        if len(self._of_row) < len(columns):
+            self._of_row = widened(self._of_row, len(columns) * 3 // 2)
+        bereft = [columns.root_of(id_) for id_ in self._bereft if id_ in columns.rows]
+        self._bereft.clear()
+        for host in {*hosts.tolist(), *bereft}:
+            state = hash(tuple(sorted(map(self._fingerprint, columns.subtree(host)))))
+            self._of_row[host] = numbers.setdefault(state, len(numbers))
+        if len(numbers) > 2 * len(columns) + 1024:
+            live, self._of_row = np.unique(self._of_row, return_inverse=True)
+            states = list(numbers)
+            self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
+
+    def firsts(self, hosts: Rows) -> Rows:
+        states = self._of_row.take(hosts)
+        first = np.full(len(self._numbers), len(hosts))
+        np.minimum.at(first, states, np.arange(len(hosts)))
+        return first.take(states)
+
+    def _fingerprint(self, row: int) -> int:
+        provider, stocks = self._columns.provider(row), self._columns.stocks
+        free = [
+            (name, str(stocks[name].free.item(row)), inventory.max_unit, inventory.capacity > 0)
+            for name, inventory in provider.inventories.items()
+        ]
+        return hash((provider.parent is None, provider.traits, frozenset(free)))

@@ -1,0 +1,67 @@
+"""What room is worth now, to a server of one shape looking for a host."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from berth.fleet.arrays import Floats
+from berth.scheduler.strategies.balanced.ledger import Ledger
+from berth.scheduler.strategies.balanced.shapes import Shape
+
+
+class Outlook:
+    """Sizes and worths are in typical servers. Arrays have an entry for each leading band.
+
+    Only the hosts that have the shape's classes count: full bare metal says nothing about VMs.
+    """
+
+    def __init__(self, ledger: Ledger, shape: Shape) -> None:
+        supply, stocks = ledger.supply, ledger.fleet.columns.stocks
+        self.shape = shape
+        self.asked = {
+            n: amount for n, amount in sorted(shape.totals().items()) if n in supply.offers
+        }
+        # Until servers say otherwise, suppose that they will be shaped like the mean host.
+        used = {
+            name: stocks[name].total_used + stocks[name].total_capacity / len(supply.hosts)
+            for name in sorted(supply.beside(tuple(self.asked)))
+        }
+        fullness = {name: n / stocks[name].total_capacity for name, n in used.items()}
+        fullest = max(fullness.values(), default=1.0)
+        # A class is priced by how soon it will run out.
+        urgency = {name: share / fullest for name, share in fullness.items()}
+        prices = {name: share / stocks[name].total_capacity for name, share in urgency.items()}
+
+        sizes, servers = np.ones(len(ledger.bands)), np.zeros(len(ledger.bands))
+        for index, band in enumerate(ledger.bands):
+            totals = {n: amount for n, amount in band.shape.totals().items() if n in supply.offers}
+            if totals.keys() <= prices.keys():
+                sizes[index], servers[index] = _priced(totals, prices), band.servers
+        size = _priced(self.asked, prices) or 1.0
+        typical = (float((sizes * servers).sum()) + size) / (float(servers.sum()) + 1)
+        self.prices = {name: price / typical for name, price in prices.items()}
+        self.sizes: Floats = sizes / typical
+        self.size = size / typical
+        self.per_host = typical * max(map(supply.host_counts.__getitem__, self.asked), default=1)
+
+        # A band's say is the servers that it has for each slot that it has left.
+        say = servers * (ledger.room > 0) / (ledger.room + 1)
+        self.slot_worth: Floats = _shares(say) * self.sizes
+        # Once a host's own resources run out, its GPUs or other devices are stranded.
+        strands = [bool(band.shape.whole and band.shape.part) for band in ledger.bands]
+        self.last_slot_worth: Floats = _shares(np.sqrt(servers)) * np.array(strands, np.bool_)
+        # A typical server's amounts, less of any class that is in no danger of running out.
+        booked = _priced(used, self.prices)
+        self.mix = {name: used[name] / booked * u * u * u for name, u in urgency.items()}
+
+
+def _priced(amounts: Mapping[str, float], prices: dict[str, float]) -> float:
+    # Not `sum`, whose rounding differs between versions of Python.
+    total = 0.0
+    for name, amount in amounts.items():
+        total += amount * prices.get(name, 0.0)
+    return total
+
+
+def _shares(weights: Floats) -> Floats:
+    return weights / (float(weights.sum()) or 1.0)
