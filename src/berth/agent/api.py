@@ -31,6 +31,7 @@ class Api:
         token: TokenSource,
         *,
         verify: ssl.SSLContext | bool = True,
+        use_proxy: bool = True,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.url = url.rstrip("/")
@@ -39,7 +40,8 @@ class Api:
             headers={"accept": "application/json", "openstack-api-version": _VERSION},
             timeout=httpx.Timeout(30, connect=10),
             verify=verify,
-            transport=transport,
+            # A transport of its own keeps the client from any proxy in the environment.
+            transport=transport or (None if use_proxy else httpx.HTTPTransport(verify=verify)),
         )
 
     def close(self) -> None:
@@ -63,6 +65,9 @@ class Api:
 
     def write_native(self, method: str, path: str, body: object = None) -> None:
         self._check(self._send(method, self._native(path), body))
+
+    def not_placement(self) -> Invalid:
+        return Invalid(f"{self.url} is not the address of Berth or of Placement. Check --url.")
 
     def _native(self, path: str) -> str:
         return f"{self.url.removesuffix('/placement')}/berth/v1{path}"
@@ -99,7 +104,7 @@ class Api:
         try:
             return msgspec.json.decode(reply.content, type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise Invalid(f"{self.url} does not answer as a Placement API does.") from None
+            raise self.not_placement() from None
 
     def _check(self, reply: httpx.Response) -> None:
         if reply.is_success:
@@ -112,8 +117,6 @@ class Api:
         if error.get("code") == "placement.concurrent_update":
             raise StaleGeneration(f"{refused}: others keep changing the provider.")
         detail = " ".join(str(error.get("detail") or error.get("message") or "").split())[:400]
-        if not detail and status < 500:
-            detail = "is this the address of Berth, or of Placement?"
         raise _KINDS.get(status, Unavailable)(f"{refused}: {detail}".removesuffix(": "))
 
 

@@ -126,7 +126,10 @@ class Reporter:
             self._warn(f"Nova does not report {', '.join(missing)}, which guests of this host get.")
 
     def _find(self, **query: str) -> list[_Provider]:
-        return self._api.get("/resource_providers", _Providers, **query).resource_providers
+        try:
+            return self._api.get("/resource_providers", _Providers, **query).resource_providers
+        except NotFound:
+            raise self._api.not_placement() from None
 
     def _create(self, name: str, parent: str | None) -> str | None:
         created = None

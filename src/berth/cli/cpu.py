@@ -8,7 +8,8 @@ import typer
 from berth.agent.drivers.linux import read_linux
 from berth.agent.drivers.saved import read_saved
 from berth.cli import output
-from berth.cli.options import Json
+from berth.cli.demand import Labels, pairs
+from berth.cli.options import Json, Token, Url
 from berth.cpu.baseline import Baseline, Member, baseline
 from berth.cpu.traits import traits_of
 
@@ -48,17 +49,40 @@ def cpu_baseline(
         list[Path] | None,
         typer.Argument(metavar="[FILE]...", help="One per host, as for `berth cpu-traits`."),
     ] = None,
+    host: Annotated[
+        list[str] | None, typer.Option("--host", metavar="HOST", help="Compare only these.")
+    ] = None,
+    label: Labels = None,
     custom: Custom = False,
+    url: Url = None,
+    token: Token = None,
     json: Json = False,
 ) -> None:
-    """Show what hosts' CPUs have in common, which hosts hold them back, and the best model."""
-    cpus = {str(file): read_saved(file).cpu for file in files or ()}
-    members = [Member(n, frozenset(traits_of(c, custom=custom)), c) for n, c in cpus.items()]
-    found = baseline(members)
+    """Show what hosts' CPUs have in common, which hosts hold them back, and the best model.
+
+    With no FILE, compare the hosts in Berth.
+    """
+    if files and (host or label):
+        raise typer.BadParameter("Give files, or pick hosts in Berth, but not both.")
+    if files:
+        found = baseline([_member(file, custom) for file in dict.fromkeys(files)])
+    else:
+        from berth.client import Client  # Slow to import, and cpu-traits does without.
+
+        selection = {"hosts": host or [], "labels": pairs("--label", label)}
+        with Client(url, token) as client:
+            found = client.request("POST", "cpu-baseline", selection, into=Baseline)
     if json:
         output.print_json(found)
     else:
         _show(found)
+
+
+def _member(file: Path, custom: bool) -> Member:
+    cpu = read_saved(file).cpu
+    for note in cpu.notes:
+        output.problem("Note", f"{file}: {note}")
+    return Member(str(file), frozenset(traits_of(cpu, custom=custom)), cpu)
 
 
 def _show(found: Baseline) -> None:

@@ -78,6 +78,7 @@ def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -
             "Name": found.name,
             "Id": found.id,
             "State": _state(found),
+            "Silent since": found.silent_since,
             "Reason": found.disabled_reason,
             "Labels": found.labels,
             "Traits": found.traits,
@@ -137,6 +138,8 @@ def _all_found(client: Client, references: list[str]) -> list[HostView]:
 
 
 def _state(host: HostView) -> Text:
+    if host.state == "down":
+        return output.styled("down" if host.enabled else "down, disabled", "red")
     return output.styled("enabled", "") if host.enabled else output.styled("disabled", "red")
 
 

@@ -27,6 +27,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
     "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),
     "simulate": ("berth.cli.simulate:simulate", "Replay requests on a fleet file, with no server."),
+    "agent": ("berth.cli.agent:agent", "Keep this host's inventory and CPU traits reported."),
     "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
     "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
     "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),

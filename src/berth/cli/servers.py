@@ -96,13 +96,16 @@ def list_servers(
     group: Annotated[
         str | None, typer.Option("--group", "-g", metavar="GROUP", help="Only its members.")
     ] = None,
+    flagged: Annotated[
+        bool, typer.Option("--flagged", help="Only those whose host lost a trait they need.")
+    ] = False,
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
     """List servers, oldest first."""
     with Client(url, token) as client:
-        servers = list(client.servers(host=host, group=group))
+        servers = list(client.servers(host=host, group=group, flagged=flagged))
     if json:
         output.print_json({"servers": servers})
     else:
@@ -122,6 +125,7 @@ def show(server: Server, url: Url = None, token: Token = None, json: Json = Fals
             "Name": found.name,
             "Id": found.id,
             "Host": found.host,
+            "Lost traits": found.lost_traits,
             "Project": found.project,
             "Origin": found.origin,
             "Flavor": found.flavor,
@@ -172,13 +176,22 @@ def delete(
 def server_table(servers: Sequence[ServerView]) -> None:
     shared = len({server.project for server in servers}) == 1
     output.table(
-        ["Name", "Host", "Flavor", "Group", "Partition", "Project", "Id"],
+        ["Name", "Host", "Lost traits", "Flavor", "Group", "Partition", "Project", "Id"],
         [
-            (s.name, s.host, s.flavor, s.group, s.partition, None if shared else s.project, s.id)
+            (
+                s.name,
+                s.host,
+                s.lost_traits,
+                s.flavor,
+                s.group,
+                s.partition,
+                None if shared else s.project,
+                s.id,
+            )
             for s in servers
         ],
         empty="No servers.",
-        optional=("Flavor", "Group", "Partition", "Project"),
+        optional=("Lost traits", "Flavor", "Group", "Partition", "Project"),
     )
 
 

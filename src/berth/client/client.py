@@ -218,8 +218,11 @@ class Client:
         """Decide as `place` would, and book nothing."""
         return self.request("POST", "explain", checked(request, Request), into=DecisionView)
 
-    def servers(self, *, host: str | None = None, group: str | None = None) -> Iterator[ServerView]:
-        return self._each("servers", ServerView, host=host, group=group)
+    def servers(
+        self, *, host: str | None = None, group: str | None = None, flagged: bool = False
+    ) -> Iterator[ServerView]:
+        """`flagged` picks those whose host has lost a trait that they required."""
+        return self._each("servers", ServerView, host=host, group=group, flagged=flagged or None)
 
     def server(self, server: str) -> ServerView:
         return self.request("GET", path_of("servers", server), into=ServerView)

@@ -31,7 +31,8 @@ def used_of(fleet: Fleet, name: str) -> Ints:
 
 
 def enabled(fleet: Fleet) -> Mask:
-    return fleet.columns.is_host & ~fleet.columns.has_any([DISABLED])
+    """The hosts that may take new servers."""
+    return fleet.columns.is_host & ~fleet.columns.has_any([DISABLED]) & ~fleet.columns.down
 
 
 def in_use(fleet: Fleet) -> Mask:

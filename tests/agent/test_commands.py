@@ -1,0 +1,183 @@
+"""`berth agent` and the CPU commands, against `berth serve`."""
+
+import json
+import shlex
+import subprocess
+import time
+
+import pytest
+
+from berth.cli.main import main
+from tests.agent.machines import NEHALEM, linux_root
+from tests.cpu.samples import expected_sample, sample
+from tests.support.outside import BIN, ROOT
+from tests.support.server import Server
+
+LIBVIRT = ("--connect", "test:///default")
+AVX = ["HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("berth"), "--workers", 2) as server:
+        yield server
+
+
+@pytest.fixture
+def http(server):
+    with server.http() as http:
+        yield http
+        for kind in "servers", "hosts":
+            for each in http.get(f"/{kind}").json()[kind]:
+                http.delete(f"/{kind}/{each['id']}").raise_for_status()
+
+
+@pytest.fixture
+def berth(server, http, monkeypatch, capsys):
+    """Run a command in this process. Return its status and all that it printed."""
+    for name in "BERTH_URL", "BERTH_TOKEN", "BERTH_HOME":
+        monkeypatch.setenv(name, server.env[name])
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as ended:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert ended.value.code == status, err
+        return out if "--json" in arguments and not status else out + err
+
+    return run
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_avx2_lands_only_where_guests_get_it(berth, http):
+    pytest.importorskip("libvirt")
+    berth("agent", "--once", *LIBVIRT, "--name", "old", "--cpu-model", "Nehalem")
+    haswell = ("agent", "--once", *LIBVIRT, "--cpu-model", "Haswell-noTSX")
+    berth(*haswell, "--name", "new")
+    berth(*haswell, "--name", "masked", "--extra-flags", "-avx2")
+    flavor = {"name": "simd", "resources": {"VCPU": 4}, "traits": AVX}
+    http.post("/fleet", json={"flavors": [flavor]}).raise_for_status()
+
+    request = {"name": "vm", "flavor": "simd"}
+    hosts = [http.post("/servers", json=request).json()["servers"][0]["host"] for _ in range(4)]
+    assert hosts == ["new"] * 4
+    refusal = http.post("/servers", json=request)
+    assert refusal.status_code == 409
+    counts = "3 hosts: 1 lacks HW_CPU_X86_AVX, 1 lacks HW_CPU_X86_AVX2, 1 lacks VCPU."
+    assert refusal.json()["error"]["message"].startswith(counts)
+
+    facts = http.get("/hosts/new/facts").json()
+    assert (facts["cpu_info"]["model"], facts["hypervisor_type"]) == ("Haswell-noTSX", "TEST")
+    found = json.loads(berth("cpu-baseline", "--json"))
+    assert (found["model"], found["holdbacks"][0]["hosts"]) == ("Nehalem", ["old"])
+    shown = berth("cpu-baseline", "--host", "new", "--host", "masked")
+    assert "masked   HW_CPU_X86_AVX2" in shown
+
+
+def test_a_lost_trait_flags_the_servers_that_required_it(berth, tmp_path):
+    agent = ("agent", "--once", "--name", "n1", "--root", linux_root(tmp_path, f"{NEHALEM} rtm"))
+    berth(*agent)
+    berth("server", "place", "db", "--resource", "VCPU=1", "--trait", "HW_CPU_X86_TSX")
+    berth("server", "place", "web", "--resource", "VCPU=1")
+    assert berth(*agent) == "n1 is up to date.\n"
+    linux_root(tmp_path)
+    assert berth(*agent, "--dry-run").startswith("n1: - HW_CPU_X86_TSX\nn1: ~ cpu_info\n")
+    assert "db" not in berth("server", "list", "--flagged")
+    berth(*agent)
+    _, row = berth("server", "list", "--flagged").splitlines()
+    assert row.split()[:3] == ["db", "n1", "HW_CPU_X86_TSX"]
+
+
+def test_a_running_agent_keeps_its_host_up_only_while_it_can_probe(berth, server, http, tmp_path):
+    def state():
+        return http.get("/hosts/rack%2Fn1").json().get("state")
+
+    options = ["--name", "rack/n1", "--root", linux_root(tmp_path)]
+    command = [BIN / "berth", "agent", "--interval", "1", *options]
+    with subprocess.Popen(command, env=server.env, stderr=subprocess.PIPE, text=True) as agent:
+        try:
+            assert any("is up to date" in line for line in agent.stderr)
+            (tmp_path / "proc/meminfo").rename(tmp_path / "aside")
+            eventually(lambda: state() == "down")
+            assert "down" in berth("host", "list")
+            (tmp_path / "aside").rename(tmp_path / "proc/meminfo")
+            eventually(lambda: state() == "up")
+        finally:
+            agent.terminate()
+        assert agent.stderr.read().count("meminfo") == 1
+    assert agent.returncode == 0
+    eventually(lambda: state() == "down")
+    berth("agent", "--retire", "--name", "rack/n1")
+    assert state() == "up"
+
+
+def test_nova_conf_gives_the_settings_and_leaves_the_provider_to_nova(berth, http, tmp_path):
+    pytest.importorskip("libvirt")
+    conf = tmp_path / "nova.conf"
+    conf.write_text(
+        "[libvirt]\nconnection_uri = test:///default\ncpu_mode = custom\n"
+        "cpu_models = Haswell\ncpu_model_extra_flags = -avx2\n"
+    )
+    agent = ("agent", "--once", "--name", "n1", "--nova-conf", conf)
+    assert "nova-compute has registered no provider" in berth(*agent, status=1)
+    http.post("/fleet", json={"hosts": [{"name": "n1", "traits": AVX}]}).raise_for_status()
+    assert "Nova reports HW_CPU_X86_AVX2, which guests" in berth(*agent)
+    host = http.get("/hosts/n1").json()
+    assert (host["traits"], host["resources"]) == (
+        [*AVX, "HW_CPU_X86_INTEL_PCID", "HW_CPU_X86_TSX"],
+        {},
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("--driver linux --cpu-mode none", 2, "libvirt's options need --driver libvirt"),
+        ("--file x", 2, "Give the --name"),
+        ("--driver vmware", 1, "either a --file or"),
+        ("--driver libvert", 1, "Did you mean libvirt?"),
+        ("--ratio VCPU", 2, "write KEY=VALUE"),
+        ("--ratio VCPU=nan", 1, "--ratio"),
+        ("--reserve VCPU=-1", 1, "--reserve"),
+        ("--resource-class gold", 1, "start with CUSTOM_"),
+        ("--name ''", 1, "name"),
+        ("--disk-path /no/such/folder", 1, "/no/such/folder"),
+        ("--ca-file /no/such/file", 1, "cannot be read as certificates"),
+        ("--token nobody:nothing", 1, "service or admin role"),
+        ("--url {url}/nowhere", 1, "is not the address of Berth or of Placement"),
+    ],
+)
+def test_wrong_options_name_the_fix(berth, server, http, arguments, status, message):
+    arguments = shlex.split(arguments.format(url=server.url))
+    assert message in berth("agent", "--once", *arguments, status=status)
+    assert http.get("/hosts").json()["hosts"] == []
+
+
+def test_the_service_units_options_are_the_agents(berth):
+    pytest.importorskip("libvirt")
+    lines = (ROOT / "deploy/berth-agent.env").read_text().splitlines()
+    [options] = [line.partition("=")[2] for line in lines if line.startswith("AGENT_OPTIONS")]
+    more = (*LIBVIRT, "--cpu-mode", "none", "--dry-run")
+    assert "reserved=4096" in berth("agent", *options.split(), *more)
+
+
+def test_cpu_traits_shows_each_traits_flag(berth):
+    name = "intel-skylake.capabilities.xml"
+    found = json.loads(berth("cpu-traits", sample(name), "--json"))
+    assert found["traits"] == expected_sample(name)["traits"]
+    rows = [line.split() for line in berth("cpu-traits", sample(name)).splitlines()]
+    assert ["HW_CPU_X86_SSE3", "pni"] in rows
+    assert "No CPU feature traits" in berth("cpu-traits", sample("ibm-s390x.cpuinfo"))
+
+
+def test_cpu_baseline_of_files(berth):
+    files = sample("intel-ivybridge.cpuinfo"), sample("intel-skylake.capabilities.xml")
+    assert "IvyBridge-IBRS" in berth("cpu-baseline", *files)
+    assert "not both" in berth("cpu-baseline", *files, "--host", "n1", status=2)
+    assert "no hosts to compare" in berth("cpu-baseline", status=1)
