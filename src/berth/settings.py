@@ -84,6 +84,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         int,
         Meta(ge=0, description="The largest reply to it. Default: 15500 on loopback, else 1200."),
     ] = 0
+    nova_scope: Annotated[
+        str,
+        Meta(min_length=1, description="The failure domain of each new group of a real Nova."),
+    ] = "host"
     new_admin_token: Annotated[
         bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
     ] = False

@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from berth.api import health, metrics
+from berth.api.compute import app as compute
+from berth.api.compute import identity, image
 from berth.api.front import Front
+from berth.api.mogan import app as mogan
 from berth.api.native import app as native
 from berth.api.opennebula import app as opennebula
 from berth.api.placement import app as placement
@@ -16,6 +19,10 @@ MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
     (("placement", ""), placement.create_app),
     (("berth",), native.create_app),
     (("opennebula",), opennebula.create_app),
+    (("v2.1",), compute.create_app),
+    (("identity",), identity.create_app),
+    (("image",), image.create_app),
+    (("v1",), mogan.create_app),
     (("healthz", "readyz"), health.create_app),
     (("metrics",), metrics.create_app),
 ]

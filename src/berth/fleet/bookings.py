@@ -46,9 +46,18 @@ class Bookings:
 
     def in_order(self, project: str | None = None, after: int = 0) -> Iterator[Server]:
         """Servers numbered above `after`, oldest first; every project's if `project` is None."""
-        projects = self._by_project if project is None else self._by_project.keys() & {project}
-        lists = (self._by_project[name].irange_key(after + 1) for name in projects)
+        lists = (servers.irange_key(after + 1) for servers in self._lists(project))
         return heapq.merge(*lists, key=_by_number)
+
+    def newest_first(self, project: str | None = None, before: int = 0) -> Iterator[Server]:
+        """As `in_order`, backwards. A `before` of 0 starts from the newest."""
+        top = before - 1 if before else None
+        lists = (servers.irange_key(None, top, reverse=True) for servers in self._lists(project))
+        return heapq.merge(*lists, key=_by_number, reverse=True)
+
+    def _lists(self, project: str | None) -> "list[SortedKeyList[Server, int]]":
+        projects = self._by_project if project is None else self._by_project.keys() & {project}
+        return [self._by_project[name] for name in projects]
 
     # Writing: for Fleet only
 

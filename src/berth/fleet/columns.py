@@ -1,7 +1,7 @@
 """Providers as NumPy columns: one row each, in creation order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, KeysView, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -165,6 +165,10 @@ class Columns:
         for options in traits.wanted():
             found &= self.has_any(options)
         return found
+
+    def aggregate_ids(self) -> KeysView[str]:
+        """The aggregates that have members."""
+        return self._members.keys()
 
     def members(self, aggregate_id: str) -> Rows:
         if aggregate_id not in self._members:

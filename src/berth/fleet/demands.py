@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from berth.fleet.capabilities import check_capability
 from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, LabelCondition, Part, Resources, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
@@ -19,7 +20,8 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
     with at("traits"):
         keep = adding or spec.traits is None
         traits = _traits(fleet, spec.traits or [], base.traits if keep else TraitFilter())
-    labels = tuple(LabelCondition.parse(k, str(v)) for k, v in sorted((spec.labels or {}).items()))
+    with at("labels"):
+        labels = tuple(_label(k, str(v)) for k, v in sorted((spec.labels or {}).items()))
     if adding or spec.labels is None:
         labels = tuple(dict.fromkeys(base.labels + labels))
     if adding:
@@ -30,7 +32,12 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
     if not resources and not parts:
         fix = "a flavor, resources or parts" if adding else "resources or parts"
         raise Invalid(f"{quoted(spec.name)} asks for nothing. Give it {fix}.")
-    return Demand(resources, traits, labels, parts, base.isolate or spec.parts is not None)
+    isolate, capabilities = base.isolate or spec.parts is not None, base.capabilities
+    if isinstance(spec, FlavorSpec):
+        isolate = isolate if spec.isolate is None else spec.isolate
+        if spec.capabilities is not None:
+            capabilities = _capabilities(spec.capabilities)
+    return Demand(resources, traits, labels, parts, isolate, capabilities)
 
 
 def write_demand(name: str, demand: Demand) -> FlavorSpec:
@@ -40,7 +47,21 @@ def write_demand(name: str, demand: Demand) -> FlavorSpec:
         demand.traits.conditions() or None,
         {label.key: label.condition() for label in demand.labels} or None,
         [PartSpec(dict(p.resources), p.traits.conditions()) for p in demand.parts] or None,
+        None if demand.isolate else False,
+        dict(demand.capabilities) or None,
     )
+
+
+def _label(key: str, condition: str) -> LabelCondition:
+    with at(key):
+        return LabelCondition.parse(key, condition)
+
+
+def _capabilities(tests: dict[str, str]) -> tuple[tuple[str, str], ...]:
+    for path, test in tests.items():
+        with at("capabilities", path):
+            check_capability(path, test)
+    return tuple(sorted(tests.items()))
 
 
 def _part(fleet: Fleet, index: int, spec: PartSpec) -> Part:

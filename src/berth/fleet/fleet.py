@@ -101,6 +101,10 @@ class Fleet:
             self._derived[factory] = factory(self)
         return cast(T, self._derived[factory])
 
+    def hosts(self) -> list[Provider]:
+        """Oldest first."""
+        return [self.columns.provider(row) for row in self.columns.is_host.nonzero()[0].tolist()]
+
     def scopes(self) -> list[str]:
         return [*BUILT_IN_SCOPES, *sorted(self.all(Scope))]
 
@@ -131,9 +135,13 @@ class Fleet:
         return self.all(Group).get(membership.group) if membership else None
 
     def members(self, group_id: str) -> list[Membership]:
-        """A group's members, stand-ins aside, in no set order."""
+        """A group's members that hold a place, stand-ins aside, in no set order."""
         memberships = (self.memberships[id_] for id_ in self.in_group[group_id])
-        return [membership for membership in memberships if membership.stands_for is None]
+        return [m for m in memberships if m.stands_for is None and self.holds_place(m.id)]
+
+    def holds_place(self, member: str) -> bool:
+        """Whether a member has allocations, or a consumer that stands for it."""
+        return member in self.servers or bool(self.stand_ins[member])
 
     def domains_of(self, scope: str, holdings: Iterable[Server | None]) -> frozenset[int]:
         domains = self.labels.domains(scope)

@@ -8,6 +8,7 @@ from berth.fleet.arrays import Mask, Rows, widened
 from berth.fleet.columns import Columns
 from berth.fleet.index import Index
 from berth.model.demand import LabelCondition
+from berth.model.operators import passes
 from berth.model.records import HOST_SCOPE, Aggregate, Provider
 
 DEFAULT_DOMAIN = 0
@@ -33,6 +34,7 @@ class Labels:
         self._columns = columns
         self._aggregates = aggregates
         self._by_key: dict[str, Index] = {}
+        self._by_item: dict[str, Index] = {}  # As above, and by each item of a value like "a, b".
         self._domains: dict[str, _Domains] = {}
 
     def keys(self) -> list[str]:
@@ -60,11 +62,13 @@ class Labels:
         return labels
 
     def matches(self, condition: LabelCondition) -> Mask:
-        found = self._columns.in_any(
-            aggregate_id
-            for value in condition.values
-            for aggregate_id in self.aggregates_with(condition.key, value)
+        index, test = self._by_item.get(condition.key, Index()), condition.test
+        values = (
+            condition.values
+            if test is None
+            else [item for item in index if "," not in item and passes(test, item)]
         )
+        found = self._columns.in_any(id_ for value in values for id_ in index[value])
         return ~found if condition.negated else found
 
     def domains(self, scope: str) -> Rows:
@@ -101,6 +105,8 @@ class Labels:
             if aggregate is not None:
                 for key, value in aggregate.metadata.items():
                     edit(self._by_key.setdefault(key, Index()), value, aggregate.id)
+                    for item in {value, *map(str.strip, value.split(","))}:
+                        edit(self._by_item.setdefault(key, Index()), item, aggregate.id)
                     if len(self._columns.members(aggregate.id)):
                         self._domains.pop(key, None)
 

@@ -90,7 +90,14 @@ def flavor_view(flavor: Flavor) -> FlavorView:
     spec = write_demand(flavor.name, flavor.demand)
     labels = {key: str(value) for key, value in (spec.labels or {}).items()}
     return FlavorView(
-        flavor.id, flavor.name, spec.resources or {}, spec.traits or [], labels, spec.parts or []
+        flavor.id,
+        flavor.name,
+        spec.resources or {},
+        spec.traits or [],
+        labels,
+        spec.parts or [],
+        flavor.demand.isolate,
+        spec.capabilities or {},
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Set
 
 from msgspec import Struct
 
+from berth.model.operators import check_test
+
 Resources = dict[str, int]
 
 
@@ -64,23 +66,34 @@ ANY_TRAITS = TraitFilter()
 
 
 class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
-    """The host has one of `values` for `key` or, when `negated`, none of them."""
+    """The host has one of `values` for `key` or, when `negated`, none of them.
+
+    With a `test` in Nova's operators, the values are those that pass it. As in Nova, a label whose
+    value holds commas also has each item as a value.
+    """
 
     key: str
     values: frozenset[str]
     negated: bool = False
+    test: str | None = None
 
     @classmethod
     def parse(cls, key: str, condition: str) -> "LabelCondition":
-        """Read `a`, `!a`, `in:a,b` or `!in:a,b`."""
+        """Read `a`, `!a`, `in:a,b`, `!in:a,b`, `test:>= 4` or `!test:>= 4`."""
         text = condition.removeprefix("!")
+        if text.startswith("test:"):
+            check_test(text[5:])
+            return cls(key, frozenset(), text != condition, text[5:])
         values = map(str.strip, text[3:].split(",")) if text.startswith("in:") else [text]
         return cls(key, frozenset(values), negated=text != condition)
 
     def condition(self) -> str:
         """The inverse of `parse`."""
+        if self.test is not None:
+            return "!" * self.negated + f"test:{self.test}"
         text = ",".join(sorted(self.values))
-        return "!" * self.negated + "in:" * (len(self.values) > 1) + text
+        listed = len(self.values) > 1 or text.startswith(("!", "in:", "test:"))
+        return "!" * self.negated + "in:" * listed + text
 
 
 class Part(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -94,7 +107,8 @@ class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
     """Each class in `resources` comes from one provider: the host's, or a pool shared with it.
 
     `traits` are judged on the root and the providers that serve `resources`, taken together.
-    Under `isolate`, no two `parts` share a provider.
+    Under `isolate`, no two `parts` share a provider. Each of `capabilities` is a path into what
+    the host's agent reports, and a test of it in Nova's operators.
     """
 
     resources: Resources = {}
@@ -102,6 +116,7 @@ class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
     labels: tuple[LabelCondition, ...] = ()
     parts: tuple[Part, ...] = ()
     isolate: bool = True
+    capabilities: tuple[tuple[str, str], ...] = ()
 
     def totals(self) -> Resources:
         totals = dict(self.resources)

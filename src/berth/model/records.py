@@ -118,7 +118,10 @@ class Scope(Record, frozen=True):
 
 
 class Flavor(Record, frozen=True):
-    """`extra` holds what an API must show again but the scheduler does not read."""
+    """`extra` holds what an API must show again but the scheduler does not read.
+
+    A private flavor lists the `projects` that may use it. A `disabled` one takes no new servers.
+    """
 
     number: int
     name: str
@@ -126,6 +129,8 @@ class Flavor(Record, frozen=True):
     extra: dict[str, Any] = {}
     created_at: float = 0
     updated_at: float = 0
+    projects: frozenset[str] | None = None
+    disabled: bool = False
 
 
 class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -144,6 +149,8 @@ class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Group(Record, frozen=True):
+    """One whose origin is Placement mirrors a group of the Nova that claims there."""
+
     number: int
     name: str
     project: str
@@ -151,17 +158,20 @@ class Group(Record, frozen=True):
     rules: tuple[Rule, ...]
     created_at: float = 0
     updated_at: float = 0
+    origin: Origin = "berth"
 
 
 class Membership(Record, frozen=True):
     """Keyed by the server's id, and kept even while that server holds no allocations.
 
     A consumer that holds a moving member's allocations names that member in `stands_for`.
+    `seen_at` is when a member that holds nothing was last heard of.
     """
 
     group: str
     partition: str | None = None
     stands_for: str | None = None
+    seen_at: float = 0
 
     @property
     def member(self) -> str:

@@ -17,6 +17,8 @@ ProviderName = Annotated[
 ]
 Amount = Annotated[int, Meta(ge=0, le=limits.MAX_AMOUNT)]
 Positive = Annotated[int, Meta(ge=1, le=limits.MAX_AMOUNT)]
+Count = Annotated[int, Meta(ge=1, le=limits.MAX_COUNT)]
+Description = Annotated[str, Meta(max_length=65_535)]
 Amounts = Annotated[dict[Name, Amount], Meta(max_length=limits.MAX_CLASSES)]
 Condition = Annotated[str, Meta(min_length=1, max_length=4096, pattern=_PRINTABLE)]
 Conditions = Annotated[list[Condition], Meta(max_length=limits.MAX_CONDITIONS)]
@@ -67,11 +69,15 @@ Parts = Annotated[list[PartSpec], Meta(max_length=limits.MAX_PARTS)]
 
 
 class FlavorSpec(Spec, frozen=True):
+    """`isolate: false` lets parts share a provider. `capabilities` test what agents report."""
+
     name: Name
     resources: Amounts | None = None
     traits: Conditions | None = None
     labels: LabelConditions | None = None
     parts: Parts | None = None
+    isolate: bool | None = None
+    capabilities: Metadata | None = None
 
 
 class RuleSpec(Spec, frozen=True):
@@ -101,7 +107,7 @@ class Request(Spec, frozen=True):
     """A request for servers. Amounts override the flavor's (0 drops one); traits add to it."""
 
     name: Name
-    count: Annotated[int, Meta(ge=1, le=limits.MAX_COUNT)] = 1
+    count: Count = 1
     flavor: Name | None = None
     resources: Amounts = {}
     traits: Conditions = []

@@ -65,6 +65,8 @@ class FlavorView(View, frozen=True):
     traits: list[str]
     labels: dict[str, str]
     parts: list[PartSpec]
+    isolate: bool = True
+    capabilities: dict[str, str] = {}
 
 
 class ServerView(View, frozen=True):

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from berth.fleet.arrays import Mask
+from berth.fleet.capabilities import Capabilities
 from berth.fleet.columns import Columns
 from berth.model.decisions import Filter, Reason
 from berth.model.names import DISABLED
@@ -60,9 +61,10 @@ def restrictions_for(case: Case) -> list[Restriction]:
         Restriction("disabled", ~case.fleet.columns.down, wording.being("down")),
         *case.ask.restrictions,
         *_traits(case),
+        *_capabilities(case),
         *_labels(case),
         *_capacity(case),
-        *_hard_rules(case),
+        *hard_rules(case),
     ]
 
 
@@ -89,10 +91,17 @@ def _offering(columns: Columns, need: Need) -> Mask:
     return columns.offers(next(iter(need.resources)))
 
 
+def _capabilities(case: Case) -> Iterator[Restriction]:
+    for path, test in case.ask.demand.capabilities:
+        passes = case.fleet.derived(Capabilities).matches(path, test)
+        yield Restriction("traits", passes, wording.lacking(f"{path} {test}"))
+
+
 def _labels(case: Case) -> Iterator[Restriction]:
     for label in case.ask.demand.labels:
         say = wording.having if label.negated else wording.lacking
-        phrase = say(f"the label {label.key}={wording.either(label.values)}")
+        wanted = f" {label.test}" if label.test else f"={wording.either(label.values)}"
+        phrase = say(f"the label {label.key}{wanted}")
         yield Restriction("labels", case.fleet.labels.matches(label), phrase)
 
 
@@ -135,7 +144,7 @@ def _enough_in_all(columns: Columns, name: str, total: int) -> Restriction:
     return Restriction("capacity", enough, wording.lacking(wording.resource_noun(name)))
 
 
-def _hard_rules(case: Case) -> Iterator[Restriction]:
+def hard_rules(case: Case) -> Iterator[Restriction]:
     fleet, ask = case.fleet, case.ask
     for rule in ask.rules(hard=True):
         assert ask.group is not None

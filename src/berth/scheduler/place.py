@@ -48,6 +48,13 @@ class Order:
     restrictions: tuple[Restriction, ...] = ()
     first_number: int = 0  # If the servers' numbers were taken ahead of booking.
 
+    def __post_init__(self) -> None:
+        if (self.min_count or 1) > self.count:
+            raise Invalid("min_count must not be above max_count.")
+        if self.partition is not None and self.group is None:
+            message = "A partition is a part of a group. Name the group too."
+            raise Invalid(message, field=("partition",))
+
     def ask(self) -> Ask:
         return Ask(self.demand, self.group, self.partition, restrictions=self.restrictions)
 
@@ -73,8 +80,6 @@ def read_request(fleet: Fleet, request: Request, project: str, user: str) -> Ord
         group = find_owned(fleet, Group, request.group, project) if request.group else None
     except (NotFound, Conflict) as error:
         raise Invalid(error.message, field=(key,)) from None
-    if request.partition is not None and group is None:
-        raise Invalid("A partition is a part of a group. Name the group too.", field=("partition",))
     demand = read_demand(fleet, request, flavor.demand if flavor else None)
     partition = None if request.partition is None else str(request.partition)
     return Order(

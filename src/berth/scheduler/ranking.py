@@ -16,13 +16,13 @@ _FEW = 4
 
 def ranked(case: Case, passed: Mask, strategy: Strategy) -> Iterator[tuple[int, float]]:
     """Yield each host's row and cost, best first. Use it up before the fleet changes."""
-    for hosts in _tiers(case, np.flatnonzero(passed), case.ask.rules(hard=False)):
+    for hosts in soft_tiers(case, np.flatnonzero(passed), case.ask.rules(hard=False)):
         costs = strategy.host_costs(case, hosts)
         for index in _ascending(costs):
             yield int(hosts[index]), float(costs[index])
 
 
-def _tiers(case: Case, hosts: Rows, rules: list[Rule]) -> Iterator[Rows]:
+def soft_tiers(case: Case, hosts: Rows, rules: list[Rule]) -> Iterator[Rows]:
     """Split hosts into runs that the soft rules like equally, best run first."""
     if not rules:
         yield from [hosts] * bool(len(hosts))
@@ -30,7 +30,7 @@ def _tiers(case: Case, hosts: Rows, rules: list[Rule]) -> Iterator[Rows]:
     disliked = dislike(case, rules[0]).take(case.fleet.labels.domains(rules[0].scope).take(hosts))
     while len(hosts):
         best = disliked == disliked.min()
-        yield from _tiers(case, hosts.compress(best), rules[1:])
+        yield from soft_tiers(case, hosts.compress(best), rules[1:])
         hosts, disliked = hosts.compress(~best), disliked.compress(~best)
 
 

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_owned
-from berth.model.errors import Forbidden
-from berth.model.records import Group, Role, Server
+from berth.model.errors import Forbidden, Invalid, quoted
+from berth.model.records import Flavor, Group, Role, Server
 
 Owned = TypeVar("Owned", Group, Server)
 
@@ -47,3 +47,12 @@ class Caller:
         """A server or group by id or name. Another project's does not exist for a tenant."""
         self.require("reader")
         return find_owned(fleet, kind, reference, self.project, anywhere=self.is_operator)
+
+    def may_see(self, flavor: Flavor) -> bool:
+        return flavor.projects is None or self.project in flavor.projects or self.is_operator
+
+    def check_may_book(self, flavor: Flavor) -> None:
+        if not self.may_see(flavor):
+            raise Invalid(f"There is no flavor {quoted(flavor.name)} for this project.")
+        if flavor.disabled:
+            raise Invalid(f"Flavor {quoted(flavor.name)} is disabled. Choose another.")

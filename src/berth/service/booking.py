@@ -58,6 +58,8 @@ def create(
         if earlier := retry and retry.earlier(tx.fleet):
             return present(tx.fleet, *earlier)
         order = make_order(tx.fleet)
+        if order.flavor is not None:
+            caller.check_may_book(order.flavor)
         outcome = counsel.place(tx, order) if counsel else place(tx, order, service.strategy)
         logged = record_decision(
             tx,

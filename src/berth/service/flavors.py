@@ -1,6 +1,7 @@
 """Flavors: shared by all projects, kept by admins."""
 
 from berth.fleet.edits.flavors import apply_flavor
+from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import flavor_view
@@ -11,6 +12,14 @@ from berth.model.views import FlavorView
 from berth.service.access import Caller
 from berth.service.paging import Page, Paging, paginate
 from berth.service.service import Service
+
+
+def visible_flavors(fleet: Fleet, caller: Caller) -> list[Flavor]:
+    return list(filter(caller.may_see, fleet.all(Flavor).values()))
+
+
+def find_flavor(fleet: Fleet, caller: Caller, reference: str) -> Flavor:
+    return find(fleet, Flavor, reference, caller.may_see)
 
 
 def create_flavor(service: Service, caller: Caller, spec: FlavorSpec) -> FlavorView:
@@ -29,13 +38,13 @@ def create_flavor(service: Service, caller: Caller, spec: FlavorSpec) -> FlavorV
 def list_flavors(service: Service, caller: Caller, paging: Paging) -> Page[FlavorView]:
     caller.require("reader")
     with service.store.read() as fleet:
-        return paginate(fleet.all(Flavor).values(), paging, flavor_view)
+        return paginate(visible_flavors(fleet, caller), paging, flavor_view)
 
 
 def show_flavor(service: Service, caller: Caller, reference: str) -> FlavorView:
     caller.require("reader")
     with service.store.read() as fleet:
-        return flavor_view(find(fleet, Flavor, reference))
+        return flavor_view(find_flavor(fleet, caller, reference))
 
 
 def delete_flavor(service: Service, caller: Caller, reference: str) -> None:

@@ -2,25 +2,23 @@
 
 from uuid import uuid4
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from berth.fleet.demands import read_demand
+from berth.fleet.demands import read_demand, write_demand
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.transaction import Transaction
 from berth.model.demand import TraitFilter
+from berth.model.errors import Conflict, quoted
 from berth.model.names import is_custom
 from berth.model.records import Flavor
 from berth.model.specs import FlavorSpec, PartSpec
+from berth.model.validation import convert
 
 
 def apply_flavor(tx: Transaction, spec: FlavorSpec) -> Flavor:
     """Create the flavor of this name, or update it. Servers keep the demand they were made with."""
-    # Only custom names are declared here: read_demand refuses wrong ones, with their field.
-    for part in [PartSpec(spec.resources or {}, spec.traits or []), *(spec.parts or [])]:
-        for name in filter(is_custom, part.resources):
-            declare_class(tx, name)
-        for name in filter(is_custom, TraitFilter.parse(part.traits).names()):
-            declare_trait(tx, name)
+    _declare_names(tx, spec)
     old = next(iter(tx.fleet.named(Flavor, spec.name)), None)
     demand = read_demand(tx.fleet, spec, old.demand if old else None)
     if old is None:
@@ -31,3 +29,27 @@ def apply_flavor(tx: Transaction, spec: FlavorSpec) -> Flavor:
         return old
     tx.put(flavor)
     return flavor
+
+
+def put_flavor(tx: Transaction, flavor: Flavor) -> Flavor:
+    """Store a flavor that another dialect built, if a fleet file could say the same."""
+    if any(other.id != flavor.id for other in tx.fleet.named(Flavor, flavor.name)):
+        raise Conflict(f"Flavor {quoted(flavor.name)} exists. Choose another name.")
+    spec = convert(to_builtins(write_demand(flavor.name, flavor.demand)), FlavorSpec)
+    _declare_names(tx, spec)
+    read_demand(tx.fleet, spec)
+    if flavor.id in tx.fleet.all(Flavor):
+        flavor = replace(flavor, updated_at=tx.now)
+    else:
+        flavor = replace(flavor, created_at=tx.now)
+    tx.put(flavor)
+    return flavor
+
+
+def _declare_names(tx: Transaction, spec: FlavorSpec) -> None:
+    """Only custom names: read_demand refuses wrong ones, with their field."""
+    for part in [PartSpec(spec.resources or {}, spec.traits or []), *(spec.parts or [])]:
+        for name in filter(is_custom, part.resources):
+            declare_class(tx, name)
+        for name in filter(is_custom, TraitFilter.parse(part.traits).names()):
+            declare_trait(tx, name)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from berth.fleet.edits.mirrors import keep_for_a_while
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
+from berth.fleet.handovers import TAKEN_FROM, giver_of
 from berth.fleet.invariants import check_units
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, Part
@@ -42,13 +44,16 @@ def claim(tx: Transaction, claims: Mapping[str, Claim]) -> None:
     fleet = tx.fleet
     for consumer_id, wish in claims.items():
         _check(fleet, consumer_id, wish)
-    if len(claims) > 1:
-        _seat_stand_ins(tx, claims)
+    givers = _givers(fleet, claims) if len(claims) > 1 else {}
+    for taker, giver in givers.items():
+        if taker not in fleet.memberships and (held := fleet.memberships.get(giver)):
+            tx.put(Membership(taker, held.group, held.partition, stands_for=held.member))
     concerned: dict[str, object] = {}
     for consumer_id, wish in claims.items():
         old = fleet.servers.get(consumer_id)
         if wish.allocations:
-            tx.put(_updated(tx, old, wish) if old else _created(tx, consumer_id, wish))
+            giver_id = givers.get(consumer_id)
+            tx.put(_updated(tx, old, wish) if old else _created(tx, consumer_id, wish, giver_id))
             concerned.update(wish.allocations)
         elif old:
             _remove(tx, old)
@@ -108,7 +113,7 @@ def _check(fleet: Fleet, consumer_id: str, wish: Claim) -> None:
                 check_units(fleet.providers[provider_id], name, amount)
 
 
-def _created(tx: Transaction, consumer_id: str, wish: Claim) -> Server:
+def _created(tx: Transaction, consumer_id: str, wish: Claim, giver: str | None) -> Server:
     return Server(
         consumer_id,
         tx.next_number(Server),
@@ -117,6 +122,7 @@ def _created(tx: Transaction, consumer_id: str, wish: Claim) -> Server:
         wish.allocations,
         origin="placement",
         consumer_type=wish.consumer_type,
+        extra={TAKEN_FROM: giver} if giver else None,
         created_at=tx.now,
         updated_at=tx.now,
     )
@@ -142,20 +148,26 @@ def _remove(tx: Transaction, server: Server) -> None:
         delete_server(tx, server)
     else:
         tx.delete(server)
+        if membership is not None:
+            keep_for_a_while(tx, membership)
 
 
-def _seat_stand_ins(tx: Transaction, claims: Mapping[str, Claim]) -> None:
-    """A new consumer that takes over a member's allocations holds that member's place as well."""
-    fleet = tx.fleet
-    handed_over = {
-        _fingerprint(fleet.servers[id_].allocations): fleet.memberships[id_]
-        for id_ in claims
-        if id_ in fleet.memberships and id_ in fleet.servers
-    }
-    for id_, wish in claims.items() if handed_over else ():
-        is_new = id_ not in fleet.servers and id_ not in fleet.memberships
-        if is_new and (giver := handed_over.get(_fingerprint(wish.allocations))):
-            tx.put(Membership(id_, giver.group, giver.partition, stands_for=giver.member))
+def _givers(fleet: Fleet, claims: Mapping[str, Claim]) -> dict[str, str]:
+    """For each new consumer that takes over another's allocations, that other.
+
+    It holds the giver's place in a group as well. Taking back what one gave is no hand-over.
+    """
+    held: dict[frozenset[tuple[str, str, int]], list[Server]] = {}
+    for id_, wish in claims.items():
+        if (old := fleet.servers.get(id_)) and old.allocations != wish.allocations:
+            held.setdefault(_fingerprint(old.allocations), []).append(old)
+    givers = {}
+    for id_, wish in claims.items() if held else ():
+        if id_ not in fleet.servers and (alike := held.get(_fingerprint(wish.allocations))):
+            giver = alike.pop()
+            if giver_of(giver) != id_:
+                givers[id_] = giver.id
+    return givers
 
 
 def _fingerprint(allocations: Allocations) -> frozenset[tuple[str, str, int]]:

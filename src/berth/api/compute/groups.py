@@ -1,0 +1,107 @@
+"""Server groups. Nova's `rules` carry the scope."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from berth.api.compute import versions
+from berth.api.compute.versions import since
+from berth.api.rest import Call, Json, Routes
+from berth.fleet.edits.groups import delete_group
+from berth.fleet.fleet import Fleet
+from berth.model.errors import Invalid
+from berth.model.records import HOST_SCOPE, Group, Policy, Rule
+from berth.model.specs import GroupSpec, Name, Positive, RuleSpec, Spec
+from berth.service.groups import add_group
+from berth.service.search import by_id, groups_of, member_ids
+
+routes = Routes()
+
+
+class _Rules(Spec, frozen=True):
+    scope: Name = HOST_SCOPE
+    max_server_per_host: Positive | None = None
+    partitioned: bool = True
+
+
+class _New(Spec, frozen=True):
+    name: Name
+    policy: Policy
+    rules: _Rules | None = None
+
+
+class _Create(Spec, frozen=True):
+    server_group: _New
+
+
+class _NewWithoutRules(Spec, frozen=True):
+    name: Name
+    policies: Annotated[list[Policy], Meta(min_length=1, max_length=1)]
+
+
+class _CreateWithoutRules(Spec, frozen=True):
+    server_group: _NewWithoutRules
+
+
+@routes.post("/os-server-groups")
+def create(call: Call) -> Json:
+    if since(call, versions.GROUP_RULES):
+        new = call.body(_Create).server_group
+    else:
+        old = call.body(_CreateWithoutRules).server_group
+        new = _New(old.name, old.policies[0])
+    if new.policy.startswith("soft-") and not since(call, versions.SOFT_POLICIES):
+        raise Invalid(f"{new.policy} needs microversion 2.{versions.SOFT_POLICIES} or later.")
+    rules = new.rules or _Rules()
+    if rules.max_server_per_host and new.policy != "anti-affinity":
+        raise Invalid(f"Only anti-affinity takes max_server_per_host, not {new.policy}.")
+    rule = RuleSpec(new.policy, rules.scope, rules.max_server_per_host or 1, rules.partitioned)
+    spec = GroupSpec(new.name, [rule])
+    shown = call.write(
+        "member", lambda tx: _shown(call, tx.fleet, add_group(tx, call.caller, spec))
+    )
+    return {"server_group": shown}
+
+
+@routes.get("/os-server-groups")
+def list_all(call: Call) -> Json:
+    offset = call.number("offset")
+    with call.read() as fleet:
+        groups = groups_of(fleet, call.caller, call.flag("all_projects"))
+        # This list has no link to a next page, so it is cut only where the client asks.
+        page = groups[offset:][: call.number("limit") or None]
+        if marker := call.text("marker"):  # The SDK asks for more in this way after a full page.
+            ids = [group.id for group in groups]
+            page = groups[ids.index(marker) + 1 :][: call.limit()] if marker in ids else []
+        return {"server_groups": [_shown(call, fleet, group) for group in page]}
+
+
+@routes.get("/os-server-groups/{group}")
+def show(call: Call, group: str) -> Json:
+    with call.read() as fleet:
+        return {"server_group": _shown(call, fleet, by_id(fleet, call.caller, Group, group))}
+
+
+@routes.delete("/os-server-groups/{group}")
+def delete(call: Call, group: str) -> None:
+    call.write("member", lambda tx: delete_group(tx, by_id(tx.fleet, call.caller, Group, group)))
+
+
+def _shown(call: Call, fleet: Fleet, group: Group) -> Json:
+    first, *others = group.rules
+    shown: Json = {"id": group.id, "name": group.name, "members": member_ids(fleet, group)}
+    if since(call, versions.OWNED_GROUPS):
+        shown |= {"project_id": group.project, "user_id": group.user}
+    if not since(call, versions.GROUP_RULES):
+        return shown | {"policies": [first.policy], "metadata": {}}
+    rules = _rules(first)
+    if others:
+        rules["other_rules"] = [{"policy": rule.policy, **_rules(rule)} for rule in others]
+    return shown | {"policy": first.policy, "rules": rules}
+
+
+def _rules(rule: Rule) -> Json:
+    """What differs from Nova's plain policy."""
+    defaults = {"scope": HOST_SCOPE, "max_server_per_host": 1, "partitioned": True}
+    values = zip(defaults, (rule.scope, rule.max, rule.partitioned), strict=True)
+    return {key: value for key, value in values if value != defaults[key]}

@@ -1,0 +1,1 @@
+"""Mogan's API for bare metal, under /v1."""

@@ -1,0 +1,166 @@
+"""Servers, as bookings. Scheduling ends within the request, so a refusal is its reply."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from berth.api.mogan import flavors
+from berth.api.mogan.groups import SCOPE
+from berth.api.mogan.wire import checked_id, common, created, timestamp
+from berth.api.rest import Call, Json, Routes
+from berth.fleet.fleet import Fleet
+from berth.fleet.lookup import find_owned
+from berth.model.errors import Invalid, quoted
+from berth.model.records import Flavor, Group, Server
+from berth.model.specs import Amount, Count, Metadata, Name, Spec, Text
+from berth.scheduler.place import Order
+from berth.service import booking
+from berth.service.resizing import IMAGE
+from berth.service.search import ServerSearch, by_id, name_like, search_servers
+from berth.service.zones import in_zone, zone_of
+
+routes = Routes()
+
+_BRIEF = ("uuid", "name", "description", "status", "power_state", "links")
+
+
+class _New(Spec, frozen=True):
+    name: Name
+    image_uuid: Name
+    flavor_uuid: Name
+    networks: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+    min_count: Count = 1
+    max_count: Count | None = None
+    availability_zone: Name | None = None
+    description: Text | None = None
+    metadata: Metadata | None = None
+    key_name: Name | None = None
+    # For whatever boots the machine. None of it is stored, since some of it is secret.
+    admin_pass: Any = field(default=None, name="adminPass")
+    partitions: Any = None
+    personality: Any = None
+    user_data: Any = None
+
+
+class _Hints(Spec, frozen=True):
+    group: Name | None = None
+    partition: Name | Amount | None = None
+
+
+class _Create(Spec, frozen=True):
+    server: _New
+    scheduler_hints: _Hints | None = None
+
+
+@routes.post("/servers", 201)
+def create(call: Call) -> Json:
+    body, caller = call.body(_Create), call.caller
+    new, hints = body.server, body.scheduler_hints or _Hints()
+    kept = {IMAGE: new.image_uuid, "description": new.description, "key_name": new.key_name}
+
+    def order(fleet: Fleet) -> Order:
+        flavor = flavors.found(call, fleet, new.flavor_uuid)
+        return Order(
+            new.name,
+            caller.project,
+            caller.user,
+            in_zone(fleet, flavor.demand, new.availability_zone),
+            count=new.max_count or new.min_count,
+            min_count=new.min_count,
+            flavor=flavor,
+            group=find_owned(fleet, Group, hints.group, caller.project) if hints.group else None,
+            partition=None if hints.partition is None else str(hints.partition),
+            metadata=new.metadata or {},
+            extra={key: value for key, value in kept.items() if value},
+        )
+
+    first = booking.create(
+        call.service, caller, order, lambda fleet, servers, _: _shown(call, fleet, servers[0])
+    )
+    return created(call, first)
+
+
+@routes.get("/servers")
+def list_briefly(call: Call) -> Json:
+    return {"servers": [_only(call, server, _BRIEF) for server in _listed(call)]}
+
+
+@routes.get("/servers/detail")
+def list_in_detail(call: Call) -> Json:
+    return {"servers": _listed(call)}
+
+
+@routes.get("/servers/{server}")
+def show(call: Call, server: str) -> Json:
+    with call.read() as fleet:
+        shown = _shown(call, fleet, by_id(fleet, call.caller, Server, checked_id(server)))
+    return _only(call, shown, tuple(shown))
+
+
+@routes.delete("/servers/{server}")
+def delete(call: Call, server: str) -> None:
+    booking.delete(call.service, call.caller, checked_id(server))
+
+
+def _listed(call: Call) -> list[Json]:
+    everyone = call.flag("all_tenants") and call.caller.is_operator
+    with call.read() as fleet:
+        search = ServerSearch(
+            None if everyone else call.caller.project,
+            _conditions(call, fleet),
+            call.limit(),
+            call.text("marker"),
+            sort_key=call.text("sort_key") or "created_at",
+            sort_dir=call.text("sort_dir") or "desc",
+        )
+        servers, _ = search_servers(fleet, call.caller, search)
+        return [_shown(call, fleet, server) for server in servers]
+
+
+def _conditions(call: Call, fleet: Fleet) -> list[Callable[[Server], bool]]:
+    conditions = [name_like(name)] if (name := call.text("name")) else []
+    if call.text("ip") or (call.text("status") or "active").lower() != "active":
+        conditions.append(lambda _: False)
+    if image := call.text("image_uuid"):
+        conditions.append(lambda server: (server.extra or {}).get(IMAGE) == image)
+    if flavor_id := call.text("flavor_uuid"):
+        conditions.append(lambda server: server.flavor == flavor_id)
+    if flavor_name := call.text("flavor_name"):
+        ids = {flavor.id for flavor in fleet.named(Flavor, flavor_name)}
+        conditions.append(lambda server: server.flavor in ids)
+    return conditions
+
+
+def _only(call: Call, shown: Json, default: tuple[str, ...]) -> Json:
+    """The keys that `fields` names."""
+    given = call.request.get_param_as_list("fields") or ()
+    keys = [key for text in given for key in text.split(",") if key]
+    for key in keys:
+        if key not in shown:
+            raise Invalid(f"A server has no field {quoted(key)}.", field=("fields",))
+    return {key: shown[key] for key in ([*keys, "links"] if keys else default)}
+
+
+def _shown(call: Call, fleet: Fleet, server: Server) -> Json:
+    host, extra = fleet.host_of(server), server.extra or {}
+    shown = common(call, "servers", server) | {
+        "description": extra.get("description"),
+        "status": "active",
+        "power_state": "power on",
+        "project_id": server.project,
+        "user_id": server.user,
+        "flavor_uuid": server.flavor,
+        "image_uuid": extra.get(IMAGE),
+        "availability_zone": zone_of(fleet, host) if host else None,
+        "addresses": {},
+        "metadata": server.metadata or {},
+        "launched_at": timestamp(server.created_at),
+        "key_name": extra.get("key_name"),
+        "partitions": {},
+        "locked": False,
+    }
+    if call.caller.is_operator:
+        zone = min(fleet.labels.of(host).get(SCOPE, ()), default=None) if host else None
+        shown |= {"node": host.name if host else None, SCOPE: zone, "system_metadata": {}}
+    return shown

@@ -1,0 +1,98 @@
+"""Reading the aggregates, compute nodes and groups of a running Nova."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from berth.model.errors import Forbidden, Invalid, Unavailable
+from berth.model.nova import NovaListing
+from berth.model.validation import convert
+
+_VERSION = "2.64"  # Rocky: the first with a group's rules.
+_PAGE = 1000
+_TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+def read_listing(url: str, token: str, *, dry_run: bool) -> NovaListing:
+    began = time.monotonic()
+    headers = {"X-Auth-Token": token, "OpenStack-API-Version": f"compute {_VERSION}"}
+    try:
+        with httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT) as nova:
+            # First, because only an admin may: to others Nova lists their own groups in silence.
+            aggregates = [_aggregate(each) for each in _get(nova, "os-aggregates")["aggregates"]]
+            nodes = [_node(each) for each in _hypervisors(nova)]
+            groups = [_group(each) for each in _groups(nova)]
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
+        raise Invalid(f"Nova's address or token is malformed: {error}") from None
+    except httpx.HTTPError as error:
+        raise Unavailable(f"Nova at {url} did not answer: {error}") from None
+    except (ValueError, LookupError, TypeError):
+        raise _not_nova(url, "its reply has another form") from None
+    found = {"aggregates": aggregates, "nodes": nodes, "groups": groups}
+    return convert(found | {"age": time.monotonic() - began, "dry_run": dry_run}, NovaListing)
+
+
+def _get(nova: httpx.Client, path: str, **params: Any) -> Any:
+    reply = nova.get(path, params=params)
+    if reply.status_code in (401, 403):
+        raise Forbidden(f"Nova refused to list {path}. Give it an admin's unexpired token.")
+    if reply.status_code == 406:
+        raise Invalid(f"This Nova is older than microversion {_VERSION} (Rocky).")
+    if reply.status_code >= 500:
+        raise Unavailable(f"Nova answered {reply.status_code} when asked for {path}.")
+    if not reply.is_success:
+        raise _not_nova(str(nova.base_url), f"it answered {reply.status_code}")
+    return reply.json()
+
+
+def _not_nova(url: str, why: str) -> Invalid:
+    advice = "`openstack endpoint list --service compute` shows the address."
+    return Invalid(f"{url} is not Nova's API ({why}). {advice}")
+
+
+def _hypervisors(nova: httpx.Client) -> Iterator[Any]:
+    resume: dict[str, str] = {}
+    while True:
+        page = _get(nova, "os-hypervisors/detail", **resume)
+        yield from page["hypervisors"]
+        if not (page["hypervisors"] and page.get("hypervisors_links")):
+            return
+        resume = {"marker": page["hypervisors"][-1]["id"]}
+
+
+def _groups(nova: httpx.Client) -> list[Any]:
+    """Nova pages these by offset, so a deletion meanwhile would hide one. Pages overlap to tell."""
+    groups: dict[str, Any] = {}
+    last = None
+    while True:
+        offset = max(len(groups) - 1, 0)
+        page = _get(nova, "os-server-groups", all_projects=True, offset=offset, limit=_PAGE)
+        found = page["server_groups"]
+        if last is not None and not (found and found[0]["id"] == last):
+            raise Unavailable("Nova's groups changed while they were being read. Try again.")
+        before = len(groups)
+        groups |= {group["id"]: group for group in found}
+        if len(groups) == before:
+            return list(groups.values())
+        last = found[-1]["id"]
+
+
+def _aggregate(told: Any) -> dict[str, Any]:
+    same = {key: told[key] for key in ("name", "metadata", "hosts")}
+    return {"id": told["uuid"], **same}
+
+
+def _node(told: Any) -> dict[str, Any]:
+    bare_metal = told["hypervisor_type"] == "ironic"
+    return {"id": told["id"], "host": told["service"]["host"], "bare_metal": bare_metal}
+
+
+def _group(told: Any) -> dict[str, Any]:
+    return {
+        **{key: told[key] for key in ("id", "name", "policy", "members")},
+        "project": told["project_id"],
+        "user": told["user_id"],
+        "max_server_per_host": int(told["rules"].get("max_server_per_host", 1)),
+    }
