@@ -9,7 +9,6 @@ from pathlib import PurePath
 from typing import Any
 
 import msgspec
-import yaml
 
 from berth.files import json_data, table, yaml_data
 from berth.files import text as texts
@@ -40,6 +39,7 @@ def read_fleet(path: str | os.PathLike[str]) -> FleetFile:
     return parse_fleet(*texts.read_file(path, MAX_FLEET_BYTES))
 
 
+@texts.collector_paused()
 def parse_fleet(data: bytes, name: str) -> FleetFile:
     """Read YAML, JSON or CSV. `name` is for messages; its suffix, if known, gives the format."""
     texts.check_size(data, name, MAX_FLEET_BYTES)
@@ -89,15 +89,4 @@ def as_json(spec: FleetSpec) -> bytes:
 
 
 def as_yaml(spec: FleetSpec) -> bytes:
-    """Write the innermost lists and mappings on one line, as people do."""
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
-    sections = []
-    for key, items in msgspec.to_builtins(spec).items():
-        sections.append(f"{key}:\n")
-        # In slices, since PyYAML first builds a node for every value that it is to write.
-        for start in range(0, len(items), 1000):
-            some = items[start : start + 1000]
-            flow = style | {"default_flow_style": False} if key == "scopes" else style
-            sections.append(yaml.dump(some, Dumper=dumper, width=100, **flow))
-    return ("".join(sections) or "hosts: []\n").encode()
+    return yaml_data.dump(msgspec.to_builtins(spec) or {"hosts": []}).encode()

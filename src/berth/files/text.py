@@ -1,6 +1,7 @@
 """Read a file as people save it, and say where in it something is wrong."""
 
 import codecs
+import gc
 import os
 import sys
 import unicodedata
@@ -85,6 +86,18 @@ def _encoding(data: bytes) -> str:
         case [True, False, True, False]:
             return "utf-16-be"
     return "utf-8"
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsing makes millions of objects and no cycles; looking for some would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def unfenced(text: str) -> str:

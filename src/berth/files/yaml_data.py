@@ -4,8 +4,11 @@ Every scalar but null stays text, since only the field's type can tell what `01`
 Aliases are shared, not copied, and the size they stand for is counted as they are met.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -17,8 +20,11 @@ from berth.model.errors import FieldPath, quoted
 from berth.model.validation import too_deep
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Emitter: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq")}
+_KEYWORDS = frozenset(["null", "true", "false", "yes", "no", "on", "off", "y", "n"])
+_PLAIN = re.compile(r"[^\W\d][\w./ -]*")
 _NODE_BYTES = 4  # What the smallest value takes when written out.
 _LAYOUT = re.compile(r"^[ \xa0-]*\xa0|:\xa0", re.MULTILINE)
 
@@ -143,6 +149,38 @@ def fields(text: str) -> Iterator[tuple[FieldPath, int]]:
 
     while not isinstance(event := next_event(), events.StreamEndEvent):
         yield from walk(event, ())
+
+
+def dump(data: Any) -> str:
+    """Write the innermost lists and mappings on one line, as people do."""
+    # From events: `yaml.dump` would first build a node for every value, at many times the cost.
+    start = [events.StreamStartEvent(), events.DocumentStartEvent()]
+    end = [events.DocumentEndEvent(), events.StreamEndEvent()]
+    stream = chain(start, _events(data), end)
+    return str(yaml.emit(stream, Dumper=_Emitter, allow_unicode=True, width=100))
+
+
+def _events(data: Any) -> Iterator[events.Event]:
+    if not isinstance(data, dict | list):
+        yield _scalar_event(data)
+        return
+    is_mapping = isinstance(data, dict)
+    items = list(chain.from_iterable(data.items())) if isinstance(data, dict) else data
+    flat = not any(isinstance(item, dict | list) for item in items)
+    start = events.MappingStartEvent if is_mapping else events.SequenceStartEvent
+    yield start(None, None, True, flow_style=flat)
+    for item in items:
+        yield from _events(item)
+    yield events.MappingEndEvent() if is_mapping else events.SequenceEndEvent()
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _scalar_event(value: object) -> events.ScalarEvent:
+    """Text is quoted wherever any YAML reader might take it for something else."""
+    if not isinstance(value, str):
+        return events.ScalarEvent(None, None, (True, False), json.dumps(value))
+    plain = _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS
+    return events.ScalarEvent(None, None, (bool(plain), True), value)
 
 
 def _at(event: Any, message: str) -> Misread:

@@ -31,7 +31,11 @@ def convert(data: object, kind: type[T], *, strict: bool = True) -> T:
 def checked(value: object, kind: type[T]) -> T:
     """Check what a Python caller gave: a mapping, or a struct, whose constructor checks nothing."""
     try:
-        return convert(msgspec.to_builtins(value, enc_hook=_as_dict), kind)
+        return decode_json(msgspec.json.encode(value, enc_hook=_as_dict), kind)
+    except UnicodeEncodeError:
+        raise Invalid("The text is not valid Unicode.") from None
+    except TypeError:
+        raise Invalid("A mapping's keys must be text.") from None
     except RecursionError:
         raise too_deep() from None
 
