@@ -30,6 +30,20 @@ def report(uri, case):
     return {"traits": traits, "cpu_info": tree.cpu_info, "totals": tree.host.totals}
 
 
+GUEST = """<domain type='qemu'><name>guest</name><memory unit='MiB'>32</memory>
+<os><type arch='x86_64'>hvm</type></os>{}<devices><controller type='usb' model='none'/>
+<memballoon model='none'/></devices></domain>"""
+
+
+def boot(connection, cpu, expand):
+    """Start a guest with no disk, and return the traits of the CPU that QEMU gave it."""
+    guest = connection.createXML(GUEST.format(cpu))
+    try:
+        return list(traits_of(read_machine(guest.XMLDesc(), expand).cpu))
+    finally:
+        guest.destroy()
+
+
 def ask(root, questions):
     (root / "etc").mkdir()
     (root / "etc/qemu.conf").write_text('stdio_handler = "file"\n')
@@ -53,6 +67,9 @@ def ask(root, questions):
             for name, text in questions["samples"].items()
         },
         "cases": {name: report(uri, case) for name, case in questions["cases"].items()},
+        "guests": {
+            name: boot(connection, cpu, expand) for name, cpu in questions["guests"].items()
+        },
         "host_model": sorted(libvirt_xml.listed_features(libvirt_xml.parse(by_libvirt))[0]),
     }
 

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from berth.cli.main import main
 from tests.agent.machines import NEHALEM, linux_root
 from tests.cpu.samples import expected_sample, sample
+from tests.support.commands import Commands, use_environment
 from tests.support.outside import BIN, ROOT
 from tests.support.server import Server
 
@@ -34,16 +34,12 @@ def http(server):
 
 @pytest.fixture
 def berth(server, http, monkeypatch, capsys):
-    """Run a command in this process. Return its status and all that it printed."""
-    for name in "BERTH_URL", "BERTH_TOKEN", "BERTH_HOME":
-        monkeypatch.setenv(name, server.env[name])
+    """Run a command, and return all that it printed."""
+    use_environment(monkeypatch, server.env)
+    commands = Commands(capsys)
 
     def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert ended.value.code == status, err
-        return out if "--json" in arguments and not status else out + err
+        return commands("", *arguments, status=status) + commands.errors
 
     return run
 
@@ -92,6 +88,9 @@ def test_a_lost_trait_flags_the_servers_that_required_it(berth, tmp_path):
     berth(*agent)
     _, row = berth("server", "list", "--flagged").splitlines()
     assert row.split()[:3] == ["db", "n1", "HW_CPU_X86_TSX"]
+    berth("agent", "--once", "--name", "n2", "--root", linux_root(tmp_path, f"{NEHALEM} rtm"))
+    assert "to n2" in berth("server", "move", "db")
+    assert "db" not in berth("server", "list", "--flagged")
 
 
 def test_a_running_agent_keeps_its_host_up_only_while_it_can_probe(berth, server, http, tmp_path):

@@ -169,8 +169,7 @@ def test_qemu64_has_svm_only_where_the_host_gives_it(kvm):
     assert short(traits(cpu_mode="none")) == {"MMX", "SSE", "SSE2", "SSE3"}
 
 
-@pytest.fixture(scope="module")
-def qemu():
+def ask_qemu(guests):
     program("qemu-system-x86_64", "qemu-system-x86 libvirt-daemon-driver-qemu")
     cases = {
         "none": {"cpu_mode": "none"},
@@ -182,6 +181,7 @@ def qemu():
         "avx512f": {"cpu_models": ["Nehalem"], "extra_flags": ["avx512f"]},
     }
     questions = {
+        "guests": guests,
         "models": list(expected_models()),
         "samples": {name: sample(name).read_text() for name in XML_SAMPLES},
         "cases": {name: case | {"virt_type": "qemu"} for name, case in cases.items()},
@@ -190,6 +190,27 @@ def qemu():
     done = subprocess.run(script, input=json.dumps(questions), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+@pytest.fixture(scope="module")
+def qemu():
+    return ask_qemu({})
+
+
+@pytest.mark.release
+def test_running_guests_have_the_traits_that_were_reported():
+    flags = "<feature policy='disable' name='aes'/><feature policy='require' name='pdpe1gb'/>"
+    guests = {
+        "none": "",
+        "host-model": "<cpu mode='host-model'/>",
+        "Nehalem": "<cpu><model>Nehalem</model></cpu>",
+        "flags": f"<cpu><model>Westmere</model>{flags}</cpu>",
+    }
+    answers = ask_qemu(guests)
+    reported = {name: cpu_traits(answers["cases"][name]["traits"]) for name in guests}
+    # QEMU's Westmere has one feature more than libvirt's definition of it.
+    reported["flags"] = sorted({*reported["flags"], "HW_CPU_X86_CLMUL"})
+    assert reported == answers["guests"]
 
 
 def test_qemu_expands_every_model_and_sample(qemu):

@@ -2,13 +2,19 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
+from berth.agent import AgentSettings
+from berth.agent.api import Api
+from berth.agent.drivers import load_drivers
+from berth.agent.running import Agent
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Unavailable
 from berth.model.records import HostFacts, Outage
 from berth.service import liveness
 from berth.store.replica import read_head
+from tests.agent.machines import linux_root
 from tests.support.server import InProcess
 
 REQUEST = {"name": "vm", "resources": {"VCPU": 1}}
@@ -17,6 +23,7 @@ REQUEST = {"name": "vm", "resources": {"VCPU": 1}}
 class Site:
     def __init__(self, berth, monkeypatch):
         self.service, self.http = berth.service, berth.http()
+        self.transport = httpx.WSGITransport(berth.app)
         self.seconds = 0
         self.day_offset = 1_800_000_000
         monkeypatch.setattr(liveness, "_now", lambda: (self.seconds + self.day_offset) * 1000)
@@ -184,6 +191,18 @@ def test_a_retired_agents_host_is_up_for_good(site):
     site.wait(13)
     assert site.http.delete("/hosts/n0/heartbeat").status_code == 204
     site.wait(15)
+    assert site.down == []
+
+
+def test_a_host_that_nova_takes_over_is_no_longer_watched(site, tmp_path):
+    settings = AgentSettings(name="n0", root=linux_root(tmp_path))
+    api = Api("http://berth.test", lambda fresh: "admin", transport=site.transport)
+    agent = Agent(api, settings, load_drivers(settings))
+    agent.report(interval=4)
+    assert site.service.store.heartbeats.count() == 1
+    site.http.post("/fleet", json={"hosts": [{"name": "n0", "traits": ["COMPUTE_NODE"]}]})
+    agent.report(interval=4)
+    site.wait(13)
     assert site.down == []
 
 

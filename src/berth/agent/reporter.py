@@ -78,8 +78,10 @@ class Reporter:
         found = self._find(name=tree.host.name)
         if found and found[0].parent_provider_uuid:
             raise Invalid(f"{tree.host.name} is a child provider, not a host. Give another --name.")
-        host_id = self.report.host_id = found[0].uuid if found else None
-        if self._is_novas(host_id):
+        host_id = found[0].uuid if found else None
+        # Together: a host that may be Nova's must not be taken for one that wants heartbeats.
+        self.report.host_id, self.report.beside_nova = host_id, self._is_novas(host_id)
+        if self.report.beside_nova:
             self._send_beside_nova(host_id, tree.host)
             return
 
@@ -102,7 +104,6 @@ class Reporter:
         return _SET_BY_NOVA_COMPUTE in self._read_traits(host_id).traits
 
     def _send_beside_nova(self, host_id: str | None, host: Node) -> None:
-        self.report.beside_nova = True
         if "ironic" in self._settings.drivers:
             raise Invalid(
                 "Nova replaces an Ironic node's traits with the node's own list. Add the output of "

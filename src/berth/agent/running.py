@@ -24,6 +24,7 @@ class Agent:
         self._api = api
         self._settings = settings
         self._drivers = drivers
+        self._may_be_watched = True  # By the heartbeats of an earlier run, too.
         self.last = Report()  # What the latest round did, even if it then failed.
 
     def report(self, *, dry_run: bool = False, interval: float | None = None) -> Report:
@@ -76,6 +77,14 @@ class Agent:
                 log.log(level, "%s", message)
         return set(states)
 
+    def _send_heartbeat(self, path: str, interval: float, beside_nova: bool) -> None:
+        """Nova watches its own services, and should not lose a host because this one stopped."""
+        if not beside_nova:
+            self._api.write_native("PUT", path, Heartbeat(interval))
+        elif self._may_be_watched:
+            self._api.write_native("DELETE", path)
+        self._may_be_watched = not beside_nova
+
     def _send_to_berth(
         self, report: Report, tree: ProviderTree, dry_run: bool, interval: float | None
     ) -> None:
@@ -83,9 +92,8 @@ class Agent:
         stored = self._api.get_native(f"{path}/facts", Facts)
         if stored is None:
             return
-        # Nova watches its own services, and should not lose a host because this one stopped.
-        if interval and not (dry_run or report.beside_nova):
-            self._api.write_native("PUT", f"{path}/heartbeat", Heartbeat(interval))
+        if interval and not dry_run:
+            self._send_heartbeat(f"{path}/heartbeat", interval, report.beside_nova)
         fields = {name: getattr(tree, name) or None for name in Facts.__struct_fields__}
         facts = convert(fields, Facts)
         if facts not in (stored, Facts()):
