@@ -103,6 +103,7 @@ def test_metrics_add_up_across_workers(tmp_path):
             assert found["berth_decisions_total", "place", "", "placed"] == 2
             assert found["berth_decisions_total", "place", "group", "refused"] == 18
             assert found["berth_requests_total", "berth", "POST", "409"] == 18
+        assert "updated provider r1h0 (aggregates)" in server.run("audit", "--limit", 1).stdout
     assert found["berth_request_seconds_count", "berth", "POST"] == 22
     assert found["berth_capacity", "r0", "VCPU", "rack"] == 32
     assert found["berth_used", "", "VCPU", ""] == 2

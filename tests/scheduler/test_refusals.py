@@ -1,5 +1,7 @@
 import pytest
 
+from berth.model.errors import TooLarge
+from berth.scheduler import assign
 from tests.support.fleets import AVX2, book, build, group, host, hosts_of
 
 
@@ -102,3 +104,12 @@ def test_a_success_keeps_its_top_scores():
     fleet = build(hosts=[host("a", 4), host("b", 8), host("c", 8), host("d", 2)])
     (choice,) = book(fleet).decision.choices
     assert [(s.host, s.score) for s in choice.scores] == [("b", 1.0), ("c", 1.0), ("a", 0.5)]
+
+
+def test_a_fruitless_search_of_many_trees_is_cut_off(monkeypatch):
+    fleet = build(hosts=[numa(f"n{number}", 3, 3) for number in range(20)])
+    request = {"resources": {"VCPU": 2}, "parts": [{"resources": {"VCPU": 2}}] * 2}
+    assert "20 have no set of providers" in refusal(fleet, **request).message
+    monkeypatch.setattr(assign, "_MAX_WASTED_STEPS", 100)
+    with pytest.raises(TooLarge, match="fewer servers or parts"):
+        book(fleet, **request)

@@ -25,6 +25,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "plan": ("berth.cli.plans:app", "Plan and apply drains, rebalances, repairs and batches."),
     "decision": ("berth.cli.decisions:app", "Look up recent decisions."),
     "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
+    "audit": ("berth.cli.audit:audit", "List who changed what."),
     "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),
     "simulate": ("berth.cli.simulate:simulate", "Replay requests on a fleet file, with no server."),
     "agent": ("berth.cli.agent:agent", "Keep this host's inventory and CPU traits reported."),

@@ -27,6 +27,13 @@ class Restriction:
     phrase: Phrase
 
 
+@dataclass(slots=True)
+class Effort:
+    """Steps that one request has wasted on hosts whose trees turned out not to fit."""
+
+    wasted: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Ask:
     """`member` is the server's id if it is booked already, so that it does not block itself.
@@ -40,6 +47,7 @@ class Ask:
     member: str = ""
     restrictions: tuple[Restriction, ...] = ()
     remaining: int = 1
+    effort: Effort | None = None
 
     def rules(self, *, hard: bool) -> list[Rule]:
         return [rule for rule in self.group.rules if rule.hard == hard] if self.group else []

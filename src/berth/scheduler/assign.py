@@ -13,6 +13,8 @@ from berth.scheduler.ask import Case, Need
 ProviderCosts = Callable[[Case, Need, Rows], Floats]
 
 _MAX_STEPS = 20_000
+_MAX_WASTED_STEPS = 1_000_000
+_STEPS_TO_SET_UP = 10
 
 
 def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocations | None:
@@ -20,8 +22,10 @@ def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocat
     columns = case.fleet.columns
     if case.plain:
         return {columns.provider(host).id: dict(case.ask.demand.resources)}
-    picks = _Search(case, host, costs).run()
+    search = _Search(case, host, costs)
+    picks = search.run()
     if picks is None:
+        _charge(case, search.steps + sum(map(len, search.options)) + _STEPS_TO_SET_UP)
         return None
     allocations: Allocations = {}
     for need, row in zip(case.needs, picks, strict=True):
@@ -29,6 +33,16 @@ def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocat
         for name, amount in need.resources.items():
             amounts[name] = amounts.get(name, 0) + amount
     return allocations
+
+
+def _charge(case: Case, steps: int) -> None:
+    if effort := case.ask.effort:
+        effort.wasted += steps
+        if effort.wasted > _MAX_WASTED_STEPS:
+            raise TooLarge(
+                "Too many hosts have room for each part of this request but not for all of them "
+                "together. Ask for fewer servers or parts, or narrow the hosts by traits or labels."
+            )
 
 
 class _Search:

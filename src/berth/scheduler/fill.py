@@ -10,7 +10,7 @@ from berth.fleet.transaction import Mark, Transaction
 from berth.model.decisions import Refusal
 from berth.model.records import HOST_SCOPE
 from berth.scheduler import wording
-from berth.scheduler.ask import Ask, Case, Restriction
+from berth.scheduler.ask import Ask, Case, Effort, Restriction
 from berth.scheduler.choose import Pick, choose
 from berth.scheduler.filters import Funnel, restrictions_for
 from berth.scheduler.room import cells, room
@@ -26,6 +26,7 @@ def fill(
     tx: Transaction, ask: Ask, count: int, strategy: Strategy, book: Book
 ) -> list[Pick] | Refusal:
     """Call `book` with the index and pick of each server. A refusal leaves `tx` as it was."""
+    ask = replace(ask, effort=Effort())
     if count == 1:
         pick = choose(tx.fleet, ask, strategy)
         if isinstance(pick, Refusal):

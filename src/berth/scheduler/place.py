@@ -20,7 +20,7 @@ from berth.model.limits import MAX_NAME
 from berth.model.records import Flavor, Group, Membership, Provider, Server
 from berth.model.specs import Request
 from berth.scheduler import wording
-from berth.scheduler.ask import Ask, Restriction
+from berth.scheduler.ask import Ask, Effort, Restriction
 from berth.scheduler.choose import Pick, choose
 from berth.scheduler.fill import fill
 from berth.scheduler.filters import excluding, only
@@ -173,7 +173,8 @@ def rebook(
     if tx.fleet.stand_ins[server.id] or holder_id(server.id) in tx.fleet.servers:
         raise Conflict(f"Server {quoted(server.name)} is being moved. Wait for that to end.")
     with tx.fleet.released(server.allocations):
-        pick = choose(tx.fleet, ask_for(tx.fleet, server, demand, restrictions), strategy)
+        ask = ask_for(tx.fleet, server, demand, restrictions)
+        pick = choose(tx.fleet, dataclasses.replace(ask, effort=Effort()), strategy)
     if isinstance(pick, Refusal):
         return Outcome(Decision(refusal=pick))
     moved = replace(
