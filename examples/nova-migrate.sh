@@ -12,5 +12,12 @@ fi
 host=$(openstack hypervisor show -f value -c service_host -- "$BERTH_MOVE_TARGET")
 
 # From 2.30 on, Nova's own scheduler checks the host too.
-exec openstack --os-compute-api-version 2.30 server migrate \
+openstack --os-compute-api-version 2.30 server migrate \
     --live-migration --wait --host="$host" -- "$BERTH_MOVE_SERVER"
+
+# A migration that Nova rolls back leaves the instance active, which the client calls success.
+now=$(openstack server show -f value -c OS-EXT-SRV-ATTR:host -- "$BERTH_MOVE_SERVER")
+if [ "$now" != "$host" ]; then
+    echo "The instance is still on $now. See \`openstack server migration list\`." >&2
+    exit 1
+fi

@@ -5,28 +5,14 @@ import random
 import pytest
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.transaction import Transaction
 from berth.model.records import Rule
-from berth.model.specs import FleetSpec, Request
-from berth.model.validation import convert
 from berth.planner.capacity import capacity
 from berth.planner.effort import Effort
 from berth.planner.failure import survey
-from berth.scheduler.place import place, read_request
+from berth.scheduler.place import place
 from berth.scheduler.strategies import strategy_named
-from tests.planner.world import AVX2, Guest, Host, World, generate
-
-
-def fleet_of(**sections):
-    fleet = Fleet()
-    with Transaction(fleet) as tx:
-        apply_fleet(tx, convert(sections, FleetSpec), "p", "u")
-    return fleet
-
-
-def order_of(fleet, **request):
-    return read_request(fleet, convert({"name": "x", **request}, Request), "p", "u")
+from tests.planner.world import AVX2, Guest, Host, World, fleet_of, generate, order_of
 
 
 def answer(fleet, by=None, **request):

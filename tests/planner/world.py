@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.fleet_file import apply_fleet
+from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, TraitFilter
 from berth.model.names import DISABLED
 from berth.model.records import Aggregate, Group, Inventory, Membership, Provider, Rule, Server
+from berth.model.specs import FleetSpec, Request
+from berth.model.validation import convert
+from berth.scheduler.place import read_request
 
 AVX, AVX2 = "HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"
 CLASSES = ("VCPU", "MEMORY_MB")
@@ -183,6 +188,17 @@ class World:
                     loads = Counter(d for d, _ in {(d, self.unit(name)) for d, name in seats})
                     total += sum(max(load - rule.max, 0) for load in loads.values())
         return total
+
+
+def fleet_of(**sections):
+    fleet = Fleet()
+    with Transaction(fleet) as tx:
+        apply_fleet(tx, convert(sections, FleetSpec), "p", "u")
+    return fleet
+
+
+def order_of(fleet, **request):
+    return read_request(fleet, convert({"name": "x", **request}, Request), "p", "u")
 
 
 def generate(seed, hosts, guests, *, breaches=False):

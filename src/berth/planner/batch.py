@@ -1,13 +1,11 @@
 """Placing requests that are all known in advance: as many as possible, on the fewest hosts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from berth.fleet.arrays import Mask
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import by_provider_name
@@ -17,18 +15,15 @@ from berth.model.plans import MAX_BATCH, Batch, Ending, Figure, Leftover, Move, 
 from berth.model.records import Allocations, Server
 from berth.planner.effort import Effort
 from berth.planner.ejection import Ejection
-from berth.planner.packing import FewestHosts, Packing, row_of
+from berth.planner.greedy import construct, fit_order, place_order, rebuild
+from berth.planner.packing import Packing, row_of
 from berth.planner.repacking import repack
-from berth.planner.usage import enabled, fewest_hosts, free_of, used_of
-from berth.scheduler import wording
-from berth.scheduler.ask import Restriction
+from berth.planner.usage import enabled, fewest_hosts, used_of
 from berth.scheduler.choose import Pick
-from berth.scheduler.fill import fill
 from berth.scheduler.place import Order, book, read_request
-from berth.scheduler.room import cells
 
-_PATIENCE = 16  # Rounds in a row that may bring nothing.
-_DOMAINS_TRIED = 4
+_PATIENCE = 12  # Rounds in a row that may bring nothing.
+_REBUILDS = 25
 _SEARCHED_HOSTS = 120
 _ROUNDS_PER_SERVER = 20
 _MOST_ROUNDS = 2_500
@@ -53,7 +48,9 @@ def pack(
     packing = Packing(fleet, orders)
     before = int(packing.busy_before.sum())
     try:
-        _construct(packing)
+        started = effort.spent
+        construct(packing)
+        effort.set_aside((effort.spent - started) / 2)
         ended = _improve(packing, effort, any_hosts)
         outcomes = [_outcome(packing, index) for index in range(len(orders))]
         hosts = Figure("hosts in use", before, before + len(packing.opened()), _bound(packing))
@@ -95,84 +92,6 @@ def book_packed(tx: Transaction, order: Order, index: int, allocations: Allocati
     return book(tx, order, index, Pick(row, allocations, choice))
 
 
-def _construct(packing: Packing) -> None:
-    """Affinity groups first, while whole domains are free; then the choosiest and the largest."""
-    choices = [int(mask.sum()).bit_length() for mask in packing.eligible]
-
-    def hardest_first(order: int) -> tuple[int, float]:
-        kind = packing.kind[packing.first[order]]
-        return choices[kind], -packing.size[kind]
-
-    together: dict[str, list[int]] = defaultdict(list)
-    alone = []
-    for index in sorted(range(len(packing.orders)), key=hardest_first):
-        group = packing.orders[index].group
-        if group and any(rule.policy == "affinity" for rule in group.rules):
-            together[group.id].append(index)
-        else:
-            alone.append(index)
-    for orders in sorted(together.values(), key=len, reverse=True):
-        _place_group(packing, orders)
-    for index in alone:
-        _place(packing, index)
-    packing.keep()
-
-
-def _fill(packing: Packing, index: int, among: Mask | None = None) -> list[Allocations] | Refusal:
-    order, tx = packing.orders[index], Transaction(packing.fleet)
-    ask, first = order.ask(), packing.first[index]
-    if among is not None:
-        there = Restriction("group", among, wording.being("elsewhere"))
-        ask = replace(ask, restrictions=(*ask.restrictions, there))
-    picks = fill(
-        tx,
-        ask,
-        order.count,
-        FewestHosts(),
-        lambda n, pick: packing.write(tx, first + n, pick.allocations),
-    )
-    tx.rollback()
-    return picks if isinstance(picks, Refusal) else [pick.allocations for pick in picks]
-
-
-def _place(packing: Packing, index: int, among: Mask | None = None) -> bool:
-    if packing.orders[index].count == 1 and among is None:
-        packing.put_anywhere(packing.items_of(index))
-        return packing.first[index] in packing.allocations
-    outcome = _fill(packing, index, among)
-    if isinstance(outcome, Refusal):
-        return False
-    for item, allocations in zip(packing.items_of(index), outcome, strict=True):
-        packing.book(item, allocations)
-    return True
-
-
-def _place_group(packing: Packing, orders: list[int]) -> None:
-    """If the domain that its first member picks proves too small, try the roomiest few."""
-    group, fleet = packing.orders[orders[0]].group, packing.fleet
-    assert group is not None
-    packing.keep()
-    if all(_place(packing, index) for index in orders):
-        return
-    packing.revert()
-    cell = cells(fleet, [rule for rule in group.rules if rule.policy == "affinity"])
-    kinds = [packing.kind[item] for index in orders for item in packing.items_of(index)]
-    usable = packing.admitting(packing.first[orders[0]])
-    times = np.where(np.bincount(cell, usable), np.inf, 0)
-    for name, total in zip(packing.classes, packing.need[kinds].sum(axis=0), strict=True):
-        if total:
-            times = np.minimum(times, np.bincount(cell, free_of(fleet, name) * usable) / total)
-    placed: dict[int, int] = {}
-    for index in np.argsort(-times, kind="stable")[:_DOMAINS_TRIED].tolist():
-        fitted = [order for order in orders if _place(packing, order, cell == index)]
-        if len(fitted) == len(orders):
-            return
-        placed[index] = sum(packing.orders[order].count for order in fitted)
-        packing.revert()
-    for order in orders if placed else ():
-        _place(packing, order, cell == max(placed, key=placed.__getitem__))
-
-
 def _bound(packing: Packing) -> int:
     """The fewest hosts that could hold what is booked now."""
     fleet = packing.fleet
@@ -191,15 +110,26 @@ def _improve(packing: Packing, effort: Effort, any_hosts: bool) -> Ending:
             return "interrupted" if effort.stopped else "time_limit"
         if idle == _PATIENCE:
             break
-        if round_ % 2:
-            _eject(packing, effort, rng)
+        if round_ % 3 < 2:
+            (_eject if round_ % 3 else repack)(packing, effort, rng)
+            _settle(packing, effort)
+            _keep_unless_worse(packing, best)
         else:
-            repack(packing, effort, rng)
-        _settle(packing, effort)
+            for _ in range(_REBUILDS):
+                if effort.left:
+                    former = packing.score()
+                    rebuild(packing, rng)
+                    _keep_unless_worse(packing, former)
         idle = 0 if packing.score() < best else idle + 1
-        # An equal result is kept too: it gives the next round a new start.
-        packing.keep() if packing.score() <= best else packing.revert()
     return "settled"
+
+
+def _keep_unless_worse(packing: Packing, former: tuple[int, int]) -> None:
+    """An equal result is kept too: it gives the next round a new start."""
+    if packing.score() <= former:
+        packing.keep()
+    else:
+        packing.revert()
 
 
 def _eject(packing: Packing, effort: Effort, rng: np.random.Generator) -> None:
@@ -234,12 +164,12 @@ def _settle(packing: Packing, effort: Effort) -> None:
     packing.lift_partial()
     for index in np.unique(packing.order_of[packing.waiting()]).tolist():
         if effort.left:
-            _place(packing, index)
+            place_order(packing, index)
 
 
 def _outcome(packing: Packing, index: int) -> list[Allocations] | Refusal:
     if packing.first[index] not in packing.allocations:
-        outcome = _fill(packing, index)
+        outcome = fit_order(packing, index)
         if isinstance(outcome, Refusal):
             return outcome
         for item, allocations in zip(packing.items_of(index), outcome, strict=True):

@@ -27,6 +27,10 @@ class Effort:
     def left(self) -> float:
         return 0.0 if self.stopped else max(0.0, self._search_for - self.spent)
 
+    def set_aside(self, seconds: float) -> None:
+        """End the search this much sooner, for a result that is slow to put together."""
+        self._search_for -= seconds
+
     def stop(self) -> None:
         """Ask for the best plan so far."""
         self.stopped = True

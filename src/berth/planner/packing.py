@@ -51,6 +51,10 @@ class Packing:
         self.on: dict[int, set[int]] = defaultdict(set)
         self.busy_before = in_use(fleet)
         self._former: dict[int, Allocations | None] = {}
+        self.together: dict[str, list[int]] = {}  # The orders of each affinity group.
+        for index, order in enumerate(orders):
+            if order.group and any(rule.policy == "affinity" for rule in order.group.rules):
+                self.together.setdefault(order.group.id, []).append(index)
 
         keys = [_key(order) for order in orders]
         examples = dict(zip(keys, orders, strict=True))
@@ -72,6 +76,11 @@ class Packing:
 
     def order(self, item: int) -> Order:
         return self.orders[int(self.order_of[item])]
+
+    def is_loose(self, item: int) -> bool:
+        """Whether an item is in no affinity group."""
+        group = self.order(item).group
+        return group is None or group.id not in self.together
 
     def items_of(self, order: int) -> range:
         return range(self.first[order], self.first[order + 1])

@@ -50,19 +50,16 @@ def _busy(packing: Packing, row: int) -> bool:
 
 def _part(packing: Packing, rng: np.random.Generator) -> tuple[list[int], list[int]]:
     """Hosts and the items to lift from them, the lightly used most likely. Affinity groups stay."""
-
-    def loose(item: int) -> bool:
-        group = packing.order(item).group
-        return group is None or all(rule.policy != "affinity" for rule in group.rules)
-
     most = _WHOLE_UP_TO if len(packing.need) <= _WHOLE_UP_TO else _KINDS_IN_A_PART
-    waiting = [item for item in rng.permutation(packing.waiting()).tolist() if loose(item)]
+    waiting = [
+        item for item in rng.permutation(packing.waiting()).tolist() if packing.is_loose(item)
+    ]
     items = waiting if most == _WHOLE_UP_TO else waiting[: most // 3]
     kinds, used = set(packing.kind[items].tolist()), packing.used_hosts()
     hosts: list[int] = []
     room = (packing.room(used) / np.maximum(packing.need.max(axis=0), 1)).sum(axis=1)
     for index in np.argsort(rng.exponential(size=len(used)) / (room + 0.01) ** 2):
-        found = sorted(filter(loose, packing.on[used[index]]))
+        found = sorted(filter(packing.is_loose, packing.on[used[index]]))
         kinds.update(packing.kind[found].tolist())
         if len(kinds) > most and hosts:
             break

@@ -79,7 +79,9 @@ def search(aim: Aim) -> Plan:
     """Leaves the fleet as it was found."""
     draft = aim.draft
     try:
+        started = draft.effort.spent
         aim.advance()
+        draft.effort.set_aside((draft.effort.spent - started) / 4)
         ended = _improve(aim)
         steps, figures, left = draft.written(), aim.figures(), aim.left()
         return Plan(steps, tuple(figures), tuple(left), ended, round(draft.effort.spent, 2))
@@ -144,7 +146,10 @@ def _solve(aim: Aim, hosts: list[int], servers: list[str], seconds: float) -> tu
         wanted = {s: row for s, row in (targets | proposal).items() if row != draft.home(s)}
         ordered = replay(draft, wanted)
         if ordered:
-            aim.advance()
+            mark, proposed = draft.mark(), aim.score()
+            aim.advance()  # The proposal may have left moves to spare.
+            if aim.score() >= proposed:
+                draft.undo(mark)
             if (aim.score(), len(draft.moved)) < best:
                 return True, part.exhausted
         draft.restore(steps)
