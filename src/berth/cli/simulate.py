@@ -15,7 +15,9 @@ from berth.files.requests import read_requests
 from berth.files.writing import check_writable, write_file
 from berth.fleet.fleet import Fleet
 from berth.scheduler.place import Order
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.strategies import STRATEGIES, Strategy, strategy_named
+from berth.simulation.course import Course
+from berth.simulation.plot import Curve, draw, image_format
 from berth.simulation.replay import Step, load_fleet, read_steps, replay
 from berth.simulation.results import Result, Summary, summarise
 
@@ -24,8 +26,16 @@ def simulate(
     fleet: Annotated[Path, typer.Argument(metavar="FLEET", help="YAML, JSON or CSV.")],
     requests: Annotated[Path, typer.Argument(metavar="REQUESTS", help="JSON lines or CSV.")],
     strategy: Annotated[
-        str, typer.Option("--strategy", metavar="NAME", help="balanced, pack or spread.")
-    ] = "balanced",
+        str | None,
+        typer.Option("--strategy", metavar="NAME", help="balanced (the default), pack or spread."),
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Run every strategy, and show them side by side.")
+    ] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option("--plot", metavar="FILE", help="Draw refusals and use: .png, .svg or .pdf."),
+    ] = None,
     batch: Annotated[
         bool, typer.Option("--batch", help="See all requests at once, and use the fewest hosts.")
     ] = False,
@@ -40,31 +50,66 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Replay requests through the scheduler, with no server and no database."""
-    ranking = strategy_named(strategy)
+    chosen = strategy_named("balanced" if strategy is None else strategy)
+    if compare and (strategy or batch or out):
+        raise typer.BadParameter(
+            "it runs every strategy in turn, so leave out --strategy, --batch and --out.",
+            param_hint="--compare",
+        )
+    if plot and (batch or (out and out.resolve() == plot.resolve())):
+        raise typer.BadParameter(
+            "it draws requests as they come, so leave out --batch."
+            if batch
+            else "it names the same file as --out.",
+            param_hint="--plot",
+        )
     if time_limit is not None and not (batch and 0 < time_limit < math.inf):
         raise typer.BadParameter(
             "it needs --batch, and must be above 0.", param_hint="--time-limit"
         )
-    if out is not None:
-        check_writable(out, inputs=(fleet, requests))
+    for path in filter(None, (out, plot)):
+        check_writable(path, inputs=(fleet, requests))
+    plot_format = image_format(plot) if plot else ""
     with output.progress("Reading"):
         loaded = load_fleet(read_fleet(fleet))
         file = read_requests(requests, loaded.labels.keys())
         if batch:
             file.batch()
         steps = read_steps(loaded, file)
+    summaries, curves = [], []
     if batch:
-        strategy, (results, seconds) = "batch", _together(loaded, steps, time_limit or 10)
+        results, seconds = _together(loaded, steps, time_limit or 10)
+        summaries.append(summarise(loaded, results, "batch", seconds))
     else:
-        with output.progress("Placing", len(steps)) as advance:
-            results, seconds = replay(loaded, steps, ranking, advance)
+        for ranking in STRATEGIES.values() if compare else [chosen]:
+            own = Fleet(loaded.records()) if compare else loaded
+            curve, seconds = _in_turn(own, steps, ranking)
+            results = curve.results
+            curves.append(curve)
+            summaries.append(summarise(own, results, ranking.name, seconds))
     if out is not None:
         write_file(out, msgspec.json.Encoder().encode_lines(results))
-    summary = summarise(loaded, results, strategy, seconds)
+    if plot is not None:
+        title = output.plain(f"{requests.name} on {fleet.name}")
+        write_file(plot, draw(curves, title, plot_format))
     if json:
-        output.print_json(summary)
+        output.print_json({"summaries": summaries} if compare else summaries[0])
+    elif compare:
+        _show_comparison(summaries)
     else:
-        show_summary(summary)
+        show_summary(summaries[0])
+
+
+def _in_turn(fleet: Fleet, steps: list[Step], strategy: Strategy) -> tuple[Curve, float]:
+    course = Course(fleet, steps)
+    with output.progress(f"Placing by {strategy.name}", len(steps)) as show:
+
+        def advance(done: int) -> None:
+            course.advance()
+            show(done)
+
+        results, seconds = replay(fleet, steps, strategy, advance)
+    return Curve(strategy.name, results, course), seconds
 
 
 def _together(fleet: Fleet, steps: list[Step], seconds: float) -> tuple[list[Result], float]:
@@ -98,3 +143,23 @@ def show_summary(summary: Summary) -> None:
         output.say()
         output.say(f"First refusal: {first.name}, after {summary.placed_before_first_refusal:,}.")
         output.say("  ", first.message or "")
+
+
+def _show_comparison(summaries: list[Summary]) -> None:
+    causes = dict.fromkeys(cause for summary in summaries for cause in summary.refused_by_cause)
+    columns = [
+        {
+            "Placed": summary.placed,
+            "Refused": summary.refused,
+            **{f"  for {cause}": summary.refused_by_cause.get(cause, 0) for cause in causes},
+            "Placed before the first refusal": summary.placed_before_first_refusal,
+            f"Hosts in use, of {summary.hosts:,}": summary.hosts_used,
+            **{f"{name} in use": use_row(name, use)[-1] for name, use in summary.resources.items()},
+            "Decisions a second": round(summary.decisions_per_second),
+        }
+        for summary in summaries
+    ]
+    output.table(
+        ["Strategy", *(f">{summary.strategy}" for summary in summaries)],
+        ([label, *(column[label] for column in columns)] for label in columns[0]),
+    )
