@@ -1,12 +1,15 @@
 """`berth agent` and the CPU commands, against `berth serve`."""
 
 import json
+import os
 import shlex
 import subprocess
 import time
 
+import httpx
 import pytest
 
+from berth.agent.api import Api
 from tests.agent.machines import NEHALEM, linux_root
 from tests.cpu.samples import expected_sample, sample
 from tests.support.commands import Commands, use_environment
@@ -132,6 +135,30 @@ def test_nova_conf_gives_the_settings_and_leaves_the_provider_to_nova(berth, htt
         [*AVX, "HW_CPU_X86_INTEL_PCID", "HW_CPU_X86_TSX"],
         {},
     )
+
+
+def test_keystone_gives_the_address_and_the_token(berth, server, http, tmp_path, monkeypatch):
+    pytest.importorskip("keystoneauth1")
+    for name in "BERTH_URL", "BERTH_TOKEN", *(n for n in os.environ if n.startswith("OS_")):
+        monkeypatch.delenv(name)
+    agent = ("agent", "--once", "--keystone", "--name", "n1", "--root", linux_root(tmp_path))
+    assert "needs OS_AUTH_URL" in berth(*agent, status=1)
+    monkeypatch.setenv("OS_AUTH_URL", f"{server.url}/identity/v3")
+    monkeypatch.setenv("OS_AUTH_TYPE", "v3token")
+    assert "Keystone: " in berth(*agent, status=1)
+    monkeypatch.setenv("OS_TOKEN", "admin")
+    berth(*agent)
+    assert http.get("/hosts/n1/facts").json()["hypervisor_type"] == "linux"
+
+
+def test_a_refused_token_is_renewed_once():
+    def answer(request):
+        fresh = request.headers["x-auth-token"] == "new"
+        return httpx.Response(200 if fresh else 401, json=[])
+
+    transport = httpx.MockTransport(answer)
+    api = Api("http://placement.test", lambda fresh: "new" if fresh else "old", transport=transport)
+    assert api.get("/traits", list) == []
 
 
 @pytest.mark.parametrize(

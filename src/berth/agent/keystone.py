@@ -44,6 +44,8 @@ class Keystone:
                 interface=(interfaces or "internal,public").replace(",", " ").split(),
                 region_name=self._options.get("region_name"),
             )
+        if not found:
+            raise Invalid("Keystone's catalog has no placement endpoint. Give its --url.")
         return str(found)
 
 

@@ -7,6 +7,7 @@ import typer
 from berth.cli import demand, output
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
+from berth.model.agents import TraitRewrites
 from berth.model.specs import FlavorSpec
 from berth.model.validation import convert
 from berth.model.views import FlavorView
@@ -63,6 +64,44 @@ def delete(flavor: Flavor, url: Url = None, token: Token = None) -> None:
     with Client(url, token) as client:
         client.delete_flavor(flavor)
     output.say(f"Deleted {flavor}.")
+
+
+@app.command("to-traits")
+def to_traits(
+    flavors: Annotated[
+        list[str] | None, typer.Argument(metavar="[FLAVOR]...", help="Default: all.")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the change.")] = False,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Preview rewriting tests on capabilities:cpu_info:features to traits."""
+    with Client(url, token) as client:
+        spec = {"flavors": flavors or [], "apply": apply}
+        found = client.request("POST", "trait-rewrites", spec, into=TraitRewrites)
+    if json:
+        output.print_json(found)
+        return
+    output.table(
+        ["Flavor", "Test", "Traits", "Still tested", "Hosts", "Skipped, as"],
+        [
+            (
+                each.flavor,
+                each.test,
+                each.traits,
+                each.remaining_test,
+                f"{each.hosts_before:,} -> {each.hosts_after:,}",
+                each.skipped_because,
+            )
+            for each in found.rewrites
+        ],
+        empty="No flavor tests cpu_info:features.",
+        optional=("Still tested", "Skipped, as"),
+    )
+    if count := sum(each.skipped_because is None for each in found.rewrites):
+        preview = f"Flavors to rewrite: {count:,}. Add --apply to do so."
+        output.note(f"Flavors rewritten: {count:,}." if found.applied else preview)
 
 
 def _show(flavor: FlavorView, json: bool) -> None:

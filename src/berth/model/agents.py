@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from berth.model.specs import Amount, LabelConditions, Name, Spec, Text
+from berth.model.views import View
 
 MAX_CPU_FEATURES = 1_024
 MAX_HEARTBEAT_SECONDS = 3_600
@@ -40,3 +41,30 @@ class HostSelection(Spec, frozen=True):
 
     hosts: list[Name] = field(default_factory=list)
     labels: LabelConditions = field(default_factory=dict)
+
+
+class TraitRewriteSpec(Spec, frozen=True):
+    """The flavors to rewrite, or all if none is named. Without `apply`, this is a preview."""
+
+    flavors: list[Name] = field(default_factory=list)
+    apply: bool = False
+
+
+class TraitRewrite(View, frozen=True):
+    """A flavor's `test` on cpu_info:features becomes `traits` and the `remaining_test`.
+
+    The counts are of hosts that match the flavor's traits and capabilities.
+    """
+
+    flavor: str
+    test: str
+    traits: list[str]
+    remaining_test: str | None
+    hosts_before: int
+    hosts_after: int
+    skipped_because: str | None
+
+
+class TraitRewrites(View, frozen=True):
+    applied: bool
+    rewrites: list[TraitRewrite]

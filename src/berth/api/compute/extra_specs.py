@@ -43,7 +43,11 @@ def spelling_of(flavor: Flavor) -> Spelling:
     if to_demand(written) == flavor.demand:
         return written
     inert = {key: value for key, value in written.specs.items() if not _Reader().read(key, value)}
-    return derive(flavor.demand, inert)
+    derived = derive(flavor.demand, inert)
+    # A change of traits or labels alone leaves the sizes, swap and all, as they were written.
+    zeros = {k: v for k, v in written.specs.items() if k.startswith("resources:") and v == "0"}
+    same_sizes = msgspec.structs.replace(written, specs=zeros | derived.specs)
+    return same_sizes if to_demand(same_sizes) == flavor.demand else derived
 
 
 def to_demand(spelling: Spelling) -> Demand:

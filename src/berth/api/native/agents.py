@@ -2,8 +2,8 @@
 
 from berth.api.native.routing import Call, Routes
 from berth.cpu.baseline import Baseline
-from berth.model.agents import Facts, Heartbeat, HostSelection
-from berth.service import facts, liveness
+from berth.model.agents import Facts, Heartbeat, HostSelection, TraitRewrites, TraitRewriteSpec
+from berth.service import facts, liveness, trait_rewrites
 
 routes = Routes()
 
@@ -36,3 +36,9 @@ def retire_agent(call: Call, host: str) -> None:
 def cpu_baseline(call: Call, body: HostSelection) -> Baseline:
     """Find what hosts' CPUs have in common, which hold them back, and the best named model."""
     return facts.cpu_baseline(call.service, call.caller, body)
+
+
+@routes.post("/trait-rewrites")
+def rewrite_flavors(call: Call, body: TraitRewriteSpec) -> TraitRewrites:
+    """Preview or make the change from flavors' tests on cpu_info:features to traits."""
+    return trait_rewrites.rewrite_flavors(call.service, call.caller, body)
