@@ -101,6 +101,8 @@ def test_hosts_show_their_use_and_can_be_filtered(berth):
     ]
     found = berth.json("host list -l affinity_zone=!r1 -t !CUSTOM_FAST")["hosts"]
     assert [host["name"] for host in found] == ["n2"]
+    berth("host list -t !CUSTOM_FSAT")
+    assert "Did you mean CUSTOM_FAST?" in berth.errors
     page = berth("host show n1")
     assert "8 in all, ratio 2" in page
     assert rows(page)[-1][:3] == ["a", "n1", "small"]
@@ -114,7 +116,7 @@ def test_hosts_are_disabled_enabled_and_deleted(berth):
     assert "2 are disabled" in berth.fails("server place a -f small", status=3)
     berth("host enable n2")
     assert berth.json("server place a -f small")["servers"][0]["host"] == "n2"
-    berth.fails("host delete n2")
+    berth.fails("host delete n1 n2")
     berth("host delete n1")
     assert [row[0] for row in rows(berth("host list"))] == ["NAME", "n2", "n3"]
 

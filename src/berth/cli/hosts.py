@@ -1,6 +1,7 @@
 """`berth host`."""
 
 from collections import Counter
+from collections.abc import Set
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from berth.cli.servers import server_table
 from berth.cli.usage import USE_HEADERS, use_row, used_of
 from berth.client import Client
 from berth.model.demand import LabelCondition, TraitFilter
+from berth.model.errors import did_you_mean, quoted
 from berth.model.records import Inventory
 from berth.model.views import HostView, InventoryView
 
@@ -45,7 +47,11 @@ def list_hosts(
         )
 
     with Client(url, token) as client:
-        hosts = list(filter(wanted, client.hosts()))
+        hosts = list(client.hosts())
+    _note_unknown("label", {c.key for c in labels}, {key for h in hosts for key in h.labels})
+    offered_traits = {name for h in hosts for provider in h.providers for name in provider.traits}
+    _note_unknown("trait", traits.names(), offered_traits)
+    hosts = list(filter(wanted, hosts))
     if json:
         output.print_json({"hosts": hosts})
         return
@@ -127,9 +133,15 @@ def disable(
 def delete(hosts: Hosts, url: Url = None, token: Token = None) -> None:
     """Delete hosts that hold no servers."""
     with Client(url, token) as client:
-        for host in _all_found(client, hosts):
+        # Those in use go first, so that their refusal comes before any change.
+        for host in sorted(_all_found(client, hosts), key=lambda host: not host.servers):
             client.delete_host(host.id)
             output.say(f"Deleted {host.name}.")
+
+
+def _note_unknown(noun: str, asked: Set[str], known: Set[str]) -> None:
+    for name in sorted(asked - known):
+        output.note(f"No host has the {noun} {quoted(name)}.{did_you_mean(name, known)}")
 
 
 def _all_found(client: Client, references: list[str]) -> list[HostView]:

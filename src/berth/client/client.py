@@ -1,5 +1,6 @@
 """The typed client. Anything that takes an id also takes a name."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -123,7 +124,7 @@ class Client:
                     raise self._unavailable(request, error, sent) from None
 
     def _unavailable(self, request: httpx.Request, error: Exception, sent: bool) -> Unavailable:
-        cause = str(error).rstrip(".") or "timed out"
+        cause = re.sub(r"^\[Errno -?\d+\] |\.$", "", str(error)) or "timed out"
         if not sent:
             advice = "Start it with `berth serve`, or name another with --url or BERTH_URL."
             if "CERTIFICATE" in cause:
