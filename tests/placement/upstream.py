@@ -3,14 +3,17 @@
 import os
 import socket
 import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
 
+from berth.integrations.placement.peer import Peer
+from berth.integrations.placement.reader import read_ledger
+from berth.integrations.placement.writer import write_ledger
 from tests.support.outside import environment
+from tests.support.ports import START_SECONDS
 
-REQUIREMENTS = ("openstack-placement==16.0.0", "gunicorn==27.0.1")
+REQUIREMENTS = ("openstack-placement==16.0.0", "gunicorn==27.0.1", "psycopg2-binary")
 
 
 @contextmanager
@@ -18,29 +21,32 @@ def gunicorn(bin_folder, application, folder, settings, listener=None):
     """Serve a WSGI application on a free port, and yield its URL."""
     with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        command = [bin_folder / "gunicorn", "--no-control-socket", "--timeout", "600"]
+        # Not as arguments, which Keystone would take for its own.
+        (folder / "gunicorn.conf.py").write_text(
+            f"wsgi_app = {application!r}\nbind = 'fd://{listener.fileno()}'\n"
+            "timeout = 600\ncontrol_socket_disable = True\n"
+        )
         with (folder / "server.log").open("w") as log:
             process = subprocess.Popen(
-                [*command, "--bind", f"fd://{listener.fileno()}", application],
+                [bin_folder / "gunicorn"],
+                cwd=folder,
                 env=os.environ | settings,
                 pass_fds=[listener.fileno()],
                 stdout=log,
                 stderr=log,
             )
     try:
-        while True:
-            assert process.poll() is None, (folder / "server.log").read_text()
-            with suppress(httpx.TransportError):
-                httpx.get(url, timeout=60)
-                break
-            time.sleep(0.1)
+        try:
+            httpx.get(url, timeout=START_SECONDS, trust_env=False)
+        except httpx.TransportError:
+            raise AssertionError((folder / "server.log").read_text()) from None
         yield url
     finally:
         process.terminate()
         process.wait()
 
 
-def placement(folder):
+def placement(folder, overrides=None):
     folder.mkdir(exist_ok=True)
     (folder / "placement.conf").touch()
     settings = {
@@ -51,5 +57,20 @@ def placement(folder):
         "OS_PLACEMENT_DATABASE__SYNC_ON_STARTUP": "true",
         # This shortcut ignores what is in use when two groups share a provider.
         "OS_WORKAROUNDS__OPTIMIZE_FOR_WIDE_PROVIDER_TREES": "false",
-    }
+    } | (overrides or {})
     return gunicorn(environment(*REQUIREMENTS), "placement.wsgi.api:application", folder, settings)
+
+
+def peer(url):
+    return Peer(str(url), str(url), "admin", progress=lambda *_: None)
+
+
+def contents(url):
+    with peer(url) as api:
+        return read_ledger(api)
+
+
+def fill(url, ledger):
+    """Make a Placement API hold this ledger and nothing else."""
+    with peer(url) as api:
+        write_ledger(api, ledger, read_ledger(api))

@@ -31,6 +31,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "agent": ("berth.cli.agent:agent", "Keep this host's inventory and CPU traits reported."),
     "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
     "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
+    "import": ("berth.cli.placement:importing", "Copy a running OpenStack Placement into Berth."),
+    "export": ("berth.cli.placement:exporting", "Copy Berth back into an OpenStack Placement."),
     "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),
 }
 

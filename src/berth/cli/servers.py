@@ -11,6 +11,7 @@ from berth.cli import demand, output
 from berth.cli.decisions import show_outcome
 from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
+from berth.cli.placement import explain_query
 from berth.client import Client
 from berth.model.errors import NoValidHost
 from berth.model.specs import Request
@@ -60,7 +61,13 @@ def place(
 
 
 def explain(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="What to call it.")] = "server",
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME|QUERY",
+            help="What to call it. Or a Placement query string, or a log line that holds one.",
+        ),
+    ] = "server",
     flavor: demand.Flavor = None,
     count: demand.Count = 1,
     resource: demand.Resources = None,
@@ -74,6 +81,11 @@ def explain(
     json: Json = False,
 ) -> None:
     """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
+    if "=" in name and ("resources" in name or not (flavor or resource or part)):
+        if any((flavor, count != 1, resource, trait, label, part, group, partition)):
+            raise typer.BadParameter("A query string is a whole request. Drop the other options.")
+        explain_query(name, url, token, json)
+        return
     fields = demand.demand_fields(resource, trait, label, part)
     request = _request(
         fields, name=name, flavor=flavor, count=count, group=group, partition=partition

@@ -96,7 +96,8 @@ class Peer:
         if reply.status_code in (401, 403):
             raise Forbidden(
                 f"{self.name} refused {call} with status {reply.status_code}."
-                " Give it an unexpired token that has the admin or service role."
+                " Give it an unexpired token that has the admin or service role"
+                " (--placement-token for Placement, --token for Berth)."
             )
         if not reply.is_success:
             kind = Conflict if reply.status_code == 409 else BerthError
