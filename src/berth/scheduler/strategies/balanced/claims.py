@@ -9,7 +9,7 @@ import numpy as np
 from berth.fleet.arrays import Ints, widened
 from berth.fleet.bookings import demand_of
 from berth.fleet.fleet import Fleet
-from berth.model.records import Aggregate, Group, Membership, Provider, Record, Server
+from berth.model.records import Group, Membership, Record, Server
 from berth.scheduler.strategies.balanced.shapes import Shape
 
 _Key = TypeVar("_Key")
@@ -46,7 +46,10 @@ class Spread:
 
 
 class Claims:
-    """`together[scope][band]` counts affinity members by domain; `apart[scope]` has the others."""
+    """`together[scope][band]` counts affinity members by domain; `apart[scope]` has the others.
+
+    Good until a host changes its domain.
+    """
 
     def __init__(self, fleet: Fleet) -> None:
         self.together: dict[str, dict[Shape, Ints]] = {}
@@ -54,7 +57,6 @@ class Claims:
         self._fleet = fleet
         self._claims: dict[str, list[_Claim]] = {}
         self._stale: set[str] = set(fleet.memberships)
-        self._relabelled = False
 
     def changed(self, old: Record | None, new: Record | None) -> None:
         record = new or old
@@ -63,18 +65,10 @@ class Claims:
                 self._stale.add(record.id)
             else:
                 self._stale.discard(record.id)
-        elif isinstance(record, Group):
-            if not (isinstance(old, Group) and new and old.rules == record.rules):
-                self._stale.update(self._fleet.in_group[record.id])
-        elif isinstance(record, Aggregate):
-            self._relabelled = True
-        elif isinstance(old, Provider) and isinstance(new, Provider):
-            self._relabelled |= (old.aggregates, old.parent) != (new.aggregates, new.parent)
+        elif isinstance(record, Group) and _rules(old) != _rules(new):
+            self._stale.update(self._fleet.in_group[record.id])
 
-    def refresh(self, *, pools_changed: bool) -> None:
-        if self._relabelled or pools_changed:
-            self.together, self.apart, self._claims = {}, {}, {}
-            self._stale, self._relabelled = set(self._fleet.memberships), False
+    def refresh(self) -> None:
         while self._stale:
             id_ = self._stale.pop()
             for claim in self._claims.pop(id_, ()):
@@ -120,6 +114,10 @@ class Claims:
             del bands[band]
             if not bands:
                 del self.together[scope]
+
+
+def _rules(record: Record | None) -> object:
+    return isinstance(record, Group) and record.rules
 
 
 @lru_cache(maxsize=4096)

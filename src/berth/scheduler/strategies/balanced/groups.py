@@ -1,15 +1,18 @@
 """Keeping room where groups may grow. Their rules leave them fewer domains than other servers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from berth.fleet.arrays import Floats, Ints, Rows
 from berth.fleet.occupancy import dense
-from berth.model.records import HOST_SCOPE, Rule
+from berth.model.records import Rule
 from berth.scheduler.ask import Case
 from berth.scheduler.room import slots
 from berth.scheduler.strategies.balanced.ledger import Ledger
 from berth.scheduler.strategies.balanced.outlook import Outlook
 from berth.scheduler.strategies.balanced.slots import Singles
+from berth.scheduler.strategies.balanced.trial import add_up
 
 # Against the worth of a lost slot, which is 1.
 _CLAIMED_SLOT = 3.0
@@ -21,25 +24,22 @@ _RIVALS = 0.2  # How much of what other groups hold counts against opening a gro
 _WIDE = 0.2  # Anti-affinity groups that need a smaller share of the domains can find their own.
 
 
+class _Held(NamedTuple):
+    """What groups hold under one scope: `sizes[i, domain]` of the leading band `bands[i]`."""
+
+    bands: list[int]
+    sizes: Floats
+    weight: float = 1.0
+
+
 def claim_costs(ledger: Ledger, outlook: Outlook, hosts: Rows, lost: Singles, of: Rows) -> Floats:
     """The cost of taking slots that groups may want. Host `i` loses `lost[:, of[i]]`."""
     costs = np.zeros(len(hosts))
-    claims = ledger.claims
-    for scope in sorted(claims.together.keys() | claims.apart.keys()):
-        for held, weight in _together(ledger, scope), _apart(ledger, scope):
-            if not held:
-                continue
-            room, total = ledger.room_by_domain(scope), _held_in_all(held, outlook)
-            claimed = np.flatnonzero(total)
-            total = total.take(claimed)
+    for scope in sorted(ledger.claims.together.keys() | ledger.claims.apart.keys()):
+        for held in filter(None, (each(ledger, outlook, scope) for each in (_together, _apart))):
+            prices = _prices(ledger.room_by_domain(scope), outlook, held)
             domains = ledger.fleet.labels.domains(scope).take(hosts)
-            prices = np.zeros(room.shape[1])
-            for band, members in held.items():
-                size = outlook.sizes[band]
-                risk = _risk(room[band].take(claimed) / (total / size + _GROWTH))
-                share = members.take(claimed) * size / total
-                prices[claimed] = _CLAIMED_SLOT * weight * size * share * risk
-                costs += prices.take(domains) * lost[band].take(of)
+            costs += add_up(prices.take(domains, 1) * lost.take(held.bands, 0).take(of, 1))
     return costs
 
 
@@ -71,47 +71,51 @@ def _opening_costs(ledger: Ledger, outlook: Outlook, case: Case, hosts: Rows, ru
     passed[hosts] = True
     domains, count = labels.domains(rule.scope), labels.domain_count(rule.scope)
     room = np.bincount(domains.take(hosts), slots(case, passed).take(hosts), count)
-    held, _ = _together(ledger, rule.scope)
-    rivals = _held_in_all(held, outlook) / outlook.size if held else 0
+    held = _together(ledger, outlook, rule.scope)
+    rivals = add_up(held.sizes) / outlook.size if held else 0
     costs: Floats = _OPENING * np.sqrt(np.sqrt((_RIVALS * rivals + _GROWTH) / (room + 1)))
     return costs
 
 
-def _together(ledger: Ledger, scope: str) -> tuple[dict[int, Ints], float]:
-    """By leading band, the members of affinity groups in each domain."""
-    members, held = ledger.claims.together.get(scope, {}), {}
-    count = ledger.fleet.labels.domain_count(scope)
-    for index, band in enumerate(ledger.bands):
-        if (by_domain := members.get(band.key)) is not None:
-            held[index] = np.zeros(count, np.int64)
-            held[index][: len(by_domain)] = by_domain[:count]
-    return held, 1.0
+def _together(ledger: Ledger, outlook: Outlook, scope: str) -> _Held | None:
+    """The members of affinity groups."""
+    members = ledger.claims.together.get(scope, {})
+    bands = [index for index, band in enumerate(ledger.bands) if band.key in members]
+    if not bands:
+        return None
+    counts = np.zeros((len(bands), ledger.fleet.labels.domain_count(scope)))
+    for row, index in zip(counts, bands, strict=True):
+        by_domain = members[ledger.bands[index].key][: len(row)]
+        row[: len(by_domain)] = by_domain
+    return _Held(bands, counts * outlook.sizes.take(bands)[:, None])
 
 
-def _apart(ledger: Ledger, scope: str) -> tuple[dict[int, Ints], float]:
-    """The same for anti-affinity groups, if they need so many domains that none may fill early."""
-    spread, labels = ledger.claims.apart.get(scope), ledger.fleet.labels
+def _apart(ledger: Ledger, outlook: Outlook, scope: str) -> _Held | None:
+    """The members of anti-affinity groups that need so many domains that none may fill early."""
+    spread = ledger.claims.apart.get(scope)
     if spread is None:
-        return {}, 0.0
-    domains = len(ledger.supply.hosts) if scope == HOST_SCOPE else len(labels.values(scope))
-    reach = min(spread.width() / max(domains, 1), 1.0)
+        return None
+    domains = ledger.domains_in_use(scope)
+    reach = min(spread.width() / domains, 1.0)
     if reach < _WIDE:
-        return {}, 0.0
-    held = {
-        index: np.full(labels.domain_count(scope), -(-spread.members[band.key] // max(domains, 1)))
-        for index, band in enumerate(ledger.bands)
-        if band.key in spread.members
-    }
-    return held, reach * reach
+        return None
+    members = np.array([spread.members[band.key] for band in ledger.bands])
+    bands = np.flatnonzero(members).tolist()
+    # Later members could go anywhere, so each domain is taken to hold an even share.
+    even = (members * outlook.sizes / domains).take(bands)[:, None]
+    sizes = even.repeat(ledger.fleet.labels.domain_count(scope), axis=1)
+    return _Held(bands, sizes, reach * reach) if bands else None
 
 
-def _held_in_all(held: dict[int, Ints], outlook: Outlook) -> Floats:
-    """By domain, in typical servers."""
-    total, *others = (members * outlook.sizes[band] for band, members in held.items())
-    for other in others:
-        total += other
-    held_in_all: Floats = total
-    return held_in_all
+def _prices(room: Ints, outlook: Outlook, held: _Held) -> Singles:
+    """By held band and domain, the price of a slot."""
+    claimed = np.flatnonzero(held.sizes.any(axis=0))
+    sizes, size = held.sizes.take(claimed, 1), outlook.sizes.take(held.bands)[:, None]
+    total = add_up(sizes)
+    cover = room.take(claimed, 1).take(held.bands, 0) / (total / size + _GROWTH)
+    prices = np.zeros(held.sizes.shape, np.float32)
+    prices[:, claimed] = _CLAIMED_SLOT * held.weight * size * (sizes / total) * _risk(cover)
+    return prices
 
 
 def _risk(cover: Floats) -> Floats:

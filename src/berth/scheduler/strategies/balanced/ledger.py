@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from berth.fleet.arrays import Ints, Rows, widened
 from berth.fleet.bookings import demand_of
 from berth.fleet.fleet import Fleet
-from berth.model.records import Provider, Record, Server
+from berth.model.records import Aggregate, Provider, Record, Server
 from berth.scheduler.strategies.balanced.claims import Claims
 from berth.scheduler.strategies.balanced.shapes import Band, Census
 from berth.scheduler.strategies.balanced.slots import Gauge
@@ -29,15 +29,20 @@ class Ledger:
         self.room: Ints = np.zeros(0, np.int64)
         self._census = Census(fleet.bookings)
         self._states = _States(fleet)
-        self._by_domain: dict[str, tuple[Rows, Ints]] = {}
+        self._by_domain: dict[str, Ints] = {}
         self._pools = set(fleet.columns.pools)
-        self._resupplied = False
+        self._domain_counts: dict[str, int] = {}
+        self._resupplied = self._relabelled = False
         self._clock = -1
-        fleet.watchers += [self._changed, self.claims.changed]
+        fleet.watchers.append(self._changed)
 
     def refresh(self) -> None:
         columns = self.fleet.columns
-        self.claims.refresh(pools_changed=self._pools != columns.pools)
+        if self._relabelled or self._pools != columns.pools:
+            self.claims = Claims(self.fleet)
+        self.claims.refresh()
+        if self._relabelled or self._resupplied:
+            self._relabelled, self._by_domain, self._domain_counts = False, {}, {}
         if self._resupplied:
             self._resupplied, self._pools = False, set(columns.pools)
             self.supply = Supply(columns)
@@ -59,13 +64,18 @@ class Ledger:
 
     def room_by_domain(self, scope: str) -> Ints:
         """Slots by band and domain."""
-        labels = self.fleet.labels
-        domains, count = labels.domains(scope), labels.domain_count(scope)
-        known = self._by_domain.get(scope)
-        if known is None or known[1].shape[1] != count or not np.array_equal(known[0], domains):
+        if scope not in self._by_domain:
+            domains, count = self.fleet.labels.domains(scope), self.fleet.labels.domain_count(scope)
             room = np.array([np.bincount(domains, slots, count) for slots in self.slots], np.int64)
-            known = self._by_domain[scope] = domains.copy(), room.reshape(-1, count)
-        return known[1]
+            self._by_domain[scope] = room.reshape(-1, count)
+        return self._by_domain[scope]
+
+    def domains_in_use(self, scope: str) -> int:
+        """How many domains have a host."""
+        if scope not in self._domain_counts:
+            domains = self.fleet.labels.domains(scope).take(self.supply.hosts)
+            self._domain_counts[scope] = max(len(np.unique(domains)), 1)
+        return self._domain_counts[scope]
 
     def _recount(self, hosts: Rows) -> None:
         if len(hosts) and self.gauge.shapes:
@@ -73,8 +83,8 @@ class Ledger:
             gain = slots.astype(np.int64) - self.slots[:, hosts]
             self.slots[:, hosts] = slots
             self.room += gain.sum(axis=1)
-            for domains, room in self._by_domain.values():
-                np.add.at(room.T, domains.take(hosts), gain.T)
+            for scope, room in self._by_domain.items():
+                np.add.at(room.T, self.fleet.labels.domains(scope).take(hosts), gain.T)
 
     def _change_shapes(self) -> None:
         shapes, hosts = [band.shape for band in self.bands], self.supply.hosts
@@ -90,6 +100,11 @@ class Ledger:
         self._by_domain.clear()
 
     def _changed(self, old: Record | None, new: Record | None) -> None:
+        self.claims.changed(old, new)
+        if isinstance(new or old, Aggregate):
+            self._relabelled = True
+        if isinstance(old, Provider) and isinstance(new, Provider):
+            self._relabelled |= (old.aggregates, old.parent) != (new.aggregates, new.parent)
         if isinstance(old, Server):
             self._census.count(demand_of(old), -1)
         if isinstance(new, Server):

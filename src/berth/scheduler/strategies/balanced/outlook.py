@@ -32,11 +32,14 @@ class Outlook:
         urgency = {name: share / fullest for name, share in fullness.items()}
         prices = {name: share / stocks[name].total_capacity for name, share in urgency.items()}
 
-        sizes, servers = np.ones(len(ledger.bands)), np.zeros(len(ledger.bands))
-        for index, band in enumerate(ledger.bands):
-            totals = {n: amount for n, amount in band.shape.totals().items() if n in supply.offers}
-            if totals.keys() <= prices.keys():
-                sizes[index], servers[index] = _priced(totals, prices), band.servers
+        sizes = np.zeros(len(ledger.bands))
+        servers = np.array([band.servers for band in ledger.bands], np.float64)
+        for name, amounts in ledger.gauge.totals.items():
+            if name in prices:
+                sizes += amounts * prices[name]
+            else:
+                servers *= amounts == 0
+        sizes[sizes == 0] = 1
         size = _priced(self.asked, prices) or 1.0
         typical = (float((sizes * servers).sum()) + size) / (float(servers.sum()) + 1)
         self.prices = {name: price / typical for name, price in prices.items()}
@@ -47,9 +50,7 @@ class Outlook:
         # A band's say is the servers that it has for each slot that it has left.
         say = servers * (ledger.room > 0) / (ledger.room + 1)
         self.slot_worth: Floats = _shares(say) * self.sizes
-        # Once a host's own resources run out, its GPUs or other devices are stranded.
-        strands = [bool(band.shape.whole and band.shape.part) for band in ledger.bands]
-        self.last_slot_worth: Floats = _shares(np.sqrt(servers)) * np.array(strands, np.bool_)
+        self.last_slot_worth: Floats = _shares(np.sqrt(servers)) * ledger.gauge.strands
         # A typical server's amounts, less of any class that is in no danger of running out.
         booked = _priced(used, self.prices)
         self.mix = {name: used[name] / booked * u * u * u for name, u in urgency.items()}

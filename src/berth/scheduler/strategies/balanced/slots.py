@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.fleet.arrays import Mask, Rows
+from berth.fleet.arrays import Floats, Mask, Rows
 from berth.scheduler.strategies.balanced.shapes import Amounts, Shape
 from berth.scheduler.strategies.balanced.supply import Supply
 
@@ -33,7 +33,12 @@ class Gauge:
         times = np.array([max(shape.times, 1) for shape in shapes], np.float32)
         self._times = times[:, None]
         self._several = np.flatnonzero(times > 1)
-        self._accepting = [supply.accepting(shape.trait_filter()) for shape in shapes]
+        filters = {shape.traits: shape.trait_filter() for shape in shapes}
+        self._accepting = [supply.accepting(traits) for traits in filters.values()]
+        self._filter_of = [list(filters).index(shape.traits) for shape in shapes]
+        self.totals = _by_class([tuple(shape.totals().items()) for shape in shapes], supply)
+        # Once a host's own resources run out, its GPUs or other devices are stranded.
+        self.strands = np.array([bool(shape.whole and shape.part) for shape in shapes], np.bool_)
         self.part_classes = tuple(self._per_part)
 
     def whole_free(self, hosts: Rows) -> dict[str, Singles]:
@@ -67,7 +72,7 @@ class Gauge:
 
     def accepts(self, hosts: Rows) -> Mask:
         """By shape and host, whether the host is enabled and has the traits."""
-        return np.array([mask[hosts] for mask in self._accepting]).reshape(-1, len(hosts))
+        return np.array([mask.take(hosts) for mask in self._accepting]).take(self._filter_of, 0)
 
     def _count_parts(self, each: dict[str, Singles]) -> Singles:
         parts, *others = (r[:, None, None] * (each[n] + 0.5) for n, r in self._per_part.items())
@@ -85,16 +90,20 @@ class Gauge:
         return slots
 
 
-def _reciprocals(amounts: list[Amounts], supply: Supply) -> dict[str, Singles]:
-    """By class, one over each shape's amount: infinite for a shape that needs none."""
-    table: dict[str, Singles] = {}
+def _by_class(amounts: list[Amounts], supply: Supply) -> dict[str, Floats]:
+    """Each shape's amount of each class."""
+    table: dict[str, Floats] = {}
     for index, pairs in enumerate(amounts):
         for name, amount in pairs:
             if name in supply.offers and amount:
-                if name not in table:
-                    table[name] = np.full(len(amounts), np.inf, np.float32)
-                table[name][index] = 1 / amount
-    return table
+                table.setdefault(name, np.zeros(len(amounts)))[index] = amount
+    return dict(sorted(table.items()))
+
+
+def _reciprocals(amounts: list[Amounts], supply: Supply) -> dict[str, Singles]:
+    """Infinite for a shape that needs none of a class."""
+    with np.errstate(divide="ignore"):
+        return {name: (1 / n).astype(np.float32) for name, n in _by_class(amounts, supply).items()}
 
 
 def _usable(free: NDArray[np.int64]) -> Singles:

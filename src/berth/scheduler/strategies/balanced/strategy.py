@@ -20,6 +20,8 @@ _RARE_CLASS = 2.0  # Against the worth of a lost slot, which is 1.
 _MOST_HOSTS_TRIED = 256
 _MOST_PROVIDERS_TRIED = 4096
 
+_NONE_TRIED: tuple[Rows, Rows] = np.zeros(0, np.intp), np.zeros((0, 0), np.intp)
+
 
 @dataclass(frozen=True)
 class Balanced:
@@ -31,6 +33,7 @@ class Balanced:
         firsts = ledger.firsts(hosts)
         tried = _shortlist(ledger, outlook, hosts, np.flatnonzero(firsts == np.arange(len(hosts))))
         trial = try_hosts(ledger, outlook, hosts.take(tried), _part_fits(case, outlook.shape))
+        desk.tried = hosts.take(tried), trial.providers
         # A host that was not tried counts as the worst that was; rules may still favour it.
         stand_in = np.full(len(hosts), trial.costs.argmax())
         stand_in[tried] = np.arange(len(tried))
@@ -48,21 +51,26 @@ class Balanced:
         if not need.is_part or need.resources != dict(outlook.shape.part):
             return fullest_first
         host = case.fleet.columns.root.take(providers[:1])
-        best = try_hosts(desk.ledger, outlook, host, need.fits).providers
+        tried, picks = desk.tried
+        best = picks.compress(tried == host, axis=1)
+        if not best.size:
+            best = try_hosts(desk.ledger, outlook, host, need.fits).providers
         costs: Floats = fullest_first - 2 * (best == providers).any(axis=0)
         return costs
 
 
 class _Desk:
-    """Keeps the outlook from choosing a host to choosing its providers."""
+    """Keeps the workings of a case from choosing a host to choosing its providers."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.ledger = Ledger(fleet)
+        self.tried = _NONE_TRIED
         self._last: tuple[Case, Outlook] | None = None
 
     def outlook(self, case: Case) -> Outlook:
         if self._last is None or self._last[0] is not case:
             self.ledger.refresh()
+            self.tried = _NONE_TRIED
             self._last = case, Outlook(self.ledger, Shape.of(case.ask.demand))
         return self._last[1]
 

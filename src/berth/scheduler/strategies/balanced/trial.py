@@ -60,16 +60,25 @@ def try_hosts(ledger: Ledger, outlook: Outlook, hosts: Rows, fits: Mask | None) 
     if outlook.last_slot_worth.any():
         last = (_LAST_SLOT * outlook.last_slot_worth).astype(np.float32)[:, None]
         by_band += last * ((after == 0) & (before > 0))
-    costs = np.zeros(len(rows))
-    for band_costs in by_band:  # In a set order, which `sum` does not promise.
-        costs += band_costs
-    # Ways are in order of host, and for each host fullest providers first.
-    order = np.lexsort((costs, ways.host))
-    best = order.take(np.searchsorted(ways.host, np.arange(len(hosts))))
+    costs = add_up(by_band)
+    best = np.arange(len(hosts))
+    if len(rows) > len(hosts):
+        # Ways are in order of host, and for each host fullest providers first.
+        starts = np.searchsorted(ways.host, best)
+        cheapest = np.flatnonzero(costs == np.minimum.reduceat(costs, starts).take(ways.host))
+        best = cheapest.take(np.searchsorted(cheapest, starts))
     costs = costs.take(best) + _MIX * _mix_lost(ledger, outlook, hosts)
     costs += _LEFT_OVER * outlook.per_host * left_over(ledger, outlook, hosts)
     providers = np.where(ways.takes, ways.providers, -1).take(best, axis=1)
     return Trial(costs, lost.take(best, axis=1), providers)
+
+
+def add_up(rows: Singles | Floats) -> Floats:
+    """The sum of some rows, added in a set order, which `sum` does not promise."""
+    total = np.zeros(rows.shape[1])
+    for row in rows.astype(np.float64, copy=False):
+        total += row
+    return total
 
 
 def left_over(ledger: Ledger, outlook: Outlook, hosts: Rows) -> Floats:
