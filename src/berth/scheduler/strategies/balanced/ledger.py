@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from berth.fleet.arrays import Ints, Rows, widened
 from berth.fleet.bookings import demand_of
 from berth.fleet.fleet import Fleet
-from berth.model.records import Aggregate, Provider, Record, Server
+from berth.model.records import Aggregate, Outage, Provider, Record, Server
 from berth.scheduler.strategies.balanced.claims import Claims
 from berth.scheduler.strategies.balanced.shapes import Band, Census
 from berth.scheduler.strategies.balanced.slots import Gauge
@@ -103,6 +103,8 @@ class Ledger:
         self.claims.changed(old, new)
         if isinstance(new or old, Aggregate):
             self._relabelled = True
+        if isinstance(new or old, Outage):
+            self._resupplied = True
         if isinstance(old, Provider) and isinstance(new, Provider):
             self._relabelled |= (old.aggregates, old.parent) != (new.aggregates, new.parent)
         if isinstance(old, Server):

@@ -13,7 +13,7 @@ _MOST_CACHED = 256
 
 
 class Supply:
-    """Good until a provider comes, goes, or changes its inventory, traits or parent."""
+    """Good until a provider comes, goes, is down, or changes inventory, traits or parent."""
 
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
@@ -30,12 +30,13 @@ class Supply:
         self._beside: dict[tuple[str, ...], frozenset[str]] = {}
 
     def accepting(self, traits: TraitFilter) -> Mask:
-        """The enabled hosts that meet these conditions somewhere in their trees."""
+        """The hosts in service that meet these conditions somewhere in their trees."""
         if traits not in self._accepting:
             if len(self._accepting) >= _MOST_CACHED:
                 self._accepting.clear()
             columns = self.columns
             found = columns.is_host & ~columns.has_any([DISABLED, *traits.forbidden])
+            found &= ~columns.down
             for options in traits.wanted():
                 found &= columns.roots_with(columns.has_any(options))
             self._accepting[traits] = found
