@@ -145,6 +145,8 @@ class Cloud:
             needs = Counter({(provider, k): n for k, n in _wanted(parts[0]["resources"]).items()})
             if needs <= amounts and self._have({provider}, parts[0].get("traits", [])):
                 yield from self._without_parts(parts[1:], amounts - needs, taken | {provider})
+                if len(parts) == parts.count(parts[0]):
+                    taken = taken | {provider}  # Like parts need not be tried in every order.
 
     def _have(self, providers: set[str], conditions: list[str]) -> bool:
         traits = set().union(*(self.traits[provider] for provider in providers))

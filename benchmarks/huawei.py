@@ -9,10 +9,9 @@ different partitions out of each other's racks.
 """
 
 import argparse
-import csv
-import gzip
-import json
 from pathlib import Path
+
+from benchmarks.traces import rows, write_files
 
 SEQUENCES = ("C1", "C2", "C3")
 RULES = {
@@ -24,9 +23,9 @@ RULES = {
 
 def hosts(trace: Path, racks: int | None = None) -> list[dict]:
     """Every host, or those of the first `racks` racks."""
-    rack_of = {row["host_id"]: int(row["rack_id"]) for row in _rows(trace, "topology_provider")}
+    rack_of = {row["host_id"]: int(row["rack_id"]) for row in rows(trace, "topology_provider")}
     found = []
-    for number, row in enumerate(_rows(trace, "PM_res")):
+    for number, row in enumerate(rows(trace, "PM_res")):
         name = f"host-{number}"
         if racks is not None and rack_of[name] >= racks:
             continue
@@ -45,7 +44,7 @@ def hosts(trace: Path, racks: int | None = None) -> list[dict]:
 def workload(trace: Path, sequence: str, *, grouped: bool = True) -> tuple[list[dict], list[dict]]:
     """The groups and the requests of one sequence."""
     groups, requests = {}, []
-    for number, row in enumerate(_rows(trace, f"VM_data_{sequence}")):
+    for number, row in enumerate(rows(trace, f"VM_data_{sequence}")):
         nodes = int(row["numa"])
         part = {"resources": _size(row["flavor_vcpus"], row["flavor_ram"], nodes)}
         request = {"name": f"vm-{number}", "parts": [part] * nodes}
@@ -63,11 +62,7 @@ def convert(
 ) -> tuple[Path, Path]:
     """Write one sequence's fleet file and requests file into `out`, and return their paths."""
     groups, requests = workload(trace, sequence, grouped=grouped)
-    out.mkdir(parents=True, exist_ok=True)
-    fleet_path, requests_path = out / f"{sequence}-fleet.json", out / f"{sequence}-requests.jsonl"
-    fleet_path.write_text(json.dumps({"hosts": hosts(trace, racks), "groups": groups}, indent=1))
-    requests_path.write_text("".join(f"{json.dumps(request)}\n" for request in requests))
-    return fleet_path, requests_path
+    return write_files(out, sequence, {"hosts": hosts(trace, racks), "groups": groups}, requests)
 
 
 def _size(cores: str, gigabytes: str, shares: int = 1) -> dict[str, int]:
@@ -75,11 +70,6 @@ def _size(cores: str, gigabytes: str, shares: int = 1) -> dict[str, int]:
     if any(amount % shares for amount in amounts.values()):
         raise ValueError(f"{amounts} does not divide among {shares} NUMA nodes")
     return {name: amount // shares for name, amount in amounts.items() if amount}
-
-
-def _rows(trace: Path, name: str) -> list[dict[str, str]]:
-    with gzip.open(trace / f"{name}.csv.gz", "rt", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def main() -> None:
