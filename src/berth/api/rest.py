@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
-from uuid import uuid4
 from wsgiref.types import WSGIApplication
 
 import falcon
@@ -25,6 +24,7 @@ from berth.model.errors import BerthError, Invalid, NotFound, quoted
 from berth.model.limits import PAGE_SIZE
 from berth.model.records import Role
 from berth.model.validation import convert, decode_json
+from berth.service import visit
 from berth.service.access import Caller
 from berth.service.service import Service
 
@@ -181,5 +181,5 @@ def create_app(
 
 
 def _identify(response: falcon.Response) -> None:
-    request_id = f"req-{uuid4()}"
+    request_id = visit.request_id()
     response.set_headers({"Openstack-Request-Id": request_id, "X-OpenStack-Request-Id": request_id})

@@ -52,7 +52,7 @@ def document(routes: list[Route]) -> dict[str, Any]:
             },
         }
         if route.documented_body:
-            required = any(f.required for f in msgspec.structs.fields(route.documented_body))
+            required = route.body is None or _needs_fields(route.body)
             operation["requestBody"] = {"required": required, **content(route.documented_body)}
         paths.setdefault(PREFIX + route.path, {})[route.method.lower()] = operation
     return {
@@ -68,6 +68,15 @@ def document(routes: list[Route]) -> dict[str, Any]:
             },
         },
     }
+
+
+def _needs_fields(body: Any) -> bool:
+    """An absent body is read as {}."""
+    try:
+        msgspec.convert({}, body)
+    except msgspec.ValidationError:
+        return True
+    return False
 
 
 def _reply_type(route: Route) -> Any:
