@@ -91,6 +91,7 @@ def test_the_example_decides_where_servers_are_booked(tmp_path):
                 http.post("/fleet", json=FLEET)
                 # Servers 1 to 5, each offered hosts [4, 3, 2, 1].
                 assert book(http, count=5) == (["n3", "n2", "n1", "n4", "n3"], "followed", {})
+            assert "External scheduler  Followed." in server.run("decision", "show", 1).stdout
     finally:
         example.kill()
         example.wait()
@@ -110,6 +111,7 @@ def test_the_request_is_in_opennebulas_format_and_units(berth):
         "HOST_IDS": [4, 3, 2],
         "VM_ATTRIBUTES": {"PROJECT": "admin", "SIZE": "small", "TIER": "gold"},
     }
+    assert http.get("/hosts/n3").json()["number"] == 3
     assert moving == pending | {"STATE": "ACTIVE", "HOST_ID": 3, "HOST_IDS": [4, 2]}
     assert exchange.headers["Authorization"] == "Bearer s3cret"
     assert latest(http) == ("fell_back", {"not_offered": 1})
@@ -248,21 +250,42 @@ def test_a_stalled_service_blocks_no_other_request(tmp_path):
         released.wait(200)
         return 4
 
-    tiny = {"name": "a", "resources": {"MEMORY_MB": 1}}
+    def post():
+        with server.http() as own:
+            return own.post("/servers", json={"name": "a", "resources": {"MEMORY_MB": 1}})
+
     with stub_service(answering(choose)) as url:
         flags = ("--external-scheduler", url, "--external-scheduler-timeout", 200)
         with Server(tmp_path, *flags) as server, server.http() as http:
             http.post("/fleet", json=FLEET)
             with ThreadPoolExecutor(MOST_CALLS) as pool:
-                stalled = [pool.submit(http.post, "/servers", json=tiny) for _ in range(MOST_CALLS)]
+                stalled = [pool.submit(post) for _ in range(MOST_CALLS)]
                 try:
                     assert all(arrived.acquire(timeout=100) for _ in stalled)
                     assert book(http)[1:] == ("fell_back", {"busy": 1})
+                    metrics = http.get(f"{server.url}/metrics").text
+                    assert 'berth_external_scheduler_faults_total{fault="busy"} 1.0' in metrics
                     assert not any(request.done() for request in stalled)
                 finally:
                     released.set()
             assert {request.result().json()["servers"][0]["host"] for request in stalled} == {"n4"}
     assert len(set(ids)) == MOST_CALLS
+
+
+def test_after_a_time_out_only_one_call_is_made_at_a_time(berth):
+    inner = []
+
+    def respond(exchange, body):
+        if json.loads(body)["VMS"][0]["ID"] == 1:
+            return exchange.rfile.read(1)
+        if not inner:
+            inner.append(book(http))
+        return in_turn(4)(exchange, body)
+
+    http = berth(respond, timeout=3)
+    assert book(http)[2] == {"timeout": 1}
+    book(http)
+    assert inner == [(["n1"], "fell_back", {"busy": 1})]
 
 
 def test_a_proxy_carries_the_call(berth):

@@ -1,6 +1,7 @@
 """POST /opennebula with a sync, against the fake OpenNebula's scheduler."""
 
 import json
+import random
 import threading
 from contextlib import ExitStack
 
@@ -41,7 +42,6 @@ def connect(tmp_path, auth_file, monkeypatch):
 
             scheduler = Scheduler(world, post, **sched_conf)
             scheduler.status = lambda: http.get("/opennebula").json()
-            scheduler.http = http
             return scheduler
 
         yield start
@@ -225,6 +225,27 @@ def test_a_rule_that_cannot_be_honoured_is_counted_and_shown(connect):
     ]
 
 
+def test_the_status_command_shows_it_all(tmp_path, auth_file):
+    with oned(world := crowded()) as url:
+        flags = ("--opennebula-url", url, "--opennebula-auth-file", auth_file)
+        with Server(tmp_path, *flags) as server, server.http(None, "") as http:
+            Scheduler(world, lambda body: http.post("/opennebula", content=body).content).run()
+            shown = " ".join(server.run("opennebula", "status", check=True).stdout.split())
+    assert "Held back 0 Not honoured 1" in shown
+    assert "VM 5 host " in shown
+    assert "1, 5 Group db of user 2 breaks anti-affinity by RACK." in shown
+
+
+def test_a_host_that_only_an_old_answer_fills_cannot_hold_a_vm(connect):
+    world = crowded(Host(2, memory=2 * GIB), more_vms=[Vm(2, memory=2048, hosts=[2])])
+    world.vms[5].state, world.vms[5].hosts = 2, [0, 1]
+    scheduler = connect(world, failing={2})
+    assert scheduler.cycle() == 0
+    world.vms[2].state, world.vms[5].state = 2, 1
+    scheduler.cycle()
+    assert world.vms[5].host != 2
+
+
 def test_a_hold_that_gave_way_is_counted(connect):
     scheduler = connect(crowded(more_vms=[Vm(2)]), failing={2})
     assert scheduler.cycle() == 1
@@ -243,6 +264,30 @@ def test_strict_vms_come_first_in_a_full_reply_and_the_rest_are_counted(connect)
     misses = scheduler.status()["misses"]
     assert sorted(miss["vm"] for miss in misses) == [18, 19]
     assert "Lower MAX_VM" in misses[0]["reason"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_with_a_parking_host_no_rule_is_broken(connect, monkeypatch, seed):
+    """More VMs than fit, arriving in waves, under any limits, with deploys that fail."""
+    chance = random.Random(seed)
+    monkeypatch.setattr(advisor, "_QUICK_SYNC_SECONDS", (-1, 600)[seed % 2])
+    limits = {"max_host": chance.choice([1, 3]), "max_dispatch": chance.choice([0, 3, 30])}
+    world = World([*racks(3, 3, cpu=800), Host(PARKING, cpu=0)])
+    settings = {f"opennebula_{name}": value for name, value in limits.items()}
+    scheduler = connect(world, settings, sent=SENT, **limits)
+    groups = [in_group(f"a{n}", BERTH_MAX=str(n % 2 + 1)) for n in range(3)]
+    groups += [*(in_group(f"b{n}", "affinity") for n in range(3)), {}]
+    for wave in range(0, 60, 12):
+        for number in range(wave, wave + 12):
+            said = chance.choice(groups) | {"USER_PRIORITY": str(chance.randint(0, 1))}
+            hosts = chance.sample(range(9), chance.randint(4, 9))
+            world.add(Vm(number, chance.choice([0.5, 1, 3]), attributes=said, hosts=hosts))
+        scheduler.failing = set(chance.sample(sorted(world.vms), 3))
+        for _ in range(3):
+            scheduler.cycle()
+            assert world.breaches() == []
+    assert 20 < sum(vm.host is not None for vm in world.vms.values()) < 60
+    assert scheduler.status()["missed"] == 0
 
 
 def test_rules_hold_while_syncs_fail(connect, auth_file):

@@ -88,6 +88,7 @@ def test_a_rule_that_needs_a_sync_is_counted_once(http):
         assert ask(http, strict, pending(2, [4])) == {1: 3, 2: 4}
     status = http.get("/opennebula").json()
     assert (status["sync"], status["missed"]) == (None, 1)
+    assert "berth_opennebula_rules_missed 1.0" in http.get("/metrics").text
     assert "--opennebula-url" in status["misses"][0]["reason"]
 
 

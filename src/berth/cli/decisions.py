@@ -8,7 +8,7 @@ import typer
 from berth.cli import output
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
-from berth.model.decisions import Choice, Refusal
+from berth.model.decisions import Choice, Consultation, Refusal
 from berth.model.views import DecisionView
 
 app = typer.Typer()
@@ -59,6 +59,7 @@ def show(
             "Project": decision.project,
             "Action": decision.action,
             "Strategy": decision.strategy,
+            "External scheduler": decision.external and _consulted(decision.external),
         }
     )
     output.say()
@@ -115,6 +116,14 @@ def _show_refusal(name: str, refusal: Refusal) -> None:
         output.table(
             ["Nearest", "Why not"], [(miss.host, miss.message) for miss in refusal.nearest]
         )
+
+
+def _consulted(consultation: Consultation) -> str:
+    outcomes = {"followed": "Followed.", "fell_back": "Berth chose.", "refused": "Berth refused."}
+    lapses = (
+        f"{lapse.message} ({lapse.fault}: {lapse.servers:,})" for lapse in consultation.lapses
+    )
+    return " ".join([outcomes[consultation.outcome], *lapses])
 
 
 def _fitting(choice: Choice) -> int:

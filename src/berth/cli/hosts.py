@@ -83,6 +83,7 @@ def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -
         {
             "Name": found.name,
             "Id": found.id,
+            "Number": str(found.number),
             "State": _state(found),
             "Silent since": found.silent_since,
             "Reason": found.disabled_reason,

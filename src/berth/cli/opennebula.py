@@ -9,10 +9,12 @@ from urllib.parse import quote
 
 import typer
 
+from berth.cli.options import Json, Token, Url
 from berth.integrations.opennebula import dispatch, protocol, setup
 from berth.integrations.opennebula.cloud import Cloud, Offer
 from berth.integrations.opennebula.protocol import Note, Plan
 from berth.model.errors import BerthError
+from berth.model.opennebula import Status, Sync
 
 if TYPE_CHECKING:
     from berth.scheduler.strategies import Strategy
@@ -143,10 +145,52 @@ def config(
     limits = settings.opennebula_max_host, settings.opennebula_max_dispatch, reply_bytes
     for line in setup.sched_conf(str(server), *limits):
         output.say(line)
+    if not (settings.opennebula_reply_bytes or home.is_loopback(address.host)):
+        output.note(
+            "Across a network only a short reply is safe. On the front-end MAX_VM is higher."
+        )
     if token:
         output.note("OpenNebula writes this address, token included, to sched.log.")
     elif settings.auth != "noauth2":
         output.note("Unless Berth runs with --auth noauth2, add --token with a service token.")
+
+
+@app.command()
+def status(url: Url = None, token: Token = None, json: Json = False) -> None:
+    """Show the sync, the VMs held back, and each hard rule that was not honoured (6.8, 6.10)."""
+    from berth.cli import output
+    from berth.client import Client
+
+    with Client(url, token) as client:
+        found = client.request("GET", f"{client.url}/opennebula", into=Status)
+    if json:
+        output.print_json(found)
+        return
+    output.details(
+        {**_sync_details(found.sync), "Held back": len(found.held), "Not honoured": found.missed}
+    )
+    for title, cases in ("Held back", found.held), ("Not honoured", found.misses):
+        if cases:
+            output.say()
+            rows = [(f"VM {case.vm}", f"host {case.host}", case.at, case.reason) for case in cases]
+            output.table([title, "Sent to", "Time", "Why"], rows)
+    if found.breaches:
+        output.say()
+        rows_now = [([str(vm) for vm in breach.vms], breach.message) for breach in found.breaches]
+        output.table(["VMs in breach now", "Why"], rows_now)
+
+
+def _sync_details(sync: Sync | None) -> dict[str, object]:
+    if sync is None:
+        return {"Synced": "no: start the server with --opennebula-url for groups and traits"}
+    parking = [str(host) for host in sync.parking_hosts]
+    return {
+        "Synced": sync.at or "not yet",
+        "Sync error": sync.error,
+        "Hosts": sync.hosts,
+        "VMs": sync.vms,
+        "Parking hosts": parking or "none, so a VM that no host suits may break its rule",
+    }
 
 
 def _strategy(name: str) -> "Strategy":

@@ -83,6 +83,7 @@ def host_view(fleet: Fleet, host: Provider) -> HostView:
         providers=providers,
         state="down" if outage else "up",
         silent_since=moment(outage.since) if outage else None,
+        number=host.number,
     )
 
 

@@ -32,7 +32,7 @@ class WaitingVm(Message, frozen=True):
     """`host_ids` are the candidates, best last. `host_id` is the host that a moving VM leaves."""
 
     id: Id
-    host_ids: list[Id]
+    host_ids: tuple[Id, ...]
     state: str = ""
     capacity: Capacity = Capacity()
     host_id: Annotated[int, Meta(ge=-1, le=MAX_AMOUNT)] | None = None

@@ -56,6 +56,7 @@ class HostView(View, frozen=True):
     providers: list[ProviderView]
     state: Literal["up", "down"] = "up"
     silent_since: datetime | None = None
+    number: int = 0  # Its id for an external scheduler.
 
 
 class FlavorView(View, frozen=True):

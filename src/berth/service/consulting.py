@@ -62,7 +62,7 @@ def offer_new(service: Service, tx: Transaction, order: Order) -> Offer | None:
         "group": order.group.name if order.group else None,
         "partition": order.partition,
     }
-    ids, capacity, vms = list(hosts), capacity_of(order.demand), []
+    ids, capacity, vms = tuple(hosts), capacity_of(order.demand), []
     for index in range(order.count):
         said = service.external.attributes({**fields, "name": order.name_of(index)}, order.metadata)
         vms.append(WaitingVm(tx.next_number(Server), ids, "PENDING", capacity, vm_attributes=said))
@@ -87,7 +87,7 @@ def offer_move(service: Service, fleet: Fleet, moved: Server, *more: Restriction
     }
     said = service.external.attributes(fields, moved.metadata or {})
     capacity, leaving = capacity_of(moved.demand), home.number if home else None
-    vm = WaitingVm(moved.number, list(hosts), "ACTIVE", capacity, leaving, said)
+    vm = WaitingVm(moved.number, tuple(hosts), "ACTIVE", capacity, leaving, said)
     return Offer(Question([vm]), hosts) if hosts else None
 
 

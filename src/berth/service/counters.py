@@ -9,6 +9,7 @@ import msgspec
 from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess, values
 from prometheus_client.registry import Collector
 
+from berth.model.decisions import Consultation
 from berth.model.journal import DECISIONS, Entry
 
 _SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -31,6 +32,12 @@ _decisions = Counter(
     ["action", "outcome", "cause"],
     registry=_registry,
 )
+_lapses = Counter(
+    "berth_external_scheduler_faults",
+    "Servers for which the external scheduler's answer could not be followed.",
+    ["fault"],
+    registry=_registry,
+)
 
 
 class _Refusal(msgspec.Struct):
@@ -40,6 +47,7 @@ class _Refusal(msgspec.Struct):
 class _Decision(msgspec.Struct):
     action: str
     refusal: _Refusal | None = None
+    external: Consultation | None = None
 
 
 def share_between_workers(folder: Path) -> None:
@@ -71,3 +79,5 @@ def count_decisions(entries: Iterable[Entry]) -> None:
             decision = msgspec.json.decode(entry.body, type=_Decision)
             labels = ("refused", decision.refusal.cause) if decision.refusal else ("placed", "")
             _decisions.labels(decision.action, *labels).inc()
+            for lapse in decision.external.lapses if decision.external else ():
+                _lapses.labels(lapse.fault).inc(lapse.servers)

@@ -12,7 +12,7 @@ from berth.model.decisions import Fault
 from berth.model.demand import Demand
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.external import Answer, Capacity, Question
-from berth.model.limits import MAX_BODY_BYTES
+from berth.model.limits import MAX_BODY_BYTES, MAX_REQUESTS_UNDER_WAY
 from berth.model.validation import decode_json
 from berth.service.outbound import CallFailed, Endpoint
 from berth.settings import Settings
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 FIELDS = ("name", "project", "user", "flavor", "group", "partition")
 _METADATA = "metadata"
-MOST_CALLS = 32  # Half of a worker's threads.
+MOST_CALLS = MAX_REQUESTS_UNDER_WAY // 2
 
 # By server number: the host that was named. Or else why there is no answer.
 Advice = dict[int, int | None] | Fault

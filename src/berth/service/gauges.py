@@ -6,8 +6,9 @@ import numpy as np
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from berth.fleet.fleet import Fleet
+from berth.model.journal import OPENNEBULA_MISSES
 from berth.model.names import DISABLED
-from berth.model.records import HOST_SCOPE, Group
+from berth.model.records import HOST_SCOPE, Group, Sequence
 from berth.service.service import Service
 
 _GROUPS_AT_A_TIME = 500
@@ -22,7 +23,13 @@ class FleetGauges:
             gauges = [_hosts(fleet), *_resources(fleet)]
             gauges.append(Gauge("berth_servers", "Servers booked.", len(fleet.servers)))
             group_ids = list(fleet.all(Group))
+            misses = fleet.all(Sequence).get(OPENNEBULA_MISSES)
         yield from gauges
+        yield Gauge(
+            "berth_opennebula_rules_missed",
+            "Times that a hard rule of an OpenNebula VM could not be honoured.",
+            misses.last if misses else 0,
+        )
         yield Gauge("berth_groups", "Server groups.", len(group_ids))
         yield Gauge(
             "berth_groups_in_breach", "Groups with a hard rule broken.", self._breaches(group_ids)

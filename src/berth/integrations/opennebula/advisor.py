@@ -125,10 +125,9 @@ class Advisor:
             proposals = spread(waiting, limits, recent, why)
         else:
             cloud, waiting = overlay(reading, waiting, page.proposals.values())
-            snapshot, fresh = Snapshot(cloud), reading.at >= asked_at
-            proposals = Cycle(
-                snapshot, self._strategy, waiting, limits, recent, fresh=fresh
-            ).answer()
+            just_read = reading.cloud.hosts if reading.at >= asked_at else {}
+            cycle = Cycle(Snapshot(cloud), self._strategy, waiting, limits, recent, just_read)
+            proposals = cycle.answer()
         now, synced = time.time(), reading.cloud.vms if reading else {}
         return [replace(new, at=now, synced=new.vm in synced) for new in proposals]
 

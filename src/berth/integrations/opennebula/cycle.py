@@ -7,10 +7,11 @@ with a good host if there is one, or else with a host on which the deploy will f
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
+from itertools import chain
 
 from msgspec.structs import replace
 
-from berth.integrations.opennebula.cloud import Offer, Vm
+from berth.integrations.opennebula.cloud import Host, Offer, Vm
 from berth.integrations.opennebula.companions import Companions
 from berth.integrations.opennebula.dispatch import Limits, Proposal, Tally, Waiting
 from berth.integrations.opennebula.placer import Placer
@@ -41,7 +42,7 @@ class _Offers(dict[int, Offer]):
 
 
 class Cycle:
-    """`waiting` is in dispatch order. `fresh` means that the snapshot was read for this request."""
+    """`waiting` is in dispatch order. `just_read` has the hosts, if read for this request."""
 
     def __init__(
         self,
@@ -50,10 +51,10 @@ class Cycle:
         waiting: Sequence[Waiting],
         limits: Limits,
         remembered: Mapping[int, Proposal],
-        *,
-        fresh: bool,
+        just_read: Mapping[int, Host],
     ) -> None:
-        self._snapshot, self._waiting, self._limits, self._fresh = snapshot, waiting, limits, fresh
+        self._snapshot, self._waiting, self._limits = snapshot, waiting, limits
+        self._just_read = just_read
         self._former = {vm: old.host for vm, old in remembered.items() if not old.held}
         self._placer = Placer(snapshot, strategy, _Offers(waiting))
         self._companions = Companions(self._placer, (entry.vm for entry in waiting))
@@ -101,9 +102,9 @@ class Cycle:
         if vm.id in self._refused or kind in self._hopeless:
             return
         reserved = placer.spots.get(vm.id)  # By the first of its companions.
-        if reserved and reserved.host not in tally.busy:
-            return
         if reserved:
+            if reserved.host not in tally.busy and self._former.get(vm.id) in (None, reserved.host):
+                return
             placer.unbook(vm)
         together, reason = self._companions.of(vm), None
         for restrictions in self._attempts(entry, tally, waits=strict or bool(reserved)):
@@ -149,7 +150,9 @@ class Cycle:
             elif deployed:
                 yield _Need.CHOICE, proposal
 
-    def _guard(self, vm: Vm, hosts: list[int], tally: Tally, *, reached: bool) -> Proposal | None:
+    def _guard(
+        self, vm: Vm, hosts: Sequence[int], tally: Tally, *, reached: bool
+    ) -> Proposal | None:
         reason = self._refused[vm.id]
         if (host := self._failing_host(vm, hosts, tally)) is not None:
             return Proposal.of(vm, host, held=reason)
@@ -158,28 +161,32 @@ class Cycle:
         spot = self._placer.place_regardless(vm)
         return Proposal.of(vm, spot.host if spot else hosts[-1], missed=reason)
 
-    def _failing_host(self, vm: Vm, hosts: list[int], tally: Tally) -> int | None:
+    def _failing_host(self, vm: Vm, hosts: Sequence[int], tally: Tally) -> int | None:
         """A host on which OpenNebula's own checks will stop the deploy, the surest kind first."""
         offered = self._placer.offers[vm.id].hosts
         # To name a disabled host is to say nothing.
         others = [host for host in self._snapshot.hosts if host.enabled and host.id not in offered]
-        for host in others:
-            if host.cpu < vm.cpu - 1 or host.memory < vm.memory - 1:  # 1: units were rounded.
-                return host.id
-        for host in others:
-            if host.id == vm.host:
-                return host.id
-        for host in others if self._fresh else ():
-            if (
-                host.cpu - host.cpu_used < vm.cpu - 1
-                or host.memory - host.memory_used < vm.memory - 2
-            ):
-                return host.id
+        certain = chain(
+            (host for host in others if _is_short(host.cpu, host.memory, vm)),
+            (host for host in others if host.id == vm.host),
+            (host for host in others if _is_full(self._just_read.get(host.id), vm)),
+        )
+        if (found := next(certain, None)) is not None:
+            return found.id
         # This fails only if the earlier deploy succeeds, so it must be a host that was offered.
         return next((host for host in reversed(hosts) if host in tally.busy), None)
+
+
+def _is_short(cpu: int, memory: int, vm: Vm) -> bool:
+    """By more than the rounding of units could explain."""
+    return cpu < vm.cpu - 1 or memory < vm.memory - 2
+
+
+def _is_full(host: Host | None, vm: Vm) -> bool:
+    return bool(host and _is_short(host.cpu - host.cpu_used, host.memory - host.memory_used, vm))
 
 
 def _kind(entry: Waiting) -> object:
     """Equal for VMs without groups that fit on the same hosts."""
     vm = entry.vm
-    return vm.cpu, vm.memory, vm.cpu_model, vm.cpu_features, vm.host, tuple(entry.hosts)
+    return vm.cpu, vm.memory, vm.cpu_model, vm.cpu_features, vm.host, entry.hosts

@@ -25,7 +25,7 @@ class Waiting(NamedTuple):
     """`hosts` are the candidates, best last. `described` says whether attributes were sent."""
 
     vm: Vm
-    hosts: list[int]
+    hosts: tuple[int, ...]
     described: bool
 
 
@@ -141,7 +141,7 @@ def _waiting(entry: WaitingVm) -> Waiting:
     )
     hosts = entry.host_ids
     if host is not None and host in hosts:
-        hosts = [other for other in hosts if other != host]
+        hosts = tuple(other for other in hosts if other != host)
     return Waiting(vm, hosts, described=vm.owner is not None)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import cast, get_args
 
 from msgspec import Struct
@@ -65,6 +66,12 @@ def is_strict(attributes: Mapping[str, str]) -> bool:
 
 def read_wish(attributes: Mapping[str, str]) -> Wish:
     """Raise `Invalid` for whatever is not understood: a misspelt rule must not pass for none."""
+    return _read_wish(tuple(attributes.items()))
+
+
+@lru_cache(maxsize=4096)
+def _read_wish(items: tuple[tuple[str, str], ...]) -> Wish:
+    attributes = dict(items)
     for name, value in attributes.items():
         if name not in ATTRIBUTES:
             raise Invalid(f"Unknown attribute {quoted(name)}.{did_you_mean(name, ATTRIBUTES)}")
