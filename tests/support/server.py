@@ -81,7 +81,14 @@ class InProcess:
         self.app = create_app(self.service)
 
     def http(self, token="admin", prefix="/berth/v1"):
-        return _client(f"http://berth.test{prefix}", token, transport=httpx.WSGITransport(self.app))
+        return _client(
+            f"http://berth.test{prefix}", token, transport=httpx.WSGITransport(self._call)
+        )
+
+    def _call(self, environ, start_response):
+        # A real server gives the path's bytes as Latin-1. HTTPX gives decoded text.
+        environ["PATH_INFO"] = environ["PATH_INFO"].encode().decode("latin-1")
+        return self.app(environ, start_response)
 
     def __enter__(self):
         return self

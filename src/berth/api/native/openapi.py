@@ -1,6 +1,7 @@
 """The OpenAPI document, made from the routes' annotations."""
 
 import inspect
+from functools import cache
 from importlib.metadata import version
 from typing import Any, get_args, get_origin
 
@@ -32,12 +33,12 @@ class ErrorReply(msgspec.Struct):
 
 
 def document(routes: list[Route]) -> dict[str, Any]:
-    schemas: dict[str, Any] = {}
+    # All in one call, which tells apart types of the same name.
+    kinds = [ErrorReply, *map(_reply_type, routes), *(route.documented_body for route in routes)]
+    described, schemas = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
 
     def content(kind: Any) -> dict[str, Any]:
-        (schema,), components = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
-        schemas.update(components)
-        return {"content": {"application/json": {"schema": schema}}}
+        return {"content": {"application/json": {"schema": described[kinds.index(kind)]}}}
 
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
@@ -79,6 +80,7 @@ def _needs_fields(body: Any) -> bool:
     return False
 
 
+@cache
 def _reply_type(route: Route) -> Any:
     if get_origin(route.returns) is not Page:
         return route.returns
