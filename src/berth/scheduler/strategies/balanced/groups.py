@@ -39,8 +39,18 @@ def claim_costs(ledger: Ledger, outlook: Outlook, hosts: Rows, lost: Singles, of
         for held in filter(None, (each(ledger, outlook, scope) for each in (_together, _apart))):
             prices = _prices(ledger.room_by_domain(scope), outlook, held)
             domains = ledger.fleet.labels.domains(scope).take(hosts)
-            costs += add_up(prices.take(domains, 1) * lost.take(held.bands, 0).take(of, 1))
+            costs += _charges(prices, domains, lost.take(held.bands, 0), of)
     return costs
+
+
+def _charges(prices: Singles, domains: Rows, lost: Singles, of: Rows) -> Floats:
+    """For each host, the price in its domain of the slots that it loses."""
+    # In a large fleet most hosts share one loss, and many domains have no price.
+    usual = np.bincount(of).argmax()
+    charges = add_up(prices * lost[:, usual, None]).take(domains)
+    others = np.flatnonzero((of != usual) & prices.any(axis=0).take(domains))
+    charges[others] = add_up(prices.take(domains.take(others), 1) * lost.take(of.take(others), 1))
+    return charges
 
 
 def own_group_costs(ledger: Ledger, outlook: Outlook, case: Case, hosts: Rows) -> Floats:

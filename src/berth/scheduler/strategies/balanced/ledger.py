@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.fleet.arrays import Ints, Rows, widened
+from berth.fleet.arrays import Ints, Rows
 from berth.fleet.bookings import demand_of
 from berth.fleet.fleet import Fleet
 from berth.model.records import Aggregate, Outage, Provider, Record, Server
 from berth.scheduler.strategies.balanced.claims import Claims
 from berth.scheduler.strategies.balanced.shapes import Band, Census
 from berth.scheduler.strategies.balanced.slots import Gauge
+from berth.scheduler.strategies.balanced.states import States
 from berth.scheduler.strategies.balanced.supply import Supply
 
 
@@ -28,7 +29,7 @@ class Ledger:
         self.slots: NDArray[np.int16] = np.zeros((0, len(fleet.columns)), np.int16)
         self.room: Ints = np.zeros(0, np.int64)
         self._census = Census(fleet.bookings)
-        self._states = _States(fleet)
+        self._states = States(fleet)
         self._by_domain: dict[str, Ints] = {}
         self._pools = set(fleet.columns.pools)
         self._domain_counts: dict[str, int] = {}
@@ -88,13 +89,14 @@ class Ledger:
 
     def _change_shapes(self) -> None:
         shapes, hosts = [band.shape for band in self.bands], self.supply.hosts
-        kept = dict(zip(self.gauge.shapes, self.slots, strict=True))
+        known = dict(zip(self.gauge.shapes, self.slots, strict=True))
         self.slots = np.zeros((len(shapes), len(self.fleet.columns)), np.int16)
+        if new := [shape for shape in shapes if shape not in known]:
+            measured = np.zeros_like(self.slots[: len(new)])
+            measured[:, hosts] = Gauge(new, self.supply).measure(hosts)
+            known.update(zip(new, measured, strict=True))
         for slots, shape in zip(self.slots, shapes, strict=True):
-            if shape in kept:
-                slots[:] = kept[shape]
-            else:
-                slots[hosts] = Gauge([shape], self.supply).measure(hosts)[0]
+            slots[:] = known[shape]
         self.gauge = Gauge(shapes, self.supply)
         self.room = self.slots.sum(axis=1, dtype=np.int64)
         self._by_domain.clear()
@@ -119,45 +121,3 @@ class Ledger:
 
 def _offer(record: Record | None) -> object:
     return isinstance(record, Provider) and (record.inventories, record.traits, record.parent)
-
-
-class _States:
-    """Numbers hosts so that those with equal traits and free amounts are judged only once."""
-
-    def __init__(self, fleet: Fleet) -> None:
-        self._columns = fleet.columns
-        self._numbers: dict[int, int] = {}
-        self._of_row: Rows = np.zeros(0, np.intp)
-        self._bereft: set[str] = set()
-
-    def forget(self, provider_id: str) -> None:
-        """Note a provider that may have lost a child, which leaves no mark on its own row."""
-        self._bereft.add(provider_id)
-
-    def update(self, hosts: Rows) -> None:
-        columns, numbers = self._columns, self._numbers
-        if len(self._of_row) < len(columns):
-            self._of_row = widened(self._of_row, len(columns) * 3 // 2)
-        bereft = [columns.root_of(id_) for id_ in self._bereft if id_ in columns.rows]
-        self._bereft.clear()
-        for host in {*hosts.tolist(), *bereft}:
-            state = hash(tuple(sorted(map(self._fingerprint, columns.subtree(host)))))
-            self._of_row[host] = numbers.setdefault(state, len(numbers))
-        if len(numbers) > 2 * len(columns) + 1024:
-            live, self._of_row = np.unique(self._of_row, return_inverse=True)
-            states = list(numbers)
-            self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
-
-    def firsts(self, hosts: Rows) -> Rows:
-        states = self._of_row.take(hosts)
-        first = np.full(len(self._numbers), len(hosts))
-        np.minimum.at(first, states, np.arange(len(hosts)))
-        return first.take(states)
-
-    def _fingerprint(self, row: int) -> int:
-        provider, stocks = self._columns.provider(row), self._columns.stocks
-        free = [
-            (name, str(stocks[name].free.item(row)), inventory.max_unit, inventory.capacity > 0)
-            for name, inventory in provider.inventories.items()
-        ]
-        return hash((provider.parent is None, provider.traits, frozenset(free)))
