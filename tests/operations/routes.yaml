@@ -30,7 +30,7 @@ PUT /berth/v1/hosts/{host}/facts: {role: service, body: {cpu_info: {arch: x86_64
 PUT /berth/v1/hosts/{host}/heartbeat: {role: service, body: {interval: 30}}
 DELETE /berth/v1/hosts/{host}/heartbeat: {role: service}
 POST /berth/v1/cpu-baseline: {role: service, body: {hosts: ["{host}"]}}
-POST /berth/v1/trait-rewrites: {role: admin, body: {}}
+POST /berth/v1/trait-rewrites: {role: admin, body: {apply: true}}
 GET /berth/v1/flavors: {role: reader}
 POST /berth/v1/flavors: {role: admin, body: {name: new, parts: [{resources: {VCPU: 1}}]}}
 GET /berth/v1/flavors/{flavor}: {role: reader}
