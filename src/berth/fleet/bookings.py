@@ -31,6 +31,9 @@ def demand_of(server: Server) -> Demand:
     """What a server asked for or, if it came through Placement, the sum of what it holds."""
     if server.demand is not None:
         return server.demand
+    if len(server.allocations) == 1:
+        (resources,) = server.allocations.values()
+        return Demand(resources)
     return Demand(Demand(parts=tuple(map(Part, server.allocations.values()))).totals())
 
 

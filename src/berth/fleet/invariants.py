@@ -1,6 +1,6 @@
 """The rules that every write must keep, whichever API it came through."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from berth.fleet.fleet import Fleet
@@ -50,7 +50,8 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
     _check_one_value_per_scope(fleet, before)
     if Server in before and not trusted:
         _check_capacity(fleet, before[Server])
-        _check_groups(fleet, before)
+        if not fleet.memberships.keys().isdisjoint(before[Server]):
+            _check_groups(fleet, before)
 
 
 def check_units(provider: Provider, name: str, amount: int) -> None:
@@ -107,13 +108,13 @@ def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
 
 
 def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
-    gained: Counter[tuple[str, str, int]] = Counter()
+    gained: defaultdict[tuple[str, str, int], int] = defaultdict(int)
     for id_, old in before.items():
         for server, sign in (old, -1), (fleet.servers.get(id_), +1):
             for provider_id, amounts in server.allocations.items() if server else ():
                 for name, amount in amounts.items():
                     gained[provider_id, name, amount] += sign
-    growth: Counter[tuple[str, str]] = Counter()
+    growth: defaultdict[tuple[str, str], int] = defaultdict(int)
     for (provider_id, name, amount), times in gained.items():
         growth[provider_id, name] += amount * times
         if times > 0:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 from berth.model.journal import KEPT, Entry
 from berth.store import codec, tables
 from berth.store.database import Database
+from berth.store.dialects.base import execute
 from berth.store.replica import Position
 
 LOG_LENGTH = 10_000
@@ -16,8 +17,10 @@ _MAX_LOG_BYTES = 4 << 20
 _PRUNE_EVERY = 256
 _DELETES_A_STATEMENT = 500
 
-_MOVE_HEAD = tables.head.update()
-_APPEND_LOG = tables.change_log.insert()
+_MOVE_HEAD = "UPDATE head SET revision = {0}, stamp = {0}"
+_APPEND_LOG = (
+    "INSERT INTO change_log (revision, stamp, parent_stamp, body) VALUES ({0}, {0}, {0}, {0})"
+)
 _DELETE = {
     name: table.delete().where(table.c.id.in_(bindparam("keys", expanding=True)))
     for name, table in tables.records.items()
@@ -57,8 +60,9 @@ def write(
 def move_head(connection: Connection, head: Position, log: str | None) -> Position:
     """With no `log` of what changed, every replica reloads."""
     new = Position(head.revision + 1, secrets.randbits(63))
-    connection.execute(_APPEND_LOG, {**new._asdict(), "parent_stamp": head.stamp, "body": log})
-    connection.execute(_MOVE_HEAD, new._asdict())
+    placeholder = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    execute(connection, _APPEND_LOG.format(placeholder), (*new, head.stamp, log))
+    execute(connection, _MOVE_HEAD.format(placeholder), tuple(new))
     return new
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from berth.model.errors import Invalid, Unavailable
 from berth.store.dialects import dialect_for
+from berth.store.dialects.base import execute
 
 T = TypeVar("T")
 
@@ -111,7 +112,7 @@ class Database:
 
     def _commit(self, connection: Connection, write: bool) -> None:
         try:
-            connection.exec_driver_sql("COMMIT")
+            execute(connection, "COMMIT")
         except self._errors as error:
             if not write or self.dialect.surely_not_committed(_cause(error)):
                 raise

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine
@@ -83,15 +84,27 @@ class Dialect(ABC):
         )
 
 
+def execute(connection: Connection, sql: str, values: Sequence[Any] | None = None) -> Any:
+    """Run a statement of every commit on the driver's own cursor, and return that.
+
+    SQLAlchemy would take longer over it than SQLite does. Errors are the driver's.
+    """
+    cursor = connection.connection.cursor()
+    cursor.execute(*((sql,) if values is None else (sql, values)))
+    return cursor
+
+
 def value_columns(table: Table) -> list[str]:
     return [column.name for column in table.columns if not column.primary_key]
 
 
+@cache
 def replace_on_conflict(table: Table) -> str:
     keys = ", ".join(column.name for column in table.primary_key)
     values = ", ".join(f"{name} = excluded.{name}" for name in value_columns(table))
     return f"ON CONFLICT ({keys}) DO UPDATE SET {values}"
 
 
+@cache
 def insert_into(table: Table) -> str:
     return f"INSERT INTO {table.name} ({', '.join(table.columns.keys())})"

@@ -10,6 +10,7 @@ from berth.store.dialects.base import (
     CONNECT_SECONDS,
     Dialect,
     Values,
+    execute,
     insert_into,
     replace_on_conflict,
 )
@@ -35,12 +36,13 @@ class PostgreSQL(Dialect):
         return engine
 
     def begin(self, connection: Connection, *, write: bool) -> None:
-        connection.exec_driver_sql(
+        execute(
+            connection,
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f"SET LOCAL lock_timeout = '{self.lock_wait}s';"
             f"SET LOCAL idle_in_transaction_session_timeout = '{self.lease}s'"
             if write
-            else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         )
 
     def put(self, connection: Connection, table: Table, rows: Values) -> None:
@@ -50,7 +52,7 @@ class PostgreSQL(Dialect):
         sql = f"{insert_into(table)} SELECT * FROM unnest({arrays}) {replace_on_conflict(table)}"
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             columns = zip(*rows[start : start + _ROWS_A_STATEMENT], strict=True)
-            connection.exec_driver_sql(sql, tuple(map(list, columns)))
+            execute(connection, sql, tuple(map(list, columns)))
 
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, event
-from sqlalchemy.exc import OperationalError
 
 from berth.model.errors import Invalid, Unavailable
-from berth.store.dialects.base import Dialect, Values, insert_into, replace_on_conflict
+from berth.store.dialects.base import Dialect, Values, execute, insert_into, replace_on_conflict
 
 _ROWS_A_STATEMENT = 200
 _WAL_WRITE_LOCK = "120"  # The byte of the -shm file that a writer locks.
@@ -61,7 +60,8 @@ class SQLite(Dialect):
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             part = rows[start : start + _ROWS_A_STATEMENT]
             values = ", ".join([one] * len(part))
-            connection.exec_driver_sql(
+            execute(
+                connection,
                 f"{insert_into(table)} VALUES {values} {replace_on_conflict(table)}",
                 tuple(chain.from_iterable(part)),
             )
@@ -103,10 +103,10 @@ class SQLite(Dialect):
         deadline = time.monotonic() + self.lock_wait
         while True:
             try:
-                connection.exec_driver_sql(statement).close()
+                execute(connection, statement).close()
                 return
-            except OperationalError as error:
-                if not _is_busy(error.orig) or time.monotonic() > deadline:
+            except sqlite3.OperationalError as error:
+                if not _is_busy(error) or time.monotonic() > deadline:
                     raise
             time.sleep(0.001)
 
