@@ -1,10 +1,12 @@
 """Plans and capacity through the native API, with the real search process."""
 
+import random
 import time
 from uuid import uuid4
 
 import pytest
 
+from berth.model.records import PlanStatus, PlanText
 from tests.support.server import InProcess
 
 FLEET = {
@@ -34,8 +36,10 @@ class Cloud:
             self.post(f"/servers/{server['id']}/move", host=host)
         return server["id"]
 
-    def plan(self, kind, **goal):
+    def plan(self, kind, *, stop=False, **goal):
         path = f"/plans/{self.post('/plans', kind=kind, **goal)['id']}"
+        if stop:
+            self.post(f"{path}/stop")
         while (view := self.http.get(path).json())["state"] == "planning":
             time.sleep(0.05)
         return path, view
@@ -160,6 +164,26 @@ def test_a_batch_is_booked_whole_or_not_at_all(cloud):
     assert cloud.http.post(f"{path}/begin", json={"step": 1}).status_code == 409
 
 
+def test_a_search_that_is_stopped_gives_its_best_plan_so_far(cloud):
+    rng, classes = random.Random(0), ("MEMORY_MB", "DISK_GB", "PCPU")
+    stock = dict.fromkeys(classes, 100)
+    cloud.post("/fleet", hosts=[{"name": f"m{n}", "resources": stock} for n in range(200)])
+    sizes = ({name: rng.randint(10, 50) for name in classes} for _ in range(300))
+    requests = [{"name": "a", "resources": size} for size in sizes]
+    _, view = cloud.plan("batch", stop=True, requests=requests, time_limit=600)
+    assert (view["plan"]["ended"], len(view["plan"]["steps"][0]["moves"])) == ("interrupted", 300)
+
+
+def test_a_search_whose_server_died_shows_as_failed(berth, cloud):
+    def orphan(tx):
+        tx.put(PlanText("7", '{"kind": "repair"}'))
+        tx.put(PlanStatus("7", 7, "repair", "p", "u", "planning", updated_at=tx.now - 600))
+
+    berth.service.store.write(orphan)
+    assert cloud.http.get("/plans/7").json()["state"] == "failed"
+    assert "Ask for the plan again" in cloud.http.post("/plans/7/begin", json={"step": 1}).text
+
+
 def test_a_server_of_novas_is_watched_and_not_booked(cloud):
     ids = {host["name"]: host["id"] for host in cloud.http.get("/hosts").json()["hosts"]}
     instance, migration = str(uuid4()), str(uuid4())
@@ -199,6 +223,7 @@ def test_a_server_of_novas_is_watched_and_not_booked(cloud):
             400,
             "Did you mean affinity_zone",
         ),
+        ({"kind": "drain", "names": ["rack-0"]}, 404, "Give the scope affinity_zone"),
         ({"kind": "drain", "names": []}, 400, "names"),
         ({"kind": "rebalance", "resources": ["VPCU"]}, 400, "Did you mean VCPU"),
         ({"kind": "rebalance", "time_limit": 1e9}, 400, "time_limit"),

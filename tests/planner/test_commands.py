@@ -97,7 +97,7 @@ def test_a_command_that_fails_is_rolled_back_and_one_that_crashes_is_resumed(ser
 
 
 def test_a_webhook_decides_by_its_status(server):
-    statuses, heard = [500, 504, 204], []
+    statuses, heard = [500, 504, 500], []
 
     class Mover(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -112,9 +112,11 @@ def test_a_webhook_decides_by_its_status(server):
         try:
             assert (server.run(*apply).returncode, used(server)) == (1, [2, 0, 0])
             assert (server.run(*apply).returncode, used(server)) == (1, [2, 2, 0])
-            assert (server.run(*apply, "--resume").returncode, used(server)) == (0, [0, 2, 0])
+            # The first call may have worked, so this failure frees nothing.
+            assert (server.run(*apply, "--resume").returncode, used(server)) == (1, [2, 2, 0])
         finally:
             mover.shutdown()
+    assert (server.run("plan", "confirm", plan, AWKWARD).returncode, used(server)) == (0, [0, 2, 0])
     assert heard[0]["allocations"] == {"n1": {"VCPU": 2}}
 
 

@@ -58,7 +58,7 @@ def show_plan(view: PlanView) -> None:
     if plan.figures:
         output.say()
         rows = ((f.name, *map(_number, (f.before, f.after, f.bound))) for f in plan.figures)
-        output.table(("", ">before", ">after", ">lower bound"), rows)
+        output.table(("figure", ">before", ">after", ">lower bound"), rows)
     if plan.left:
         output.say()
         shown = plan.left[:_MOST_LEFTOVERS]

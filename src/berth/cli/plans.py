@@ -16,7 +16,7 @@ from berth.client.applier import Applier, how_to_go_on
 from berth.client.client import path_of
 from berth.client.hooks import Hook, command_hook, webhook
 from berth.model.errors import Conflict, Invalid
-from berth.model.plans import AbortSpec, Move, PlanSummary, PlanView
+from berth.model.plans import AbortSpec, ConfirmSpec, Move, PlanSummary, PlanView
 
 app = typer.Typer()
 
@@ -191,6 +191,23 @@ def apply(
     _tell(status, f"Plan {status.id} is applied. {status.message}".strip(), json)
     if status.message:
         raise typer.Exit(NO_ROOM)
+
+
+@app.command()
+def confirm(
+    plan: PlanId,
+    server: Annotated[str, typer.Argument(metavar="SERVER", help="A name or an id.")],
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Say that a machine of the step under way has moved, when the applier could not tell."""
+    with Client(url, token) as client:
+        spec = ConfirmSpec(client.plan(plan).done + 1, client.server(server).id)
+        status = client.request("POST", path_of("plans", plan, "confirm"), spec, into=PlanSummary)
+    if spec.server in status.awaited:
+        raise Conflict("Nova has not finished moving its allocations.")
+    _tell(status, f"{status.done} of {status.steps} steps are done.", json)
 
 
 @app.command()

@@ -52,11 +52,12 @@ class Applier:
             if self.hook and not (errand.resumed and self._needs_no_hook(errand)):
                 self.hook(errand)
             return self._confirm(errand)
-        except MoveFailed as error:
+        except (MoveFailed, OutcomeUnknown) as error:
+            # A second call may fail just because the first one worked.
+            if isinstance(error, OutcomeUnknown) or errand.resumed:
+                raise OutcomeUnknown(f"{error} {how_to_go_on(self.view.id)}") from None
             reason = "".join(filter(str.isprintable, f"{error} {errand.name} has not moved."))
             raise MoveFailed(self._post("abort", AbortSpec(reason[:MAX_NAME])).message) from None
-        except OutcomeUnknown as error:
-            raise OutcomeUnknown(f"{error} {how_to_go_on(self.view.id)}") from None
 
     def _needs_no_hook(self, errand: Errand) -> bool:
         """Whether Nova has begun the move already, or the server is gone."""
@@ -79,6 +80,7 @@ class Applier:
 
 def how_to_go_on(plan: str) -> str:
     return (
-        f"The step is still under way. Go on with `berth plan apply {plan} --resume` or, "
-        f"if the machine has not moved, run `berth plan abort {plan}`."
+        f"The step is still under way. Try it again with `berth plan apply {plan} --resume`, "
+        f"or see where the machine is and run `berth plan confirm {plan} SERVER` if it moved, "
+        f"`berth plan abort {plan}` if not."
     )

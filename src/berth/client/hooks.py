@@ -103,9 +103,7 @@ def webhook(url: str, token: str | None, timeout: float) -> Hook:
             ) as reply:
                 status = reply.status_code
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            # After a crash, that leaves open what became of the first call.
-            kind = OutcomeUnknown if errand.resumed else MoveFailed
-            raise kind(f"The webhook cannot be reached: {error}.") from None
+            raise MoveFailed(f"The webhook cannot be reached: {error}.") from None
         except httpx.RequestError as error:
             raise OutcomeUnknown(f"The webhook gave no answer: {error}.") from None
         if status == httpx.codes.ACCEPTED or status in _GATEWAY_ERRORS:

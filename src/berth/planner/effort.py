@@ -27,6 +27,10 @@ class Effort:
     def left(self) -> float:
         return 0.0 if self.stopped else max(0.0, self._search_for - self.spent)
 
+    def allow(self, seconds: float) -> None:
+        """Leave at least this long, in case loading the fleet used up a short limit."""
+        self._search_for = max(self._search_for, self.spent + min(seconds, self.seconds / 2))
+
     def set_aside(self, seconds: float) -> None:
         """End the search this much sooner, for a result that is slow to put together."""
         self._search_for -= seconds

@@ -70,7 +70,7 @@ def drained_hosts(fleet: Fleet, goal: Drain) -> Mask:
         check_scope(fleet, goal.scope)
     for name in goal.names:
         if goal.scope == HOST_SCOPE:
-            rows = [columns.rows[find_host(fleet, name).id]]
+            rows = [_host_row(fleet, name)]
         else:
             aggregates = fleet.labels.aggregates_with(goal.scope, name)
             rows = [row for id_ in aggregates for row in columns.members(id_).tolist()]
@@ -79,6 +79,18 @@ def drained_hosts(fleet: Fleet, goal: Drain) -> Mask:
             raise NotFound(f"No host is in the {goal.scope} {quoted(name)}.{advice}")
         hosts[rows] = True
     return hosts & columns.is_host
+
+
+def _host_row(fleet: Fleet, name: str) -> int:
+    try:
+        return fleet.columns.rows[find_host(fleet, name).id]
+    except NotFound:
+        keys = fleet.labels.keys()
+        if scope := next((key for key in keys if fleet.labels.aggregates_with(key, name)), None):
+            raise NotFound(
+                f"{quoted(name)} is a domain, not a host. Give the scope {scope}."
+            ) from None
+        raise
 
 
 def repaired_groups(fleet: Fleet, goal: Repair) -> list[Group]:

@@ -9,14 +9,15 @@ from berth.planner.packing import Packing
 from berth.planner.patterns import Stock, cut
 from berth.planner.usage import enabled
 
-_WHOLE_UP_TO = 300  # Kinds of server.
+_KINDS_A_SECOND = 60  # About what the program can take on whole.
+_MOST_KINDS = 1_000
 _KINDS_IN_A_PART = 150
 _MOST_SORTS = 400
 
 
 def repack(packing: Packing, effort: Effort, rng: np.random.Generator) -> None:
     """The program sees only host totals, so whoever the scheduler turns down is left waiting."""
-    hosts, items = _part(packing, rng)
+    hosts, items = _part(packing, effort.left, rng)
     if not items or not packing.classes:
         return
     for item in items:
@@ -48,13 +49,16 @@ def _busy(packing: Packing, row: int) -> bool:
     return bool(packing.busy_before[row] or packing.on.get(row))
 
 
-def _part(packing: Packing, rng: np.random.Generator) -> tuple[list[int], list[int]]:
+def _part(
+    packing: Packing, seconds: float, rng: np.random.Generator
+) -> tuple[list[int], list[int]]:
     """Hosts and the items to lift from them, the lightly used most likely. Affinity groups stay."""
-    most = _WHOLE_UP_TO if len(packing.need) <= _WHOLE_UP_TO else _KINDS_IN_A_PART
+    whole = len(packing.need) <= min(max(seconds * _KINDS_A_SECOND, _KINDS_IN_A_PART), _MOST_KINDS)
+    most = len(packing.need) if whole else _KINDS_IN_A_PART
     waiting = [
         item for item in rng.permutation(packing.waiting()).tolist() if packing.is_loose(item)
     ]
-    items = waiting if most == _WHOLE_UP_TO else waiting[: most // 3]
+    items = waiting if whole else waiting[: most // 3]
     kinds, used = set(packing.kind[items].tolist()), packing.used_hosts()
     hosts: list[int] = []
     room = (packing.room(used) / np.maximum(packing.need.max(axis=0), 1)).sum(axis=1)

@@ -20,6 +20,7 @@ _MOST_SERVERS = 60
 _SECONDS_EACH = 1.0
 _PATIENCE = 100  # Neighbourhoods in a row that may bring nothing.
 _IMPORT_SECONDS = 0.7
+_HEURISTIC_SECONDS = 1.0
 
 
 class Aim(ABC):
@@ -79,6 +80,7 @@ def search(aim: Aim) -> Plan:
     """Leaves the fleet as it was found."""
     draft = aim.draft
     try:
+        draft.effort.allow(_HEURISTIC_SECONDS)
         started = draft.effort.spent
         aim.advance()
         draft.effort.set_aside((draft.effort.spent - started) / 4)
