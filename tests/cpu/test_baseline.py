@@ -57,6 +57,12 @@ def test_a_model_is_offered_without_mpx_and_says_what_linux_could_not_confirm():
     assert baseline([member("a", Cpu("x86_64", cpu, "Intel"))]).unconfirmed == ["mds-no"]
 
 
+def test_amd_without_nested_virtualization_keeps_its_model():
+    features = built_in_model("EPYC-Rome").features - {"svm", "npt", "nrip-save"}
+    found = baseline([member("a", Cpu("x86_64", features, "AMD"))])
+    assert (found.model, found.extra_flags) == ("EPYC-Rome", ["-npt", "-nrip-save", "-svm"])
+
+
 def test_mixed_vendors_get_no_vendors_own_flags():
     found = baseline(real("amd-zen3.cpuinfo", "intel-sapphirerapids.cpuinfo"))
     assert "avx2" in found.extra_flags

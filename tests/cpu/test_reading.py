@@ -74,6 +74,8 @@ def test_half_of_a_flag_is_not_taken_for_another(end):
         ('{"cpu": {"flags": ["sse2", ', "not valid JSON"),
         ('{"cpu": {"flags": [1]}}', "list of names"),
         ('[{"features": ["sse2"]}, {"features": ["avx"]}]', "several CPUs"),
+        ("Key,Value\ncpuid.AVX2,\ncpuid.AES,1\n", "'cpuid.AVX2' has no value"),
+        ("Key\ncpuid.AVX2\n", "lacks that column"),
         ('key = "cpuid.AES",\nvalue = "1"\nkey = "cpuid.AVX', "cut off"),
     ],
 )
@@ -188,6 +190,7 @@ VMWARE = {"Intel": 1, "SSE41": 1, "AVX": 1, "AVX2": 0, "PCLMULQDQ": 1, "MDCLEAR"
         "cpuid.{0}    cpuid.{0}    {1}",
         '"cpuid.{0}","cpuid.{0}","{1}"',
         "Key         : cpuid.{0}\nFeatureName : cpuid.{0}\nValue       : {1}\n",
+        "{1},cpuid.{0},cpuid.{0}",
         "json",
     ],
 )

@@ -16,10 +16,11 @@ from berth.model.errors import Invalid
 _HIDDEN_BY_LINUX = flag_set(
     """amd-psfd auto-ibrs core-capability fbsdp-no fsrc fsrs fzrm ibrs-all lfence-always-serializing
     mds-no no-nested-data-bp null-sel-clr-base pschange-mc-no psdp-no rdctl-no sbdr-ssdp-no
-    skip-l1dfl-vmentry stibp-always-on svme-addr-chk taa-no vnmi xfd"""
+    skip-l1dfl-vmentry stibp-always-on taa-no xfd"""
 )
-# Intel withdrew MPX, so its models of 2015 to 2019 are run with that switched off.
-_DISPENSABLE = frozenset({"mpx"})
+# A model is still worth running without these: MPX, which Intel withdrew, nested virtualization,
+# and what a hypervisor below may hide.
+_DISPENSABLE = flag_set("mpx npt nrip-save perfctr_core svm svme-addr-chk vme vnmi")
 _ONLY_FROM_LINUX = frozenset({"constant_tsc", "nopl", "rep_good"})
 # Numbered versions need a recent libvirt on every host, and QEMU has dropped the others.
 _NOT_OFFERED = re.compile(r".*-v\d+|Icelake-Client.*|cpu64-rhel\d")

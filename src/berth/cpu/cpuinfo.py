@@ -46,9 +46,8 @@ class _Lines:
         wrapped: list[str] = []
         for line in text.splitlines():
             key, colon, value = line.partition(":")
-            if colon or not line.strip():
-                self._unwrap(wrapped)
             if colon:
+                self._unwrap(wrapped)
                 self._add(" ".join(key.lower().split()), value.strip())
             elif self.last_key in ("flags", "features") and line.strip():
                 wrapped.append(line)

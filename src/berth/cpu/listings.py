@@ -21,7 +21,7 @@ from berth.cpu.flags import (
     spellings,
     vendor_name,
 )
-from berth.model.errors import Invalid
+from berth.model.errors import Invalid, quoted
 from berth.model.limits import MAX_AMOUNT
 from berth.model.validation import decode_json
 
@@ -34,7 +34,8 @@ _ALWAYS_ON_X86_64 = flag_set(
 )
 VMWARE_KEY = re.compile(r"\bcpuid\.(\w+)", re.IGNORECASE)
 _VMWARE_VALUE = re.compile(r"(?<![\w.])(0x[0-9a-f]{1,16}|\d{1,20}|true|false)\b", re.IGNORECASE)
-_VMWARE_VALUE_LINE = re.compile(r"^\W*value\b.*", re.IGNORECASE | re.MULTILINE)
+_VMWARE_FIRST_COLUMN = re.compile(r"^\W*(\w+)\W*$")
+_VMWARE_VALUE_LINE = re.compile(r"^[^\w\n]*value\b.*", re.IGNORECASE | re.MULTILINE)
 
 
 def read_json(text: str) -> Machine:
@@ -66,19 +67,31 @@ def read_json(text: str) -> Machine:
 
 def read_vmware(text: str) -> Cpu:
     """Read `cpuid.NAME` keys. A key's value is on its line, or on a later one called `value`."""
-    settings: list[tuple[str, bool | None]] = []
     pieces = VMWARE_KEY.split(text)
-    for name, after in zip(pieces[1::2], pieces[2::2], strict=True):
-        if settings and settings[-1] == (name, None):
-            settings.pop()  # The same name, as `key` and then as `featureName`.
-        places = [after.partition("\n")[0], *_VMWARE_VALUE_LINE.findall(after)]
-        settings.append((name, next((on for on in map(_is_on, places) if on is not None), None)))
-    if all(on is None for _, on in settings) and not re.search("[=:]", text):
+    names, between = pieces[1::2], pieces[::2]
+    if text.count("[") > text.count("]"):
+        raise cut_off("in its list of features")
+    if not "".join(between).strip():  # Bare keys, of the features that are on.
         if not text.endswith("\n"):
             raise cut_off("in its list of features")
-        return _vmware((name, True) for name, _ in settings)
-    if settings[-1][1] is None or text.count("[") > text.count("]"):
-        raise cut_off("in its list of features")
+        return _vmware((name, True) for name in names)
+    settings: list[tuple[str, bool | None]] = []
+    for index, name in enumerate(names):
+        before, after = between[index], between[index + 1]
+        places = [after.partition("\n")[0], *_VMWARE_VALUE_LINE.findall(after)]
+        if "\n" in before or index == 0:
+            places += _VMWARE_FIRST_COLUMN.findall(before.rpartition("\n")[2])
+        value = next((on for on in map(_is_on, places) if on is not None), None)
+        if settings and settings[-1][0] == name and None in (value, settings[-1][1]):
+            earlier = settings.pop()[1]  # The same name, as `key` and as `featureName`.
+            value = earlier if value is None else value
+        settings.append((name, value))
+    for name, value in settings:
+        if value is None:
+            raise Invalid(
+                f"{quoted(f'cpuid.{name}')} has no value such as 0 or 1. "
+                "The text is cut off, or lacks that column."
+            )
     return _vmware(settings)
 
 
