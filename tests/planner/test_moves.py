@@ -5,12 +5,21 @@ from msgspec.structs import replace
 from berth.fleet.transaction import Transaction
 from berth.model.plans import Drain, Rebalance, Repair
 from berth.model.records import Rule
-from berth.planner import steps
 from berth.planner.effort import Effort
 from berth.planner.moves import plan_moves
 from berth.scheduler.place import place
 from berth.scheduler.strategies import strategy_named
-from tests.planner.world import AVX, AVX2, Guest, Host, World, fleet_of, generate, order_of
+from tests.planner.world import (
+    AVX,
+    AVX2,
+    Guest,
+    Host,
+    World,
+    carry_out,
+    fleet_of,
+    generate,
+    order_of,
+)
 
 OLD, NEW = frozenset([AVX]), frozenset([AVX, AVX2])
 
@@ -22,14 +31,6 @@ def routes(plan):
 def booked(fleet, **request):
     with Transaction(fleet) as tx:
         return place(tx, order_of(fleet, **request), strategy_named("pack")).servers[0]
-
-
-def carry_out(fleet, plan):
-    for step in plan.steps:
-        with Transaction(fleet) as tx:
-            for server, allocations in steps.check_step(fleet, step).items():
-                steps.hold(tx, fleet.servers[server], allocations)
-                steps.confirm(tx, server)
 
 
 def test_a_guest_needs_the_cpu_traits_it_started_with_and_no_more():

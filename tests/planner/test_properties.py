@@ -2,11 +2,9 @@
 
 import pytest
 
-from berth.fleet.transaction import Transaction
 from berth.model.plans import Drain, Rebalance, Repair
-from berth.planner import steps
 from berth.planner.moves import plan_moves
-from tests.planner.world import generate
+from tests.planner.world import carry_out, generate
 
 QUICK = 25
 SMALL = [*range(QUICK), *(pytest.param(n, marks=pytest.mark.release) for n in range(QUICK, 400))]
@@ -20,14 +18,7 @@ def planned(world, goal):
     assert {record.id: record for record in fleet.records()} == before
     assert len(plan.moves) <= goal.max_moves
     state = world.replay(plan)
-    for step in plan.steps:
-        with Transaction(fleet) as tx:
-            for server, allocations in steps.check_step(fleet, step).items():
-                steps.hold(tx, fleet.servers[server], allocations)
-            tx.trusted = step.group is not None
-        for move in step.moves:
-            with Transaction(fleet) as tx:
-                steps.confirm(tx, move.server)
+    carry_out(fleet, plan)
     assert {id_: fleet.host_of(server).name for id_, server in fleet.servers.items()} == state
     return plan, state
 

@@ -13,6 +13,7 @@ from berth.model.names import DISABLED
 from berth.model.records import Aggregate, Group, Inventory, Membership, Provider, Rule, Server
 from berth.model.specs import FleetSpec, Request
 from berth.model.validation import convert
+from berth.planner import steps
 from berth.scheduler.place import read_request
 
 AVX, AVX2 = "HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"
@@ -151,14 +152,14 @@ class World:
             for group, rules in self.groups.items()
             if any(rule.policy == "affinity" for rule in rules) and len(self.members(group)) > 1
         ]
-        steps = [{name: target} for name in self.guests for target in targets]
+        options = [{name: target} for name in self.guests for target in targets]
         for gang in gangs:
-            steps += [
+            options += [
                 dict(zip(gang, hosts, strict=True)) for hosts in product(targets, repeat=len(gang))
             ]
         found, seen = [(self.start(), 0)], set()
         for state, moves in found:
-            for step in steps:
+            for step in options:
                 key = tuple((state | step).values())
                 if (
                     key not in seen
@@ -199,6 +200,18 @@ def fleet_of(**sections):
 
 def order_of(fleet, **request):
     return read_request(fleet, convert({"name": "x", **request}, Request), "p", "u")
+
+
+def carry_out(fleet, plan):
+    """As the applier does, with every write checked."""
+    for step in plan.steps:
+        with Transaction(fleet) as tx:
+            for server, allocations in steps.check_step(fleet, step).items():
+                steps.hold(tx, fleet.servers[server], allocations)
+            tx.trusted = step.group is not None
+        for move in step.moves:
+            with Transaction(fleet) as tx:
+                steps.confirm(tx, move.server)
 
 
 def generate(seed, hosts, guests, *, breaches=False):
