@@ -53,6 +53,17 @@ def test_an_affined_set_that_fits_nowhere_takes_nothing(drive):
     assert all("3 VMs that must stay together" in run.errors[vm] for vm in (1, 2, 3))
 
 
+def test_a_set_is_told_which_member_has_no_host(drive):
+    group = Group(0, {"a": role(1, 2, policy="AFFINED")})
+    run = drive(World([Host(0)], [Vm(1), Vm(2, template={"PCI": {"VENDOR": "1"}})], [group]))
+    assert "VM 2: No host fits. Of 1 host, 1 lacks the free PCI devices" in run.errors[1]
+
+
+def test_an_unreadable_role_stops_only_its_vms(drive):
+    run = drive(World([Host(0)], [Vm(1), Vm(2)], [Group(0, {"a": role(1, HOST_AFFINED=["n1"])})]))
+    assert (run.hosts, run.errors) == ({2: 0}, {1: "Role 'a': Expected a list of ids, not 'n1'."})
+
+
 def test_affinity_to_a_host_that_was_not_sent_is_refused(drive):
     group = Group(0, {"a": role(1, 2, policy="AFFINED")})
     run = drive(World([Host(0, state=4), Host(1)], [Vm(1, host=0), Vm(2)], [group]))

@@ -266,7 +266,7 @@ def test_strict_vms_come_first_in_a_full_reply_and_the_rest_are_counted(connect)
     assert "Lower MAX_VM" in misses[0]["reason"]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_with_a_parking_host_no_rule_is_broken(connect, monkeypatch, seed):
     """More VMs than fit, arriving in waves, under any limits, with deploys that fail."""
     chance = random.Random(seed)

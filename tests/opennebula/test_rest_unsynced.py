@@ -57,6 +57,11 @@ def test_vms_without_hosts_are_left_out(http):
     assert ask(http) == ask(http, pending(1, [])) == {}
 
 
+def test_one_absurd_vm_does_not_sink_the_request(http):
+    absurd = pending(1, [], CAPACITY={"CPU": 1e308, "MEMORY": 2**63 - 1, "DISK_SIZE": None})
+    assert ask(http, absurd, pending(2, [4])) == {2: 4}
+
+
 def test_no_more_than_max_dispatch_by_priority(http):
     vms = [pending(n, range(50)) for n in range(50)]
     vms[49]["VM_ATTRIBUTES"] = {"USER_PRIORITY": "9"}

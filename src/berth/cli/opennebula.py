@@ -57,7 +57,10 @@ AuthFile = Annotated[
 def place(
     strategy: StrategyName = "balanced", rpc_url: RpcUrl = None, auth_file: AuthFile = None
 ) -> None:
-    """Read a driver's input on stdin, and print a plan for the waiting VMs."""
+    """Place the waiting VMs (7.x).
+
+    Reads a scheduler driver's input on stdin, and prints a plan.
+    """
     from berth.integrations.opennebula import driver
 
     def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> Plan:
@@ -74,7 +77,10 @@ def optimize(
     rpc_url: RpcUrl = None,
     auth_file: AuthFile = None,
 ) -> None:
-    """Read a driver's input on stdin, and print migrations that improve a cluster."""
+    """Mend broken rules, and balance or pack a cluster (7.x).
+
+    Reads a scheduler driver's input on stdin, and prints a plan of migrations.
+    """
     from berth.integrations.opennebula import optimizer
 
     def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> Plan:
@@ -94,7 +100,7 @@ def install(
     rpc_url: RpcUrl = None,
     auth_file: AuthFile = None,
 ) -> None:
-    """Install Berth as a scheduler driver of OpenNebula 7. Run it as oneadmin."""
+    """Install the scheduler driver (7.x). Run this as oneadmin."""
     from berth.cli import output
 
     shared = ["--strategy", _strategy(strategy).name]
@@ -125,7 +131,7 @@ def config(
         Path | None, typer.Option("--config", metavar="FILE", help="The server's settings file.")
     ] = None,
 ) -> None:
-    """Print the lines for sched.conf that make OpenNebula 6.8 or 6.10 ask Berth."""
+    """Print the lines to paste into sched.conf (6.8, 6.10)."""
     from berth import home
     from berth.cli import output
     from berth.service.outbound import check_url
@@ -157,7 +163,7 @@ def config(
 
 @app.command()
 def status(url: Url = None, token: Token = None, json: Json = False) -> None:
-    """Show the sync, the VMs held back, and each hard rule that was not honoured (6.8, 6.10)."""
+    """Show VMs held back and rules not honoured (6.8, 6.10)."""
     from berth.cli import output
     from berth.client import Client
 

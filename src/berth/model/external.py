@@ -12,7 +12,8 @@ from msgspec import Meta, Struct
 from berth.model.limits import MAX_AMOUNT
 
 Id = Annotated[int, Meta(ge=0, le=MAX_AMOUNT)]
-Size = Annotated[float, Meta(ge=0, le=2**53)]
+# No upper bound: one owner's absurd VM must not get everyone's request refused.
+Size = Annotated[int, Meta(ge=0)] | Annotated[float, Meta(ge=0)]
 
 
 class Message(Struct, frozen=True, rename="upper", omit_defaults=True, gc=False):
@@ -23,8 +24,8 @@ class Capacity(Message, frozen=True):
     """CPU is in cores, memory in KiB and disk in MiB."""
 
     cpu: Size | None = None
-    memory: Annotated[int, Meta(ge=0, le=2**53)] | Size | None = None
-    disk_size: Annotated[int, Meta(ge=0, le=2**53)] | Size | None = None
+    memory: Size | None = None
+    disk_size: Size | None = None
     disk: Size | None = None
 
 

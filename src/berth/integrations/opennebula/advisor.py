@@ -87,7 +87,8 @@ class Advisor:
             for _ in range(_ATTEMPTS):
                 page = self._ledger.latest()
                 proposals = self._decide(reading, waiting, limits, page, asked_at)
-                if reading and reading.at < asked_at and any(p.missed for p in proposals):
+                forced = any(proposal.missed and proposal.sent for proposal in proposals)
+                if forced and reading and reading.at < asked_at:
                     # Never break a rule on old news: a VM may have been deleted since.
                     reading = self._wait_for_sync(asked_at)
                     proposals = self._decide(reading, waiting, limits, page, asked_at)

@@ -61,6 +61,7 @@ class Role(Struct, frozen=True):
     vms: frozenset[int]
     only_hosts: frozenset[int]
     never_hosts: frozenset[int]
+    fault: str = ""  # Why its lists of hosts cannot be read.
 
 
 class VmGroup(Struct, frozen=True):
@@ -114,7 +115,7 @@ def amount(value: float) -> int:
 
 def hundredths(cores: float) -> int:
     """OpenNebula truncates. The nudge undoes binary rounding: 0.29 arrives as 0.28999999."""
-    return amount(cores * 100 + 0.01)
+    return amount(min(cores, MAX_AMOUNT) * 100 + 0.01)
 
 
 def mebibytes(kibibytes: int) -> int:

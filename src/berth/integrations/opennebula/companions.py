@@ -1,6 +1,6 @@
 """VMs that an affinity rule binds are placed together, so that the first leaves room for all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,15 +8,17 @@ from berth.fleet.arrays import Mask
 from berth.integrations.opennebula.cloud import Vm
 from berth.integrations.opennebula.placer import Placer
 from berth.integrations.opennebula.snapshot import CPU, MEMORY
-from berth.model.records import HOST_SCOPE, Rule
+from berth.model.records import Rule
 from berth.scheduler import wording
 from berth.scheduler.ask import Restriction
 from berth.scheduler.room import cells
 
 Bond = tuple[str, Rule]  # A group's id, and one of its hard affinity rules.
 
-# Decisions that may go to trying other domains, for one set of companions.
-_SPARE_DECISIONS = 1_000
+# Each set may try a few domains. Further tries come out of decisions that all sets share.
+_DOMAINS_TRIED = 3
+_SPARE_DECISIONS = 3_000
+_TOGETHER = "It must be placed together with others."
 
 
 class Companions:
@@ -24,6 +26,7 @@ class Companions:
 
     def __init__(self, placer: Placer, waiting: Iterable[Vm]) -> None:
         self._placer = placer
+        self._spare = _SPARE_DECISIONS
         self._bound: dict[Bond, list[Vm]] = {}
         for vm in waiting:
             if vm.id not in placer.snapshot.faults:
@@ -49,22 +52,27 @@ class Companions:
         if not others:
             outcome = placer.place(first, *for_first)
             return outcome if isinstance(outcome, str) else None
+        open_to = {vm.id: placer.open_to(vm) for vm in vms}
+        for vm in vms:
+            if placer.obstacle(vm) or not open_to[vm.id].any():
+                return f"{_TOGETHER} VM {vm.id}: {placer.place(vm)}"
         bonds = list(self._bonds(first))
-        untried: Mask = np.logical_and.reduce([self._roomy(bond) for bond in bonds])
+        untried: Mask = np.logical_and.reduce([self._roomy(bond, open_to) for bond in bonds])
         alike = cells(placer.snapshot.fleet, [rule for _, rule in bonds])
         phrase = wording.being(f"where the {len(vms):,} VMs that must stay together do not all fit")
-        reason = None
-        for _ in range(1 + _SPARE_DECISIONS // len(vms)):
+        failures: list[str] = []
+        while len(failures) < _DOMAINS_TRIED or self._spare > 0:
             spot = placer.place(first, *for_first, Restriction("group", untried, phrase))
             if isinstance(spot, str):
-                return reason or f"It must be placed together with others. VM {first.id}: {spot}"
-            failure = self._place_all(others)
-            if failure is None:
+                failures.append(f"VM {first.id}: {spot}")
+                break
+            if (failure := self._place_all(others)) is None:
                 return None
             placer.unbook(first)
+            failures.append(failure)
             untried &= alike != alike[placer.snapshot.rows[spot.host]]
-            reason = reason or f"It must be placed together with others. {failure}"
-        return reason
+            self._spare -= len(vms)
+        return f"{_TOGETHER} {failures[0]}"
 
     def _place_all(self, vms: Sequence[Vm]) -> str | None:
         for index, vm in enumerate(vms):
@@ -80,17 +88,16 @@ class Companions:
                 if rule.policy == "affinity" and not self._placer.occupancy(tie, rule).seats:
                     yield tie.group.id, rule
 
-    def _roomy(self, bond: Bond) -> Mask:
-        """The hosts whose domain has, in all, as much free as the members ask for."""
-        fleet, members, scope = self._placer.snapshot.fleet, self._bound[bond], bond[1].scope
-        domains = fleet.labels.domains(scope)
-        offered = [self._placer.offered(vm) for vm in members]
-        usable = (np.logical_and if scope == HOST_SCOPE else np.logical_or).reduce(offered)
-        roomy: Mask = usable.copy()
-        for name, sizes in (
-            (CPU, [vm.cpu for vm in members]),
-            (MEMORY, [vm.memory for vm in members]),
-        ):
+    def _roomy(self, bond: Bond, open_to: Mapping[int, Mask]) -> Mask:
+        """The hosts whose domain is open to each member, and has in all what they ask for."""
+        fleet, members = self._placer.snapshot.fleet, self._bound[bond]
+        domains = fleet.labels.domains(bond[1].scope)
+        masks = [open_to[vm.id] for vm in members]
+        roomy = np.logical_and.reduce([np.bincount(domains, mask) > 0 for mask in masks])
+        usable = np.logical_or.reduce(masks)
+        totals = {CPU: sum(vm.cpu for vm in members), MEMORY: sum(vm.memory for vm in members)}
+        for name, total in totals.items():
             free = np.maximum(fleet.columns.stock(name).free[: len(domains)], 0) * usable
-            roomy &= np.bincount(domains, free).take(domains) >= sum(sizes)
-        return roomy
+            roomy &= np.bincount(domains, free) >= total
+        hosts: Mask = roomy.take(domains)
+        return hosts

@@ -112,17 +112,17 @@ class Placer:
     def occupancy(self, tie: Tie, rule: Rule) -> Occupancy:
         return self._native.get(tie.group.id) or self._fleet.occupancy(tie.group.id, rule)
 
-    def offered(self, vm: Vm) -> Mask:
+    def _offered(self, vm: Vm) -> Mask:
         hosts = self.offers[vm.id].hosts
         if hosts not in self._masks:
             self._masks[hosts] = self.snapshot.mask(hosts)
         return self._masks[hosts]
 
-    def fixed_restrictions(self, vm: Vm) -> Iterator[Restriction]:
+    def _fixed_restrictions(self, vm: Vm) -> Iterator[Restriction]:
         """Those that no booking changes."""
         snapshot = self.snapshot
         barred = wording.being("ruled out by its requirements or access rights")
-        yield Restriction("labels", self.offered(vm), barred)
+        yield Restriction("labels", self._offered(vm), barred)
         if role := snapshot.roles.get(vm.id):
             phrase = wording.being(f"ruled out for role {role.name}")
             if role.only_hosts:
@@ -142,7 +142,7 @@ class Placer:
 
     def _ask(self, vm: Vm, more: Iterable[Restriction]) -> Ask:
         snapshot, member = self.snapshot, str(vm.id)
-        restrictions = [*self.fixed_restrictions(vm), *more]
+        restrictions = [*self._fixed_restrictions(vm), *more]
         if vm.host is not None:
             elsewhere = ~snapshot.mask([vm.host])
             restrictions.insert(0, Restriction("labels", elsewhere, wording.being("its own host")))

@@ -203,23 +203,22 @@ def _group(xml: Element) -> VmGroup:
         rules = child(xml, "TEMPLATE").findall(tag)
         return tuple(frozenset(map(str.strip, (rule.text or "").split(","))) for rule in rules)
 
-    roles = (
-        Role(
-            text(role, "NAME"),
-            text(role, "POLICY").upper(),
-            id_list(text(role, "VMS")),
-            id_list(text(role, "HOST_AFFINED")),
-            id_list(text(role, "HOST_ANTI_AFFINED")),
-        )
-        for role in child(xml, "ROLES").findall("ROLE")
-    )
     return VmGroup(
         integer(xml, "ID"),
         text(xml, "NAME"),
-        tuple(roles),
+        tuple(map(_role, child(xml, "ROLES").findall("ROLE"))),
         between_roles("AFFINED"),
         between_roles("ANTI_AFFINED"),
     )
+
+
+def _role(xml: Element) -> Role:
+    name, policy, vms = text(xml, "NAME"), text(xml, "POLICY").upper(), id_list(text(xml, "VMS"))
+    try:
+        only, never = id_list(text(xml, "HOST_AFFINED")), id_list(text(xml, "HOST_ANTI_AFFINED"))
+    except Invalid as error:  # As with a template, this stops only the role's own VMs.
+        return Role(name, policy, vms, frozenset(), frozenset(), f"Role {quoted(name)}: {error}")
+    return Role(name, policy, vms, only, never)
 
 
 def _datastore(xml: Element) -> Datastore:

@@ -47,7 +47,7 @@ class Snapshot:
         self.native_ties = ties_by_vm(cloud.groups)
         self.roles = {vm: role for g in cloud.groups for role in g.roles for vm in role.vms}
         self.wishes: dict[int, Wish] = {}
-        self.faults: dict[int, str] = {}
+        self.faults = {vm: role.fault for vm, role in self.roles.items() if role.fault}
         self.named_ties: dict[int, Tie] = {}
         self._keys = {key for host in self.hosts for key in host.attributes}
         self._read_wishes()
@@ -151,9 +151,13 @@ class Snapshot:
             if tie := self.named_ties.get(vm.id):
                 yield Membership(str(vm.id), tie.group.id, tie.partition)
         # What a host counts as used beyond the VMs in sight is one server that cannot be moved.
-        for host, (cpu, memory) in unseen.items():
+        # Its demand is that of their average, since a strategy learns sizes from what is booked.
+        for host in self.hosts:
+            cpu, memory = unseen[host.id]
             if rest := _resources(cpu, memory):
-                yield Server(f"rest/{host}", host, "", "", {str(host): rest}, origin="placement")
+                count = max(1, sum(vm not in self.cloud.vms for vm in host.vms))
+                mean = Demand({name: -(-total // count) for name, total in rest.items()})
+                yield Server(f"rest/{host.id}", host.id, "", "", {str(host.id): rest}, demand=mean)
 
 
 def _group_id(vm: Vm) -> str:

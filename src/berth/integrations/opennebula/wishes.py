@@ -66,12 +66,22 @@ def is_strict(attributes: Mapping[str, str]) -> bool:
 
 def read_wish(attributes: Mapping[str, str]) -> Wish:
     """Raise `Invalid` for whatever is not understood: a misspelt rule must not pass for none."""
-    return _read_wish(tuple(attributes.items()))
+    outcome = _wish_or_fault(tuple(attributes.items()))
+    if isinstance(outcome, str):
+        raise Invalid(outcome)
+    return outcome
 
 
-@lru_cache(maxsize=4096)
-def _read_wish(items: tuple[tuple[str, str], ...]) -> Wish:
-    attributes = dict(items)
+@lru_cache(maxsize=8192)
+def _wish_or_fault(items: tuple[tuple[str, str], ...]) -> Wish | str:
+    """The same VMs come back every cycle, and suggesting a spelling is slow."""
+    try:
+        return _wish(dict(items))
+    except Invalid as error:
+        return str(error)
+
+
+def _wish(attributes: Mapping[str, str]) -> Wish:
     for name, value in attributes.items():
         if name not in ATTRIBUTES:
             raise Invalid(f"Unknown attribute {quoted(name)}.{did_you_mean(name, ATTRIBUTES)}")
