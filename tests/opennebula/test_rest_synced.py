@@ -134,6 +134,16 @@ def test_a_repeat_gets_the_same_answer_and_is_not_counted_twice(connect):
     assert scheduler.status()["held"] == []
 
 
+def test_spare_answers_do_not_scatter_later_cycles(connect):
+    vms = [Vm(n, attributes=in_group(f"g{n}")) for n in range(6)]
+    scheduler = connect(
+        world := World(racks(1, 6), vms), {"opennebula_max_dispatch": 2}, max_dispatch=2
+    )
+    assert scheduler.run() == [2, 2, 2]
+    assert len(json.loads(scheduler.replies[0])["VMS"]) == 6
+    assert {vm.host for vm in world.vms.values()} == {0, 1}
+
+
 def test_max_host_and_max_dispatch_are_used_to_the_full(connect):
     settings = {"opennebula_max_host": 3, "opennebula_max_dispatch": 10}
     scheduler = connect(

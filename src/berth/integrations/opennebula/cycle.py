@@ -18,7 +18,7 @@ from berth.integrations.opennebula.placer import Placer
 from berth.integrations.opennebula.snapshot import Snapshot
 from berth.scheduler import wording
 from berth.scheduler.ask import Restriction
-from berth.scheduler.strategies import Strategy
+from berth.scheduler.strategies import Strategy, strategy_named
 
 NO_ROOM_IN_REPLY = "The reply had no room for it. Lower MAX_VM in sched.conf."
 
@@ -55,7 +55,9 @@ class Cycle:
     ) -> None:
         self._snapshot, self._waiting, self._limits = snapshot, waiting, limits
         self._just_read = just_read
-        self._former = {vm: old.host for vm, old in remembered.items() if not old.held}
+        self._former = {
+            vm: old.host for vm, old in remembered.items() if not (old.held or old.spare)
+        }
         self._placer = Placer(snapshot, strategy, _Offers(waiting))
         self._companions = Companions(self._placer, (entry.vm for entry in waiting))
         self._refused: dict[int, str] = {}
@@ -81,6 +83,9 @@ class Cycle:
         tally, start = Tally(self._limits), 0
         room = {True: self._limits.entries, False: self._limits.entries}  # By strictness.
         while start < len(self._waiting) and room[True]:
+            if not tally.left:
+                # The rest are spares, decided anew in their own cycle, so rank them cheaply.
+                self._placer.strategy = strategy_named("pack")
             # No more than can still be dispatched, so that their order takes nobody's turn.
             window = self._waiting[start : start + min(tally.left or room[True], room[True])]
             start += len(window)
@@ -146,7 +151,8 @@ class Cycle:
                 continue
             deployed = not proposal.held and tally.deploy(proposal.host)
             if strict:
-                yield _Need.SPARE if own_choice is None else _Need.GUARD, proposal
+                need = _Need.SPARE if own_choice is None else _Need.GUARD
+                yield need, replace(proposal, spare=not deployed)
             elif deployed:
                 yield _Need.CHOICE, proposal
 

@@ -47,6 +47,7 @@ class Proposal(Struct, frozen=True, omit_defaults=True, gc=False):
     held: str = ""
     missed: str = ""
     sent: bool = True
+    spare: bool = False  # Not expected to be dispatched in its cycle.
 
     @classmethod
     def of(cls, vm: Vm, host: int, *, held: str = "", missed: str = "") -> "Proposal":

@@ -41,9 +41,9 @@ class Placer:
         offers: Mapping[int, Offer],
         supplies: Supplies | None = None,
     ) -> None:
-        self.snapshot, self.offers = snapshot, offers
+        self.snapshot, self.strategy, self.offers = snapshot, strategy, offers
         self.spots: dict[int, Spot] = {}
-        self._fleet, self._strategy, self._supplies = snapshot.fleet, strategy, supplies
+        self._fleet, self._supplies = snapshot.fleet, supplies
         self._masks: dict[object, Mask] = {}
         self._native: dict[str, Occupancy] = {}
         self._out_of_sight: dict[str, Vm] = {}  # By group: a member on an unlisted host.
@@ -57,10 +57,10 @@ class Placer:
         if obstacle := self.obstacle(vm):
             return obstacle
         ask = self._ask(vm, more)
-        row = next(feasible_hosts(self._fleet, ask, self._strategy), None)
+        row = next(feasible_hosts(self._fleet, ask, self.strategy), None)
         if row is not None:
             return self._book(vm, row)
-        refusal = choose(self._fleet, ask, self._strategy)
+        refusal = choose(self._fleet, ask, self.strategy)
         assert isinstance(refusal, Refusal)
         # Owners read this, so it leaves out the nearest misses, which name hosts.
         counts = ", ".join(reason.message for reason in refusal.reasons)
@@ -73,7 +73,7 @@ class Placer:
         group = ask.group and replace(ask.group, rules=tuple(map(_softened, ask.group.rules)))
         for demand in ask.demand, Demand(ask.demand.resources):
             loose = Ask(demand, group, ask.partition, ask.member, ask.restrictions)
-            for row in feasible_hosts(self._fleet, loose, self._strategy):
+            for row in feasible_hosts(self._fleet, loose, self.strategy):
                 return self._book(vm, row)
         return None
 
