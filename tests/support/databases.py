@@ -3,7 +3,7 @@
     def test_it(tmp_path, database):
         with InProcess(tmp_path, db=database) as berth: ...
 
-`-k sqlite` picks the quickest. A test that stops or breaks a server takes `own_server`.
+`-k sqlite` picks the quickest. A test that stops or breaks a server runs its own `database_server`.
 """
 
 import contextlib
@@ -200,9 +200,3 @@ def new_database(tmp_path_factory):
 @pytest.fixture(params=DATABASES)
 def database(request, new_database):
     return new_database(request.param)
-
-
-@pytest.fixture(params=SERVERS)
-def own_server(request):
-    with database_server(request.param) as server:
-        yield server

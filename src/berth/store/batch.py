@@ -100,8 +100,8 @@ class Committer:
             if (happened := retrying(ask)) is not None:
                 return happened
         raise OutcomeUnknown(
-            f"{doubt.message} It is unknown whether this change was stored. Look before you "
-            "repeat it, or repeat it with the same Idempotency-Key."
+            f"{doubt.message} It is unknown whether this change was stored. "
+            "Look before you repeat it."
         )
 
     def _decide(self, batch: list[Job], head: Position) -> tuple[list[codec.Row], list[Entry]]:

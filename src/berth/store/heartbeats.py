@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Iterable
+from concurrent.futures import Future
 
 from sqlalchemy import false, func, select
 
-from berth.store.database import Database
+from berth.store.database import Database, retrying
 from berth.store.tables import heartbeats
 
 _COLUMNS = heartbeats.c
@@ -17,6 +18,7 @@ class Heartbeats:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: dict[str, tuple[str, int, int]] = {}
+        self._next: Future[None] = Future()  # The commit that will store those waiting.
         self._adding = threading.Lock()
         self._writing = threading.Lock()
 
@@ -24,19 +26,17 @@ class Heartbeats:
         """Return once it is stored. Those that arrive during a commit share the next one."""
         with self._adding:
             self._waiting[host] = host, now + period, period
+            stored = self._next
         with self._writing:
-            with self._adding:
-                rows, self._waiting = self._waiting, {}
-            if not rows:
-                return
-            try:
-                with self._database.transaction(write=True) as connection:
-                    # In one order, so that two replicas cannot deadlock.
-                    self._database.dialect.put(connection, heartbeats, sorted(rows.values()))
-            except BaseException:
-                with self._adding:  # The others who wait must not take theirs for stored.
-                    self._waiting = rows | self._waiting
-                raise
+            if not stored.done():
+                with self._adding:
+                    rows, self._waiting, self._next = self._waiting, {}, Future()
+                try:
+                    retrying(lambda: self._put(rows.values()))
+                    stored.set_result(None)
+                except BaseException as error:
+                    stored.set_exception(error)
+        stored.result()
 
     def forget(self, hosts: Iterable[str]) -> None:
         for host in hosts:
@@ -57,3 +57,8 @@ class Heartbeats:
         """Wait, or raise, as a heartbeat would now."""
         with self._database.transaction(write=True) as connection:
             connection.execute(heartbeats.delete().where(false()))
+
+    def _put(self, rows: Iterable[tuple[str, int, int]]) -> None:
+        with self._database.transaction(write=True) as connection:
+            # In one order, so that two replicas cannot deadlock.
+            self._database.dialect.put(connection, heartbeats, sorted(rows))
