@@ -27,6 +27,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
     "audit": ("berth.cli.audit:audit", "List who changed what."),
     "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),
+    "doctor": ("berth.cli.doctor:doctor", "Check a running Berth, and say what to mend."),
+    "db": ("berth.cli.db:app", "Back up, restore, copy or upgrade the database."),
     "simulate": ("berth.cli.simulate:simulate", "Replay requests on a fleet file, with no server."),
     "agent": ("berth.cli.agent:agent", "Keep this host's inventory and CPU traits reported."),
     "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from berth.fleet.fleet import Change
-from berth.model.errors import Invalid, TooLarge, quoted
+from berth.model.errors import Invalid, TooLarge, Unavailable, quoted
 from berth.model.journal import Entry
 from berth.model.records import KINDS, Record
 from berth.store.tables import MAX_KEY
@@ -57,6 +57,16 @@ def _check_row(key: str, size: int) -> None:
         raise Invalid(f"{quoted(key)} must have at most {MAX_KEY} characters, and no NUL.")
     if size > _MAX_BODY_BYTES:
         raise TooLarge(f"One record may take {_MAX_BODY_BYTES >> 20} MB at most.")
+
+
+def read_row(table: str, id_: str, body: str) -> Record:
+    try:
+        return DECODERS[table](body)
+    except msgspec.DecodeError as error:
+        raise Unavailable(
+            f"Row {quoted(id_)} of the table {table} is damaged: {error}. "
+            "Mend that row, or restore an earlier backup."
+        ) from None
 
 
 def encode_log(rows: Iterable[Row]) -> bytes:

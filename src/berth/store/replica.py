@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import msgspec
 from sqlalchemy import Connection, bindparam, select
 
 from berth.fleet.fleet import Change, Fleet
@@ -57,14 +56,7 @@ def read_records(connection: Connection) -> Iterator[Record]:
     """Everything, a page at a time: the text of a whole table might not fit beside the fleet."""
     for name, table in tables.records.items():
         for page in tables.pages(connection, table, _RECORD_PAGE):
-            for id_, body in page:
-                try:
-                    yield codec.DECODERS[name](body)
-                except msgspec.DecodeError as error:
-                    raise Unavailable(
-                        f"Row {id_!r} of the table {name} is damaged: {error}. "
-                        "Mend that row, or restore a backup."
-                    ) from None
+            yield from [codec.read_row(name, id_, body) for id_, body in page]
 
 
 class Replica:

@@ -8,14 +8,16 @@ from berth.model.errors import Conflict
 from berth.store import tables
 from berth.store.database import Database
 
-_ALEMBIC = "alembic_version"
+ALEMBIC = "alembic_version"
+_MIGRATIONS = "berth.store:migrations"
 
 
-def upgrade(database: Database, to: str = tables.VERSION) -> str | None:
+def upgrade(database: Database, to: str | None = None) -> str | None:
     """Create the schema in an empty database, or migrate an older one. Return its former version.
 
     Of several processes that do this at once, one migrates and the others wait.
     """
+    to = to or tables.VERSION
     with database.connect() as connection:
         found = version(database, connection)
     with database.connect(write=True) as connection:
@@ -34,8 +36,11 @@ def upgrade(database: Database, to: str = tables.VERSION) -> str | None:
         if (found := version(database, connection)) != to:
             if found is None:
                 _drop_half_made(database, connection)
+            else:
+                # Takes the write lock. The gap in the log makes waiting writers look again.
+                connection.execute(tables.head.update().values(revision=tables.head.c.revision + 1))
             config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "berth.store:migrations")
+            config.set_main_option("script_location", _MIGRATIONS)
             command.upgrade(config, to)
     return found
 
@@ -45,9 +50,9 @@ def version(database: Database, connection: Connection) -> str | None:
     names = set(inspect(connection).get_table_names())
     if not names:
         return None
-    ours = names <= {_ALEMBIC, *tables.metadata.tables}
-    if _ALEMBIC in names:
-        found = connection.exec_driver_sql(f"SELECT version_num FROM {_ALEMBIC}").scalar()
+    ours = names <= {ALEMBIC, *tables.metadata.tables}
+    if ALEMBIC in names:
+        found = connection.exec_driver_sql(f"SELECT version_num FROM {ALEMBIC}").scalar()
         if found is None and ours:
             return None  # MariaDB commits each CREATE TABLE, so a first start can stop half way.
         # Asked anew, as another process may have finished the schema since `names` was read.

@@ -10,7 +10,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Unavailable
 from berth.model.journal import Entry
-from berth.store import codec, schema, tables
+from berth.store import codec, comparison, schema, tables
 from berth.store.database import Database, retrying
 from berth.store.heartbeats import Heartbeats
 from berth.store.replica import Replica
@@ -59,6 +59,14 @@ class Store:
         self._replica.refresh()
         if fault := self._writer.fault:
             raise Unavailable(fault)
+
+    def differences(self) -> list[comparison.Difference]:
+        """Where this process's memory is not what the tables say. Reads all of both."""
+        return comparison.differences(self.database, self._replica)
+
+    def weak_settings(self) -> list[str]:
+        with self.database.connect() as connection:
+            return self.database.dialect.weak_settings(connection)
 
     def entries(
         self,

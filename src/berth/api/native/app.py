@@ -12,7 +12,18 @@ from msgspec.structs import asdict
 
 from berth.api.auth import authenticate
 from berth.api.bodies import read_body
-from berth.api.native import agents, audit, catalog, fleet, nova, openapi, placement, plans, servers
+from berth.api.native import (
+    agents,
+    audit,
+    catalog,
+    doctor,
+    fleet,
+    nova,
+    openapi,
+    placement,
+    plans,
+    servers,
+)
 from berth.api.native.routing import PREFIX, Call, Route
 from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
 from berth.model.validation import convert, decode_json
@@ -28,6 +39,7 @@ ROUTES = [
     *plans.routes,
     *placement.routes,
     *nova.routes,
+    *doctor.routes,
 ]
 
 _log = logging.getLogger(__name__)

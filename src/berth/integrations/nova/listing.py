@@ -1,7 +1,8 @@
-"""Reading the aggregates, compute nodes and groups of a running Nova."""
+"""Reading the aggregates, compute nodes, groups and servers of a running Nova."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -12,26 +13,45 @@ from berth.model.validation import convert
 
 _VERSION = "2.64"  # Rocky: the first with a group's rules.
 _PAGE = 1000
+_MIGRATION_OVER = {"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"}
 _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 def read_listing(url: str, token: str, *, dry_run: bool) -> NovaListing:
     began = time.monotonic()
+    with _reading(url, token) as nova:
+        # First, because only an admin may: to others Nova lists their own groups in silence.
+        aggregates = [_aggregate(each) for each in _get(nova, "os-aggregates")["aggregates"]]
+        nodes = [_node(each) for each in _paged(nova, "os-hypervisors/detail", "hypervisors")]
+        groups = [_group(each) for each in _groups(nova)]
+    found = {"aggregates": aggregates, "nodes": nodes, "groups": groups}
+    return convert(found | {"age": time.monotonic() - began, "dry_run": dry_run}, NovaListing)
+
+
+def unknown_consumers(url: str, token: str, ids: Collection[str]) -> list[str]:
+    """Those that are neither a server nor a migration under way."""
+    with _reading(url, token) as nova:
+        # Only an admin may list migrations; to others, most servers would seem not to exist.
+        migrations = _paged(nova, "os-migrations", "migrations", "uuid")
+        known = {each["uuid"] for each in migrations if each["status"] not in _MIGRATION_OVER}
+        known |= {each["id"] for each in _paged(nova, "servers", "servers", all_tenants=1)}
+        # A list leaves out servers that are soft-deleted, or whose cell is down.
+        suspects = (id_ for id_ in ids if id_ not in known)
+        return [id_ for id_ in suspects if nova.get(f"servers/{id_}").status_code == 404]
+
+
+@contextmanager
+def _reading(url: str, token: str) -> Iterator[httpx.Client]:
     headers = {"X-Auth-Token": token, "OpenStack-API-Version": f"compute {_VERSION}"}
     try:
         with httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT) as nova:
-            # First, because only an admin may: to others Nova lists their own groups in silence.
-            aggregates = [_aggregate(each) for each in _get(nova, "os-aggregates")["aggregates"]]
-            nodes = [_node(each) for each in _hypervisors(nova)]
-            groups = [_group(each) for each in _groups(nova)]
+            yield nova
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
         raise Invalid(f"Nova's address or token is malformed: {error}") from None
     except httpx.HTTPError as error:
         raise Unavailable(f"Nova at {url} did not answer: {error}") from None
     except (ValueError, LookupError, TypeError):
         raise _not_nova(url, "its reply has another form") from None
-    found = {"aggregates": aggregates, "nodes": nodes, "groups": groups}
-    return convert(found | {"age": time.monotonic() - began, "dry_run": dry_run}, NovaListing)
 
 
 def _get(nova: httpx.Client, path: str, **params: Any) -> Any:
@@ -52,14 +72,13 @@ def _not_nova(url: str, why: str) -> Invalid:
     return Invalid(f"{url} is not Nova's API ({why}). {advice}")
 
 
-def _hypervisors(nova: httpx.Client) -> Iterator[Any]:
-    resume: dict[str, str] = {}
+def _paged(nova: httpx.Client, path: str, key: str, by: str = "id", **params: Any) -> Iterator[Any]:
     while True:
-        page = _get(nova, "os-hypervisors/detail", **resume)
-        yield from page["hypervisors"]
-        if not (page["hypervisors"] and page.get("hypervisors_links")):
+        page = _get(nova, path, **params)
+        yield from page[key]
+        if not (page[key] and page.get(f"{key}_links")):
             return
-        resume = {"marker": page["hypervisors"][-1]["id"]}
+        params["marker"] = page[key][-1][by]
 
 
 def _groups(nova: httpx.Client) -> list[Any]:

@@ -97,6 +97,10 @@ class SQLite(Dialect):
             return "a write failed; its disk may be full, or over a quota"
         if _is_busy(error) and (holder := self._lock_holder()):
             return f"process {holder} holds its write lock; if that is stuck, end it"
+        if _code(error) & 0xFF in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            return f"{self.name} is damaged, or is no database"
+        if _code(error) & 0xFF in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            return f"{error}; check the permissions of {self.name} and its folder"
         return super().describe(error)
 
     def _insist(self, connection: Connection, statement: str) -> None:

@@ -1,0 +1,13 @@
+"""The route behind `berth doctor`."""
+
+from berth.api.native.routing import Call, Routes
+from berth.model.health import Checkup
+from berth.service import doctor
+
+routes = Routes()
+
+
+@routes.get("/doctor")
+def examine(call: Call) -> Checkup:
+    """Check the worker that answers against the database, and list what needs an operator."""
+    return doctor.examine(call.service, call.caller)
