@@ -4,6 +4,7 @@
 
 GET /healthz: {role: anyone}
 GET /readyz: {role: anyone}
+GET /ui/: {role: anyone}
 GET /metrics: {role: service}
 GET /opennebula: {role: service}
 POST /opennebula:
@@ -12,6 +13,8 @@ POST /opennebula:
 
 # Berth's own API
 GET /berth/v1/openapi.json: {role: anyone}
+GET /berth/v1/me: {role: reader}
+GET /berth/v1/fleet/map: {role: service}
 GET /berth/v1/fleet: {role: service}
 POST /berth/v1/fleet:
   role: admin

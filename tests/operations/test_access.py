@@ -11,7 +11,7 @@ from berth.api.native.app import ROUTES as NATIVE
 from berth.api.placement.routes import ROUTES as PLACEMENT
 from tests.operations.world import ROLES, ROUTES
 
-ONE_OF_A_KIND = ["/healthz", "/readyz", "/metrics", "/opennebula", "/berth/v1/openapi.json"]
+ONE_OF_A_KIND = ["/healthz", "/readyz", "/metrics", "/ui/", "/opennebula", "/berth/v1/openapi.json"]
 PREFIXES = {"identity": "/identity", "image": "/image"}
 
 

@@ -12,6 +12,7 @@ from berth.api.native import app as native
 from berth.api.opennebula import app as opennebula
 from berth.api.placement import app as placement
 from berth.service.service import Service
+from berth.web import app as dashboard
 
 # Each app sees the whole path. The one under "" gets whatever no other claims.
 # The first step of each names the API in metrics.
@@ -24,6 +25,7 @@ MOUNTS: list[tuple[tuple[str, ...], Callable[[Service], WSGIApplication]]] = [
     (("image",), image.create_app),
     (("v1",), mogan.create_app),
     (("healthz", "readyz"), health.create_app),
+    (("ui",), lambda _: dashboard.create_app()),
     (("metrics",), metrics.create_app),
 ]
 

@@ -16,7 +16,8 @@ from typing import Annotated
 
 import typer
 
-from berth.cli import output
+from berth import home
+from berth.cli import demo_cloud, output
 from berth.cli.main import INTERRUPTED, NO_ROOM, main
 from berth.client import Client
 from berth.model.errors import BerthError, Unauthenticated, Unavailable
@@ -45,8 +46,12 @@ _START_SECONDS = 120
 
 def demo(
     keep: Annotated[
-        bool, typer.Option("--keep", help="Leave the server running until Ctrl-C, to try more.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep/--no-keep",
+            help="End on the dashboard, until Ctrl-C. Default: if the output is a terminal.",
+        ),
+    ] = None,
 ) -> None:
     """Place servers on a sample fleet, and see a refusal explained. Leaves nothing behind."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
@@ -58,15 +63,23 @@ def demo(
             output.say(output.styled(f"# {comment}", "dim"))
             output.say(output.styled(f"$ berth {command}", "bold cyan"))
             _run(command, status)
-        if keep:
-            settings = (
-                f"{key}={shlex.quote(os.environ[key])}" for key in ("BERTH_URL", "BERTH_HOME")
-            )
-            output.say()
-            output.say("The server runs until Ctrl-C. In another terminal:")
-            output.say("  export ", " ".join(settings))
-            output.say("  berth host list")
+        if sys.stdout.isatty() if keep is None else keep:
+            _show_dashboard()
             server.wait()
+
+
+def _show_dashboard() -> None:
+    url = os.environ["BERTH_URL"]
+    output.say()
+    with output.progress("Adding a second site"), Client() as client:
+        demo_cloud.grow(client)
+    output.say(output.styled("# A second site has joined. See it all on the dashboard:", "dim"))
+    output.say(output.styled(f"{url}/ui/#/fleet?token={home.local_token(url)}", "bold"))
+    output.say()
+    output.say("The server runs until Ctrl-C. In another terminal:")
+    output.say(f"  export BERTH_URL={url} BERTH_HOME={shlex.quote(os.environ['BERTH_HOME'])}")
+    output.say("  berth host list")
+    sys.stdout.flush()
 
 
 def _run(command: str, expected: int) -> None:

@@ -1,0 +1,21 @@
+"""Routes for clients that draw the fleet, such as the dashboard."""
+
+from berth.api.native.routing import Call, Routes
+from berth.fleet.overview import fleet_map
+from berth.model.overview import FleetMap, Identity
+
+routes = Routes()
+
+
+@routes.get("/me")
+def show_identity(call: Call) -> Identity:
+    """Say whose token this is."""
+    return Identity(call.caller.user, call.caller.project, sorted(call.caller.roles))
+
+
+@routes.get("/fleet/map")
+def show_map(call: Call) -> FleetMap:
+    """Show every host's state, labels, use and traits in one compact reply."""
+    call.caller.require("service")
+    with call.service.store.read() as fleet:
+        return fleet_map(fleet)

@@ -1,0 +1,50 @@
+// The native API. The token is kept for this tab only.
+
+const ROOT = new URL("../berth/v1/", location.href);
+
+export const session = {
+  get token() {
+    return sessionStorage.getItem("berth-token");
+  },
+  set token(value) {
+    if (value) sessionStorage.setItem("berth-token", value);
+    else sessionStorage.removeItem("berth-token");
+  },
+};
+
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function call(path, { query = {}, body } = {}) {
+  const url = new URL(path, ROOT);
+  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  if (!/^[ -~]+$/.test(session.token)) throw new ApiError(401, "That is not a token.");
+  const reply = await fetch(url, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${session.token}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new ApiError(0, "Berth does not answer. Check that it is running, then try again.");
+  });
+  const content = await reply.json().catch(() => null);
+  if (reply.ok && content) return content;
+  const { message = `The server answered ${reply.status}.`, field } = content?.error ?? {};
+  throw new ApiError(reply.status, field ? `${field.join(".")}: ${message}` : message);
+}
+
+export const one = (plural, name) => call(`${plural}/${encodeURIComponent(name)}`);
+
+/** Every page of a list. */
+export async function all(plural, query = {}) {
+  const items = [];
+  for (;;) {
+    const page = await call(plural, { query });
+    items.push(...page[plural]);
+    if (!page.next) return items;
+    query = Object.fromEntries(new URL(page.next).searchParams);
+  }
+}
