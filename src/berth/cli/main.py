@@ -35,6 +35,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
     "import": ("berth.cli.placement:importing", "Copy a running OpenStack Placement into Berth."),
     "export": ("berth.cli.placement:exporting", "Copy Berth back into an OpenStack Placement."),
+    "clouds-yaml": ("berth.cli.clouds:clouds_yaml", "Print a clouds.yaml for OpenStack clients."),
+    "nova": ("berth.cli.nova:app", "Give the groups of a real Nova a failure domain."),
     "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),
 }
 
