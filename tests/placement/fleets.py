@@ -14,7 +14,7 @@ def new_id(rng):
     return str(uuid.UUID(int=rng.getrandbits(128), version=4))
 
 
-def random_fleet(rng, hosts, *, nested=True, pools=2):
+def random_fleet(rng, hosts, *, children=4, pools=2):
     """Usage ignores capacity and unit limits, so some providers are overcommitted."""
     aggregates = [new_id(rng) for _ in range(4)]
     providers = {}
@@ -45,7 +45,7 @@ def random_fleet(rng, hosts, *, nested=True, pools=2):
 
     for _ in range(hosts):
         tree = [add(None, some(CLASSES, 0.75), 0.45)]
-        for _ in range(rng.choice([0, 1, 2, 3, 4]) if nested else 0):
+        for _ in range(rng.choice(range(children + 1))):
             tree.append(add(rng.choice(tree), some(CLASSES, 0.45), 0.2))
     for _ in range(pools):
         add(None, ["DISK_GB", *some(["CUSTOM_CARD"], 0.4)], 0.5, [SHARES])

@@ -79,7 +79,7 @@ MORE_FLEETS = [pytest.param(n, True, n % 4, marks=pytest.mark.release) for n in 
 @pytest.mark.parametrize(("seed", "nested", "pools"), FLEETS + MORE_FLEETS)
 def test_random_queries_get_the_same_answers(real, berth, seed, nested, pools):
     rng = random.Random(seed)
-    ledger = random_fleet(rng, 8 if nested else 12, nested=nested, pools=pools)
+    ledger = random_fleet(rng, 8 if nested else 12, children=4 * nested, pools=pools)
     fill_both(real, berth, ledger)
     fruitful = 0
     for _ in range(100):

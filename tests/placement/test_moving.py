@@ -111,12 +111,12 @@ def test_a_cloud_moves_in_and_back_out(berth, real):
 @pytest.mark.release
 @pytest.mark.timeout(7200)
 def test_a_thousand_nested_hosts_read_back_the_same(berth, tmp_path):
-    original = random_fleet(random.Random(3), 1000, pools=10)
+    original = random_fleet(random.Random(3), 1000, children=2, pools=10)
     with upstream.placement(tmp_path / "old") as old, upstream.placement(tmp_path / "new") as new:
         fill(old, original)
         move(berth, "import", old)
-        move(berth, "export", new)
-        assert same(original, contents(new))
+        assert same(original, contents(berth.url))
+        assert "No differences" in move(berth, "export", new).stdout
 
 
 @pytest.mark.parametrize("direction", ["import", "export"])

@@ -63,7 +63,9 @@ def import_placement(
                 "POST", "placement/import", ledger, into=object, params={"replace": replace}
             )
         with _advising("The copy is in Berth, but was not compared. Run again with --replace."):
-            found = differences(read_ledger(placement), read_ledger(berth), generations=True)
+            found = differences(
+                read_ledger(placement, ledger), read_ledger(berth), generations=True
+            )
     _report("Imported", ledger, found, ("Placement", "Berth"), json)
 
 
@@ -91,7 +93,9 @@ def export_placement(
             "Placement may hold a part of the copy. Run again with --replace to finish."
         ):
             write_ledger(placement, ledger, present)
-            found = differences(read_ledger(berth), read_ledger(placement), generations=False)
+            found = differences(
+                read_ledger(berth, ledger), read_ledger(placement), generations=False
+            )
     _report("Exported", ledger, found, ("Berth", "Placement"), json)
 
 

@@ -15,6 +15,7 @@ from berth.model.errors import Unavailable
 from berth.model.records import Record
 from berth.store import codec, schema, tables
 from berth.store.database import Database, retrying
+from berth.store.dialects.base import execute
 
 _READ_HEAD = "SELECT revision, stamp, (SELECT version_num FROM alembic_version) FROM head"
 _READ_LOG = (
@@ -40,7 +41,7 @@ NOWHERE = Position(-1, 0)
 def read_head(connection: Connection, *, lock: bool = False) -> Position:
     """SQLite has no row locks: there, the write transaction is the lock."""
     locking = " FOR UPDATE" if lock and connection.dialect.name != "sqlite" else ""
-    return _position(connection.exec_driver_sql(_READ_HEAD + locking).all())
+    return _position(execute(connection, _READ_HEAD + locking).fetchall())
 
 
 def _position(rows: Sequence[Any]) -> Position:

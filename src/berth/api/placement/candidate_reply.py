@@ -50,7 +50,9 @@ def encode_candidates(fleet: Fleet, found: Candidates, version: int) -> bytes:
     # Every entry starts with a comma, which the first of each list must lose.
     requests[0] = b'{"allocation_requests":[' + requests[0][1:]
     summaries[0] = b'],"provider_summaries":{' + summaries[0][1:]
-    return b"".join([*requests, *summaries, b"}}"])
+    requests += summaries
+    requests.append(b"}}")
+    return b"".join(requests)
 
 
 class _Fragments:
@@ -98,9 +100,10 @@ def _summary(
 def _requests(found: Candidates, ids: _Pieces, version: int) -> list[bytes]:
     rows = found.rows
     # For each slot, the first slot with the same provider.
-    sharing = np.empty(rows.shape, np.uint8)
-    for slot in range(rows.shape[1]):
-        sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
+    sharing = np.zeros(rows.shape, np.uint8)
+    if (rows != rows[:, :1]).any():
+        for slot in range(1, rows.shape[1]):
+            sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
     if (sharing == sharing[0]).all():
         return _listed(_filled(found.slots, sharing[0], rows, ids, version))
 

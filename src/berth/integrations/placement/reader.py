@@ -9,30 +9,43 @@ from berth.model.errors import BerthError
 from berth.model.ledger import ConsumerEntry, Ledger, ProviderEntry
 from berth.model.names import is_custom
 
-_PARTS = ("inventories", "traits", "aggregates", "allocations")
 
+def read_ledger(peer: Peer, earlier: Ledger | None = None) -> Ledger:
+    """What is deleted during the reading is left out.
 
-def read_ledger(peer: Peer) -> Ledger:
-    """What is deleted during the reading is left out."""
+    Given an `earlier` reading, whatever a generation shows to be unchanged is taken from it.
+    """
     try:
-        return _read(peer)
+        return _read(peer, earlier or Ledger())
     except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise BerthError(f"{peer.name} gave a reply that is not Placement's: {error!r}") from None
 
 
-def _read(peer: Peer) -> Ledger:
+def _read(peer: Peer, earlier: Ledger) -> Ledger:
     listed = peer.get("/resource_providers")["resource_providers"]
-    providers, holders = {}, {}
-    for found in peer.each("reading providers", lambda entry: _provider(peer, entry), listed):
+    providers: dict[str, ProviderEntry] = {}
+    holders: dict[str, int] = {}  # Each consumer's generation.
+    for found in peer.each("reading providers", lambda one: _provider(peer, one, earlier), listed):
         if found:
             uuid, providers[uuid], allocations = found
-            holders.update(allocations)
-    found_consumers = peer.each("reading consumers", lambda uuid: _consumer(peer, uuid), holders)
+            holders |= {key: held["consumer_generation"] for key, held in allocations.items()}
+
+    def consumer(uuid: str) -> ConsumerEntry | None:
+        known = earlier.consumers.get(uuid)
+        # One that was deleted and made again has its old generation, but its providers do not.
+        if known and known.generation == holders[uuid]:
+            held_on = (providers.get(key) == earlier.providers[key] for key in known.allocations)
+            if all(held_on):
+                return known
+        return _consumer(peer, uuid)
+
     consumers = {
-        uuid: consumer
-        for uuid, consumer in zip(holders, found_consumers, strict=True)
+        uuid: entry
+        for uuid, entry in zip(
+            holders, peer.each("reading consumers", consumer, holders), strict=True
+        )
         # One that has just moved to a new provider is left for the comparison to report.
-        if consumer and consumer.allocations.keys() <= providers.keys()
+        if entry and entry.allocations.keys() <= providers.keys()
     }
     # Names come last, so that they include any that the providers have just begun to use.
     classes = (entry["name"] for entry in peer.get("/resource_classes")["resource_classes"])
@@ -40,17 +53,24 @@ def _read(peer: Peer) -> Ledger:
     return Ledger(tuple(filter(is_custom, classes)), tuple(sorted(traits)), providers, consumers)
 
 
-def _provider(peer: Peer, entry: dict[str, Any]) -> tuple[str, ProviderEntry, Any] | None:
+def _provider(
+    peer: Peer, entry: dict[str, Any], earlier: Ledger
+) -> tuple[str, ProviderEntry, Any] | None:
     fields = {
         "name": entry["name"],
         "parent": entry["parent_provider_uuid"],
         "generation": entry["generation"],
     }
-    for part in _PARTS:
-        reply = peer.get(f"/resource_providers/{entry['uuid']}/{part}")
-        if reply is None:
-            return None
-        fields[part] = reply[part]
+    known = earlier.providers.get(entry["uuid"])
+    if known and known.generation == entry["generation"]:
+        # The other two parts can change without raising the generation.
+        fields |= {"inventories": known.inventories, "traits": known.traits}
+    for part in "inventories", "traits", "aggregates", "allocations":
+        if part not in fields:
+            reply = peer.get(f"/resource_providers/{entry['uuid']}/{part}")
+            if reply is None:
+                return None
+            fields[part] = reply[part]
     allocations = fields.pop("allocations")
     return entry["uuid"], msgspec.convert(fields, ProviderEntry), allocations
 

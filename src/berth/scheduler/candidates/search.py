@@ -53,7 +53,8 @@ def find_candidates(
     if rng:
         roots = rng.permutation(roots)
     elif len(roots) > limit:
-        roots = np.roll(roots, -int(turn * _GOLDEN % 1 * len(roots)))
+        start = int(turn * _GOLDEN % 1 * len(roots))
+        roots = np.concatenate([roots[start:], roots[:start]])
     rows = _deal(options, roots, limit, rng)
     if len(rows) > cap:
         raise Invalid(
@@ -127,6 +128,8 @@ def _rounds(lineup: Lineup) -> Iterator[list[_Draw]]:
 
 def _spell_out(lineup: Lineup, draws: list[_Draw], limit: int) -> NDArray[np.intp]:
     """Give each draw to its hosts, and turn members into rows."""
+    if len(draws) == 1 and draws[0].hosts == len(lineup.shapes):  # As on any flat fleet.
+        return lineup.rows.take(lineup.starts[:-1][:limit, None] + draws[0].solution)
     rounds, shapes, hosts, solutions = map(np.array, zip(*draws, strict=True))
     by_shape = lineup.shapes.argsort(kind="stable")
     shape_starts = np.searchsorted(lineup.shapes[by_shape], shapes)

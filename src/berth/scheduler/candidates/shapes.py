@@ -99,10 +99,11 @@ class Lineup:
 
     def _classify(self) -> tuple[Ints, list[int]]:
         """Number each root's shape, and find the first root of each."""
-        varying = (self._numbers != self._numbers[0]).any(axis=0)
-        numbers = np.ascontiguousarray(self._numbers[:, varying])
-        features = np.hstack([self._bits, numbers.view(np.uint8)])
-        blob, bounds = features.tobytes(), (self.starts * features.shape[1]).tolist()
+        features = np.concatenate([self._bits, self._numbers.view(np.uint8)], axis=1)
+        blob, sizes = features.tobytes(), self.starts[1:] - self.starts[:-1]
+        if (sizes == sizes[0]).all() and blob == features[: sizes[0]].tobytes() * len(sizes):
+            return np.zeros(len(sizes), np.int64), [0]
+        bounds = (self.starts * features.shape[1]).tolist()
         firsts: dict[bytes, int] = {}
         first = [firsts.setdefault(blob[a:b], n) for n, (a, b) in enumerate(pairwise(bounds))]
         examples = list(firsts.values())
