@@ -11,6 +11,7 @@ from berth.files.fleet import as_json, as_yaml, parse_fleet, read_fleet
 from berth.model.errors import Invalid, TooLarge, Unavailable
 from berth.model.limits import MAX_FLEET_BYTES
 from berth.model.specs import FleetSpec
+from tests.support.server import InProcess
 
 YAML = """\
 hosts:
@@ -156,6 +157,12 @@ def test_errors_found_later_are_led_back_to_the_file(text, where):
     assert str(caught.value) == f"f, {where}: Wrong."
     with pytest.raises(Unavailable, match=r"^Down\.$"), parse(text).located():
         raise Unavailable("Down.")
+
+
+def test_the_api_gives_the_line_and_the_field(tmp_path):
+    with InProcess(tmp_path) as berth, berth.http() as http:
+        error = http.post("/fleet", content=YAML.replace("AVX2", "AVX_2")).json()["error"]
+    assert (error["line"], error["field"]) == (4, ["hosts", 0, "traits", 1])
 
 
 def test_what_is_not_unicode_text_is_refused(tmp_path):

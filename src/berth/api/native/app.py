@@ -125,6 +125,8 @@ def _fail(response: falcon.Response, error: BerthError) -> None:
     body: dict[str, Any] = {"code": error.code, "message": error.message}
     if error.field:
         body["field"] = error.field
+    if error.line:
+        body["line"] = error.line
     if isinstance(error, NoValidHost):
         body |= {**asdict(error.refusal), "decision": error.decision}
     response.status = error.status

@@ -15,11 +15,12 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 class Error(msgspec.Struct):
-    """`field` is the path to the wrong input. The rest explain the code `no_valid_host`."""
+    """`field`, and in a file `line`, locate wrong input. The rest explain `no_valid_host`."""
 
     code: str
     message: str
     field: list[str | int] = []
+    line: int | None = None
     cause: Filter | None = None
     reasons: list[Reason] = []
     nearest: list[NearMiss] = []
