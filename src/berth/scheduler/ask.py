@@ -90,8 +90,19 @@ class Case:
 
     @property
     def plain(self) -> bool:
-        """Whether a host that passes the filters is sure to fit, with no search of its tree."""
+        """Whether a host that passes the filters serves the whole demand itself."""
         return self.fleet.columns.flat and not self.ask.demand.parts
+
+    @property
+    def certain(self) -> bool:
+        """Whether a host that passes the filters is sure to fit, with no search of its tree."""
+        demand, parts = self.ask.demand, self.distinct_parts()
+        return self.plain or (
+            not (self.fleet.columns.pools or demand.traits.wanted())
+            and len(parts) <= 1
+            and (demand.isolate or len(demand.parts) <= 1)
+            and all(demand.resources.keys().isdisjoint(part.resources) for part in parts)
+        )
 
     def distinct_parts(self) -> list[Need]:
         return list({id(need): need for need in self.needs if need.is_part}.values())

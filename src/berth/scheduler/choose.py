@@ -52,7 +52,7 @@ def feasible_hosts(fleet: Fleet, ask: Ask, strategy: Strategy) -> Iterator[int]:
 
 def _fitting(case: Case, funnel: Funnel, strategy: Strategy) -> Iterator[tuple[int, float]]:
     hosts = ranked(case, funnel.passed, strategy)
-    return hosts if case.plain else (host for host in hosts if assign(case, host[0]) is not None)
+    return hosts if case.certain else (host for host in hosts if assign(case, host[0]) is not None)
 
 
 def _with_misfits(case: Case, funnel: Funnel) -> Funnel:
@@ -60,7 +60,7 @@ def _with_misfits(case: Case, funnel: Funnel) -> Funnel:
 
     A group rule is to blame only if a host that it removed would have fitted.
     """
-    if case.plain:
+    if case.certain:
         return funnel
     columns = case.fleet.columns
     others = [step for step in funnel.restrictions if step.filter != "group"]
