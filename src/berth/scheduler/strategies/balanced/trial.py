@@ -11,7 +11,7 @@ from berth.scheduler.strategies.balanced.slots import Free, Singles
 
 # Against the worth of a lost slot, which is 1.
 _ROOMY_HOST = 0.07  # More for each mean host's worth of slots that it is taken from.
-_LAST_SLOT = 2.5
+_LAST_SLOT = 4.0
 _MIX = 1.0
 _LEFT_OVER = 0.06  # For each mean host's worth that is free.
 
