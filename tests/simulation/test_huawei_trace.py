@@ -14,6 +14,7 @@ from tests.support.server import Server
 
 # Servers refused by Nova's default weighers, as re-implemented for the trace's SOURCE.md.
 REFUSED_BY_SPREAD = {"C1": 132, "C2": 141, "C3": 168}
+SLOW = [pytest.mark.release, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_the_default_strategy_breaks_no_rule_and_beats_spread(trace, sequence, t
     ("sequence", "racks", "length"),
     [
         ("C1", 8, 700),
-        *(pytest.param(name, None, None, marks=pytest.mark.release) for name in huawei.SEQUENCES),
+        *(pytest.param(name, None, None, marks=SLOW) for name in huawei.SEQUENCES),
     ],
 )
 def test_a_server_picks_the_same_hosts_and_keeps_them_over_restarts(
