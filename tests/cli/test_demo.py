@@ -3,34 +3,66 @@ import re
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support.outside import BIN, ROOT
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The output of the demo, from a wheel installed outside the checkout."""
-    folder = tmp_path_factory.mktemp("wheel")
+def uv(folder, *arguments):
+    subprocess.run([BIN / "uv", "--quiet", *arguments], cwd=folder, check=True)
 
-    def uv(*arguments):
-        subprocess.run([BIN / "uv", "--quiet", *arguments], cwd=folder, check=True)
 
-    uv("build", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT)
-    uv("venv", "--python", sys.executable, "env")
-    [wheel] = folder.glob("*.whl")
-    uv("pip", "install", "--python", "env", "--constraints", ROOT / "constraints.txt", wheel)
+def install(folder, source):
+    """Return the arguments for Popen that run the demo of an installation outside the checkout."""
+    uv(folder, "venv", "--python", sys.executable, "env")
+    uv(folder, "pip", "install", "-p", "env", "--constraints", ROOT / "constraints.txt", source)
     empty = folder / "empty"
     empty.mkdir()
     # Settings that would fail if the demo obeyed them.
     env = {"BERTH_URL": "nowhere", "BERTH_DB": "nothing://", "PATH": os.defpath}
     env |= {"HOME": str(empty), "TMPDIR": str(empty)}
-    done = subprocess.run(
-        [folder / "env/bin/berth", "demo"], cwd=empty, env=env, capture_output=True, text=True
-    )
+    return {"executable": folder / "env/bin/berth", "cwd": empty, "env": env, "text": True}
+
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    uv(folder, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT)
+    [wheel] = folder.glob("*.whl")
+    return install(folder, wheel)
+
+
+@pytest.fixture
+def from_git(tmp_path):
+    return install(tmp_path, f"git+{ROOT.as_uri()}")
+
+
+@pytest.fixture(scope="module")
+def demo(from_wheel):
+    done = subprocess.run(["berth", "demo"], capture_output=True, **from_wheel)
     assert (done.returncode, done.stderr) == (0, "")
-    assert list(empty.iterdir()) == []
+    assert list(from_wheel["cwd"].iterdir()) == []
     return done.stdout
+
+
+@pytest.mark.parametrize(
+    "source", ["from_wheel", pytest.param("from_git", marks=pytest.mark.release)]
+)
+def test_the_demo_ends_on_the_dashboard(source, request):
+    installed = request.getfixturevalue(source)
+    with subprocess.Popen(["berth", "demo", "--keep"], stdout=subprocess.PIPE, **installed) as demo:
+        try:
+            link = next(line.strip() for line in demo.stdout if "/ui/" in line)
+            root, token = link.split("/ui/")[0], link.split("token=")[1]
+            with httpx.Client(
+                base_url=root, headers={"X-Auth-Token": token}, trust_env=False
+            ) as http:
+                assert "<title>Berth</title>" in http.get("/ui/").text
+                assert http.get("/ui/main.js").is_success
+                assert len(http.get("/berth/v1/fleet/map").json()["names"]) == 204
+        finally:
+            demo.terminate()
 
 
 def test_the_demo_places_three_replicas_in_three_racks_and_explains_a_refusal(demo):

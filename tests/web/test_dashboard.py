@@ -166,4 +166,5 @@ def test_empty_and_error_states(page, tmp_path, errors):
             expect(page.locator(".empty")).to_contain_text(words)
     follow(page, "Fleet")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    assert "ERR_" in errors.pop()
+    assert all("net::ERR_" in error for error in errors)
+    errors.clear()
