@@ -106,8 +106,12 @@ class Bookings:
 
 def share_memory(server: Server, demand: Demand | None, amounts: Iterable[Resources]) -> None:
     """Swap a server's values for equal ones that are held already, which halves its size."""
-    providers = map(sys.intern, server.allocations)
-    force_setattr(server, "allocations", dict(zip(providers, amounts, strict=True)))
+    if len(server.allocations) == 1:  # Nearly all; at start-up the general way shows.
+        (provider_id,), (own,) = server.allocations, amounts
+        allocations = {sys.intern(provider_id): own}
+    else:
+        allocations = dict(zip(map(sys.intern, server.allocations), amounts, strict=True))
+    force_setattr(server, "allocations", allocations)
     force_setattr(server, "project", sys.intern(server.project))
     force_setattr(server, "user", sys.intern(server.user))
     if server.demand is not None:

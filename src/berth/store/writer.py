@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
+from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.store.batch import Committer, Job
 from berth.store.database import Database
 from berth.store.replica import Replica
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 MAX_WAITING = 1_024
 # Each waiting write holds a request thread. While the writer is stalled, some are kept for reads.
-MAX_WAITING_IN_A_STALL = 48
+MAX_WAITING_IN_A_STALL = MAX_REQUESTS_UNDER_WAY // 2
 STALL_SECONDS = 2.0
 _PROBE_SECONDS = 0.5  # How long a retry of a failing database may hold up new writes.
 MAX_WAIT_SECONDS = 60.0
