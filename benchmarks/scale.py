@@ -32,7 +32,8 @@ from tests.support.databases import DATABASES, database_server
 from tests.support.server import Server
 
 CLIENTS = 32
-_SOAK_CLIENTS, _SOAK_PAUSE, _SOAK_HELD = 4, 0.4, 200
+_START_SECONDS = 900
+_SOAK_CLIENTS, _SOAK_PAUSE, _SOAK_HELD = 4, 0.8, 200
 
 
 class Work:
@@ -92,6 +93,12 @@ def worker_megabytes(server: Server) -> tuple[float, float]:
     return worker.memory_info().rss / 1e6, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
+def processor_seconds(servers: list[Server]) -> float:
+    """Unlike the clock, this means much the same on a busy machine."""
+    parents = [psutil.Process(server.process.pid) for server in servers]
+    return sum(sum(p.cpu_times()[:2]) for parent in parents for p in (parent, *parent.children()))
+
+
 def bare_commits_a_second(path_or_url: str, seconds: float) -> float:
     with closing(Database(path_or_url)) as database:
         began, count = time.perf_counter(), 0
@@ -106,17 +113,21 @@ def bare_commits_a_second(path_or_url: str, seconds: float) -> float:
 def measure(servers: list[Server], work: Work, seconds: float) -> None:
     peer = bare_commits_a_second(servers[0].db, seconds / 4)
     print(f"bare commits a second: {peer:,.0f}")
-    print(f"{'request':12}{'clients':>8}{'a second':>10}{'p50 ms':>8}{'p99 ms':>8}  failures")
+    print(
+        f"{'request':12}{'clients':>8}{'a second':>10}{'p50 ms':>8}{'p99 ms':>8}{'CPU ms':>8}  failures"
+    )
     ports = [server.port for server in servers]
     for step in work.claim, work.book, work.explain, work.candidates, work.show:
         drive(step, ports, len(ports), seconds / 20)  # Builds the caches that it needs.
         writes = step in (work.claim, work.book)
         for clients, length in [(1, seconds / 4), (CLIENTS, seconds)][: 1 + writes]:
+            before = processor_seconds(servers)
             tally = drive(step, ports, clients, length)
+            cost = 1000 * (processor_seconds(servers) - before) / len(tally.latencies)
             rate = len(tally.latencies) / tally.seconds
             print(
                 f"{step.__name__:12}{clients:8}{rate:10,.0f}{tally.milliseconds(0.5):8.1f}"
-                f"{tally.milliseconds(0.99):8.1f}  {dict(tally.failures) or 0}"
+                f"{tally.milliseconds(0.99):8.1f}{cost:8.2f}  {dict(tally.failures) or 0}"
                 + (f"  {rate / peer:.2f} x bare commits" if writes else ""),
                 flush=True,
             )
@@ -158,9 +169,14 @@ def main() -> None:
         servers = []
         for _ in range(options.replicas):
             began = time.perf_counter()
-            servers.append(stack.enter_context(Server(folder, db=db)))
+            servers.append(Server(folder, db=db).start(_START_SECONDS))
+            stack.callback(servers[-1].stop)
             took, (megabytes, _) = time.perf_counter() - began, worker_megabytes(servers[-1])
-            print(f"ready on {options.on} in {took:.1f} s, with {megabytes:,.0f} MB", flush=True)
+            print(
+                f"ready on {options.on} in {took:.1f} s ({processor_seconds(servers[-1:]):.1f} s "
+                f"of processor), with {megabytes:,.0f} MB",
+                flush=True,
+            )
         if options.soak:
             soak(servers, Work(options.hosts), options.soak)
         else:

@@ -35,14 +35,14 @@ class Server:
             self.env["BERTH_TOKEN"] = "admin"
         self.process = None
 
-    def start(self):
+    def start(self, seconds=START_SECONDS):
         with self.log.open("ab") as log:
             command = [BIN / "berth", "serve", *self.flags]
             self.process = subprocess.Popen(
                 command, env=self.env, stdout=log, stderr=log, process_group=0
             )
-        deadline = time.monotonic() + START_SECONDS
-        with httpx.Client(verify=False, trust_env=False, timeout=START_SECONDS) as probe:
+        deadline = time.monotonic() + seconds
+        with httpx.Client(verify=False, trust_env=False, timeout=seconds) as probe:
             while self.process.poll() is None and time.monotonic() < deadline:
                 with contextlib.suppress(httpx.TransportError):
                     if probe.get(f"{self.url}/readyz").is_success:
