@@ -58,8 +58,9 @@ class Client:
             self.read(None)
         elif rng.randrange(_MOST_HELD + 1) > len(self._held):
             routes = [self._native, self._nova, self._mogan, self._claim, self._claim_two]
-            # A plan's search starts a process, which is too heavy for every client.
-            rng.choice([*routes, self._reshape, *[self._plan] * 3 * (self._number == 0)])()
+            # A plan's search starts a process, which is too heavy to do often.
+            is_due = self._number == 0 and self._made % 25 == 0
+            (self._plan if is_due else rng.choice([*routes, self._reshape]))()
         else:
             changes = [self._move, self._migrate, self._resize, self._reclaim, *[self._free] * 4]
             if self._held:

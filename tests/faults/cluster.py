@@ -12,6 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
 import psutil
 
 from berth.store.dialects.base import LEASE_SECONDS
@@ -23,7 +24,7 @@ from tests.support.server import Server
 
 REPLICAS, CLIENTS = 3, 32
 WAIT = 120
-_PAUSE = 0.02
+_RESPAWN_SECONDS = 6
 
 FLEET = {
     "hosts": [
@@ -43,6 +44,7 @@ class Cluster(contextlib.ExitStack):
         super().__init__()
         self._kind, self._folder, self._seed, self._env = kind, folder, seed, env or {}
         self._rng = random.Random(seed)
+        self._killed_at = {}
         self.history, self.injected = History(), Counter()
 
     def start(self):
@@ -68,12 +70,12 @@ class Cluster(contextlib.ExitStack):
             self._ids = {item["name"]: item["id"] for items in lists for item in items}
 
     @contextlib.contextmanager
-    def clients_at_work(self):
+    def clients_at_work(self, pause=0.4):
         ports, stop = [replica.port for replica in self.replicas], threading.Event()
 
         def work(number):
             client = Client(number, self._seed, ports, self._ids, self.history)
-            while not stop.wait(_PAUSE):
+            while not stop.wait(pause):
                 client.step()
 
         with ThreadPoolExecutor(CLIENTS) as pool:
@@ -89,7 +91,7 @@ class Cluster(contextlib.ExitStack):
         """Each kind of fault in turn, in a new order each time round. Service must resume."""
         while self.injected.total() < count:
             for fault in self._rng.sample(self.faults, len(self.faults)):
-                self.await_progress(self._rng.randint(5, 25))
+                self.await_progress(self._rng.randint(3, 10))
                 fault()
                 self.injected[fault.__name__] += 1
         self.await_progress(10)
@@ -105,11 +107,9 @@ class Cluster(contextlib.ExitStack):
     def read_final_state(self):
         """From each replica's memory, and then from the tables with the replicas killed."""
         for replica in self.replicas:
+            self._await_ready(replica)
             with replica.http() as admin:
-                began, deadline = time.monotonic(), time.monotonic() + WAIT
-                while not admin.get(f"{replica.url}/readyz").is_success:
-                    assert time.monotonic() < deadline, "A replica did not become ready."
-                    time.sleep(0.1)
+                began = time.monotonic()
                 self._saw(seats(admin.get("/servers").json()["servers"]), began)
         for replica in self.replicas:
             replica.stop()
@@ -125,9 +125,18 @@ class Cluster(contextlib.ExitStack):
     # The faults
 
     def kill_replica(self):
-        replica = self._rng.choice(self.replicas)
-        replica.stop(signal.SIGKILL)
-        _insist(replica.start)
+        """Mostly its worker alone, which is back many times sooner."""
+        replica = self.replicas[self.injected["kill_replica"] % REPLICAS]
+        # A server gives up if its workers keep dying.
+        is_recent = time.monotonic() - self._killed_at.get(replica, -WAIT) < _RESPAWN_SECONDS
+        if self._rng.random() < 0.1 or is_recent:
+            replica.stop(signal.SIGKILL)
+            _insist(replica.start)
+            return
+        for worker in psutil.Process(replica.process.pid).children():
+            worker.kill()
+        self._await_ready(replica)
+        self._killed_at[replica] = time.monotonic()
 
     def freeze_replica(self):
         replica = self._rng.choice(self.replicas)
@@ -166,6 +175,16 @@ class Cluster(contextlib.ExitStack):
         self._at_commit(delivered=self._rng.random() < 0.5, then_refuse=True)
         time.sleep(0.5)
         self._relay.refusing = False
+
+    def _await_ready(self, replica):
+        deadline = time.monotonic() + WAIT
+        with replica.http(prefix="") as client:
+            while time.monotonic() < deadline:
+                with contextlib.suppress(httpx.TransportError):
+                    if client.get("/readyz").is_success:
+                        return
+                time.sleep(0.1)
+        raise AssertionError(f"A replica did not become ready:\n{replica.log.read_text()}")
 
     def _at_commit(self, **how):
         self._relay.cut_at_commit(**how)

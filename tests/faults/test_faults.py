@@ -45,7 +45,7 @@ def test_the_checker_fails_when_the_lock_is_removed(tmp_path):
     wanted = {"capacity broken", "rule broken"}
     with Cluster("postgresql", tmp_path, SEED, unlocked) as cluster:
         cluster.start()
-        with cluster.clients_at_work():
+        with cluster.clients_at_work(pause=0.02):
             for _ in range(60):
                 cluster.await_progress(100)
                 # Only whole lists are judged meanwhile, as writes are recorded when they end.

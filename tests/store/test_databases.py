@@ -1,8 +1,33 @@
 """What must be the same on SQLite, PostgreSQL and MariaDB."""
 
+import pytest
+
+from berth.model.errors import Invalid, TooLarge
+from berth.model.journal import EVENTS, Entry
+from berth.model.records import Secret
+from berth.store import replica
+from berth.store.dialects import base
+from tests.store.stores import WAIT, names, put
 from tests.support.server import InProcess
 
 FLEET = {"hosts": [{"name": "n1", "resources": {"VCPU": 8}}]}
+ALIKE = [
+    "a",
+    "A",
+    "a ",
+    " a",
+    "á",
+    "a\u0301",
+    "ß",
+    "ss",
+    "🙂",
+    "🙃",
+    "%s",
+    "'\\\"",
+    "{a,b}",
+    "NULL",
+]
+ALIKE += ["", "🙂" * 255]
 
 
 def test_a_replica_sees_what_another_booked(tmp_path, database):
@@ -12,3 +37,51 @@ def test_a_replica_sees_what_another_booked(tmp_path, database):
         assert two.http().post("/servers", json=request).status_code == 201
         assert one.http().get("/servers/a").json()["host"] == "n1"
         assert one.http().post("/servers", json=request).status_code == 409
+
+
+def test_keys_are_equal_only_if_identical(open_store, monkeypatch):
+    monkeypatch.setattr(replica, "_RECORD_PAGE", 3)
+    store = open_store()
+
+    def work(tx):
+        for number, key in enumerate(ALIKE, 1):
+            tx.put(Secret(key, f"{key}\0"))
+            tx.entries.append(Entry(EVENTS, number, key, "{}"))
+
+    store.write(work)
+    store.write(lambda tx: tx.delete(Secret("a", "")))
+    with open_store().read() as fleet:
+        assert {s.id: s.value for s in fleet.all(Secret).values()} == {
+            key: f"{key}\0" for key in ALIKE[1:]
+        }
+    for key in ALIKE:
+        assert [entry.project for entry in store.entries(EVENTS, key, limit=9)] == [key]
+    assert store.entries(EVENTS, "a\0", limit=9) == []
+
+
+@pytest.mark.parametrize(
+    ("work", "error"),
+    [
+        (put("a\0"), Invalid),
+        (put("a" * 256), Invalid),
+        (put("a", '"' * (4 << 20)), TooLarge),
+        (lambda tx: tx.entries.append(Entry(EVENTS, 1, "a\0", "{}")), Invalid),
+    ],
+)
+def test_what_one_database_cannot_store_all_refuse(open_store, work, error):
+    store = open_store()
+    with pytest.raises(error):
+        store.write(work)
+    store.check_ready()
+
+
+def test_the_largest_record_fits(open_store, monkeypatch):
+    monkeypatch.setattr(base, "LEASE_SECONDS", WAIT)  # Escaping it is slow on a busy machine.
+    open_store().write(put("large", '"' * ((7 << 19) - 50)))
+    assert names(open_store()) == ["large"]
+
+
+def test_mariadb_holds_unicode_whatever_its_defaults(new_database, store_at):
+    database = new_database("mariadb", "CHARACTER SET latin1")
+    store_at(database.replace("mariadb:", "mysql+pymysql:") + "?charset=utf8").write(put("🙂"))
+    assert names(store_at(database)) == ["🙂"]

@@ -58,10 +58,11 @@ def test_dropped_connections_are_not_noticed(server, relay, store_at):
 @pytest.mark.parametrize("delivered", [True, False])
 def test_a_commit_in_doubt_is_looked_up_and_happens_once(server, relay, store_at, delivered):
     store = store_at(relay.url(server.create()))
+    assert [store.write(count) for _ in range(10)][-1] == 10
     relay.cut_at_commit(delivered=delivered)
-    assert store.write(count) == 1
+    assert store.write(count) == 11
     assert relay.sprung.is_set()
-    assert store.write(count) == 2
+    assert store.write(count) == 12
 
 
 @pytest.mark.parametrize("delivered", [True, False])

@@ -1,6 +1,7 @@
 """A TCP relay on loopback, between Berth and a test's own database, that can be made to fail."""
 
 import contextlib
+import re
 import select
 import socket
 import threading
@@ -20,7 +21,6 @@ class Relay:
         self.sprung = threading.Event()
 
     def url(self, direct):
-        # In the clear, so that statements can be recognised.
         return direct.replace(f":{self._target}/", f":{self._port}/")
 
     def cut(self):
@@ -66,7 +66,7 @@ class Relay:
                     self._open -= {client, server}
 
     def _pump(self, client, server):
-        poll, writes = select.poll(), False
+        poll, writes, prepared = select.poll(), False, None
         ends = {client.fileno(): (client, server), server.fileno(): (server, client)}
         for descriptor in ends:
             poll.register(descriptor, select.POLLIN)
@@ -76,7 +76,10 @@ class Relay:
                 return
             if source is client:
                 writes |= b"INSERT" in data
-                commits = data.endswith((b"COMMIT", b"COMMIT\0"))
+                commits = data.endswith((b"COMMIT", b"COMMIT\0")) or (prepared and prepared in data)
+                # Psycopg soon gives the statement a name, and sends that instead.
+                if named := re.search(rb"(_pg3_\d+\0)COMMIT\0", data):
+                    prepared, commits = named[1], False
                 if writes and commits and self._spring(server, data):
                     return
             sink.sendall(data)
