@@ -113,9 +113,7 @@ def bare_commits_a_second(path_or_url: str, seconds: float) -> float:
 def measure(servers: list[Server], work: Work, seconds: float) -> None:
     peer = bare_commits_a_second(servers[0].db, seconds / 4)
     print(f"bare commits a second: {peer:,.0f}")
-    print(
-        f"{'request':12}{'clients':>8}{'a second':>10}{'p50 ms':>8}{'p99 ms':>8}{'CPU ms':>8}  failures"
-    )
+    print("request      clients  a second  p50 ms  p99 ms  CPU ms  failures")
     ports = [server.port for server in servers]
     for step in work.claim, work.book, work.explain, work.candidates, work.show:
         drive(step, ports, len(ports), seconds / 20)  # Builds the caches that it needs.
