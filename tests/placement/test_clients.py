@@ -126,6 +126,8 @@ def test_a_real_keystone_judges_tokens(tmp_path):
             assert status(member, f"/usages?project_id={project}") == 200
             assert status(member, "/usages?project_id=another") == 403
             assert status(None, "/") == 200
+            challenge = httpx.get(f"{server.url}/traits").headers["WWW-Authenticate"]
+            assert challenge == f'Keystone uri="{url}"'
 
             run = openstack(tmp_path, **credentials)
             service = run("service create --name placement placement")["id"]

@@ -167,11 +167,24 @@ def test_pruning_loses_no_packing(seed):
         (range(20, 36), [19] * 17, "none"),
         (range(20, 36), range(1, 18), "isolate"),
         ([10] * 8, [6] * 8 + [5], "none"),
+        ([10] * 16, [7, 6] * 8 + [5, 1], "none"),
     ],
 )
 def test_too_many_groups_come_back_empty_with_little_effort(monkeypatch, sizes, amounts, policy):
     monkeypatch.setattr(solver, "MAX_DEAD_ENDS", 10_000)
     assert len(search(device_hosts(50, sizes), devices(amounts, policy))) == 0
+
+
+@pytest.mark.parametrize(("amount", "policy"), [(1, "isolate"), (5, "none")])
+def test_unlike_hosts_with_too_few_devices_are_not_searched(monkeypatch, amount, policy):
+    rng, providers = random.Random(0), {}
+    for host in map(str, range(200)):
+        providers[host] = ProviderEntry(host)
+        for name in (f"{host}-{number}" for number in range(8)):
+            stock = {"PGPU": Inventory(rng.randint(5, 9))}
+            providers[name] = ProviderEntry(name, host, inventories=stock)
+    monkeypatch.delattr(solver.Solver, "solutions")
+    assert len(search(fleet_of(Ledger(providers=providers)), devices([amount] * 10, policy))) == 0
 
 
 def test_a_search_that_gets_nowhere_is_stopped():

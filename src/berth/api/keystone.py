@@ -35,6 +35,8 @@ class Keystone:
             config([], project="berth", default_config_files=[config_file], default_config_dirs=[])
             options = {"oslo_config_config": config, "include_service_catalog": False}
             self._middleware = auth_token.AuthProtocol(_record_verdict, options)
+            # For the WWW-Authenticate header, which tells a client where to log in.
+            self.challenge = f'Keystone uri="{config[_SECTION].www_authenticate_uri or ""}"'
             if not config[_SECTION].auth_type:
                 raise Invalid(f"{config_file} sets no auth_type in [{_SECTION}].")
         except (cfg.Error, ClientException, OSError, UnicodeError) as error:

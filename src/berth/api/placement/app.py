@@ -11,6 +11,7 @@ from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from berth.api.auth import authenticate
+from berth.api.keystone import keystone_for
 from berth.api.placement import faults, queries, routes
 from berth.api.placement import versions as v
 from berth.api.placement.exchange import Reply, Request
@@ -21,6 +22,7 @@ from berth.service.access import Caller
 from berth.service.placement.access import PROJECT_USAGES, authorize
 from berth.service.placement.candidates import CandidateFinder
 from berth.service.service import Service
+from berth.settings import Settings
 
 Headers = list[tuple[str, str]]
 
@@ -58,6 +60,8 @@ class _Application:
             kind, body = fault.render(accept, request_id, with_code=version >= v.ERROR_CODES)
             status = fault.status
             headers += [("content-type", kind), *fault.headers.items()]
+            if status == 401:
+                headers.append(("www-authenticate", _challenge(self._service.settings)))
         if status != 204:
             headers.append(("content-length", str(len(body))))
         start_response(_STATUS_LINES[status], headers)
@@ -128,6 +132,11 @@ def _headers_of(reply: Reply, request: Request) -> Headers:
 @lru_cache(maxsize=64)
 def _http_date(seconds: int) -> str:
     return formatdate(seconds, usegmt=True)
+
+
+def _challenge(settings: Settings) -> str:
+    uses_keystone = settings.auth == "keystone"
+    return keystone_for(settings.keystone_config).challenge if uses_keystone else "Bearer"
 
 
 def _as_fault(error: Exception, request_id: str) -> Fault:

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import httpx
 
+from berth import home
 from berth.model.errors import BerthError, Conflict, Forbidden, Invalid, Unavailable
 
 T = TypeVar("T")
@@ -28,7 +29,11 @@ class Peer:
         self._progress = progress
         headers = {"accept": "application/json"} | ({"x-auth-token": token} if token else {})
         try:
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT)
+            # A transport of its own keeps a local token from any proxy in the environment.
+            direct = httpx.HTTPTransport() if home.is_loopback(httpx.URL(url).host) else None
+            self._http = httpx.Client(
+                base_url=url, headers=headers, timeout=_TIMEOUT, transport=direct
+            )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise Invalid(f"The address or the token of {name} is malformed: {error}") from None
         self.version = 0

@@ -1,11 +1,14 @@
 """Say which condition of a query leaves no candidates, by adding them one at a time."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
 from berth.fleet.columns import Columns
 from berth.model.demand import TraitFilter
+from berth.model.errors import Invalid
+from berth.model.limits import MAX_CONDITIONS
 from berth.model.queries import CandidateQuery, QueryExplanation, RequestGroup, Step
 from berth.scheduler.candidates.search import roots_that_serve
 from berth.scheduler.candidates.solver import Effort
@@ -16,7 +19,10 @@ _Stages = Iterator[tuple[str, CandidateQuery]]
 def explain_query(columns: Columns, query: CandidateQuery) -> QueryExplanation:
     fleet_size = left = int(columns.is_host.sum())
     steps, effort = [], Effort()
-    for condition, partial in _stages(query):
+    stages = list(islice(_stages(query), MAX_CONDITIONS + 1))
+    if len(stages) > MAX_CONDITIONS:
+        raise Invalid(f"A query to explain may have at most {MAX_CONDITIONS} conditions.")
+    for condition, partial in stages:
         roots = roots_that_serve(columns, partial, effort)
         steps.append(Step(condition, int(columns.is_host[roots].sum())))
         if not len(roots):

@@ -1,10 +1,13 @@
 """Which providers could fill each slot of a query, each taken alone, and for which hosts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from berth.fleet.arrays import Mask, Rows
+from berth.fleet.arrays import Ints, Mask, Rows
 from berth.fleet.columns import Columns
 from berth.model.demand import Resources, TraitFilter
+from berth.model.limits import MAX_AMOUNT
 from berth.model.queries import RequestGroup
 from berth.scheduler.candidates.slots import Slot, Slots
 
@@ -21,6 +24,12 @@ def providers_matching(columns: Columns, group: RequestGroup) -> Mask:
     return found
 
 
+def room_of(columns: Columns, name: str, rows: Rows) -> Ints:
+    """The most of a class that one consumer could get from each of these providers."""
+    stock = columns.stock(name)
+    return np.minimum(stock.free[rows], stock.max_unit[rows]).clip(0)
+
+
 class Options:
     """A provider serves its own root. A pool is also lent to each root that it is shared with.
 
@@ -34,14 +43,17 @@ class Options:
         self.own: list[Mask] = []
         self.lent: list[Mask] = []
         known: dict[object, tuple[Mask, Mask]] = {}  # Requests for devices repeat one group.
-        for slot in slots.all:
+        alike: dict[object, list[int]] = {}
+        for index, slot in enumerate(slots.all):
             group = slot.group
             key = slot.loose, *slot.resources.items(), group.traits, group.member_of, group.in_tree
             if key not in known:
                 known[key] = self._for_loose(slot) if slot.loose else self._for_group(group)
+            alike.setdefault(key, []).append(index)
             self.own.append(known[key][0])
             self.lent.append(known[key][1])
         self._distinct = list(known.values())
+        self._alike = [indexes for indexes in alike.values() if len(indexes) > 1]
         self.covers = [columns.has_any(traits) for traits in slots.wanted]
 
     def roots(self) -> Rows:
@@ -50,17 +62,48 @@ class Options:
         for own, lent in self._distinct:
             found &= self._served(own, lent)
         if self.covers:
-            loose = [index for index, slot in enumerate(self.slots.all) if slot.loose]
-            own = np.logical_or.reduce([self.own[index] for index in loose])
-            lent = np.logical_or.reduce([self.lent[index] for index in loose])
+            own, lent = self._of_any([n for n, slot in enumerate(self.slots.all) if slot.loose])
             for cover in self.covers:
                 found &= self._served(own & cover, lent & cover[self.pool])
+        for indexes, name in self._rivalries():
+            found &= self._has_seats(indexes, name)
         return found.nonzero()[0]
 
     def useful(self) -> tuple[Mask, Mask]:
         """The rows, and the loans, that can fill some slot."""
         own, lent = zip(*self._distinct, strict=True)
         return np.logical_or.reduce(own), np.logical_or.reduce(lent)
+
+    def _rivalries(self) -> set[tuple[tuple[int, ...], str | None]]:
+        """Sets of slots that compete for the room of a class or, with None, for whole providers."""
+        slots = self.slots
+        found: set[tuple[tuple[int, ...], str | None]] = set()
+        if len(slots.isolated) > 1:
+            found.update((tuple(indexes), None) for indexes in (slots.isolated, *self._alike))
+        for name in slots.contested:
+            askers = [n for n, slot in enumerate(slots.all) if name in slot.resources]
+            subsets = (indexes for indexes in (askers, *self._alike) if indexes[0] in askers)
+            found.update((tuple(indexes), name) for indexes in subsets)
+        return found
+
+    def _has_seats(self, indexes: Sequence[int], name: str | None) -> Mask:
+        """Which roots could seat these slots, at best. It spares the search most hopeless hosts."""
+        own, lent = self._of_any(indexes)
+        rows = own.nonzero()[0]
+        roots = np.concatenate([self.columns.root[rows], self.borrower[lent]])
+        if name is None:
+            return np.bincount(roots, minlength=len(own)) >= len(indexes)
+        rows = np.concatenate([rows, self.pool[lent]])
+        amounts = [min(self.slots.all[index].resources[name], MAX_AMOUNT) for index in indexes]
+        room = room_of(self.columns, name, rows)
+        seats = np.bincount(roots, room // min(amounts), len(own))
+        return (seats >= len(amounts)) & (np.bincount(roots, room, len(own)) >= sum(amounts))
+
+    def _of_any(self, indexes: Sequence[int]) -> tuple[Mask, Mask]:
+        return (
+            np.logical_or.reduce([self.own[index] for index in indexes]),
+            np.logical_or.reduce([self.lent[index] for index in indexes]),
+        )
 
     def _served(self, own: Mask, lent: Mask) -> Mask:
         served = self.columns.roots_with(own)

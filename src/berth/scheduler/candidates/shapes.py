@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.arrays import Ints, Rows
-from berth.scheduler.candidates.filters import Options
+from berth.scheduler.candidates.filters import Options, room_of
 from berth.scheduler.candidates.solver import Effort, Member, Solution, Solver
 
 
@@ -79,9 +79,7 @@ class Lineup:
             numbers[:, 1] = np.where(tree == self._roots[self._owner], -1, tree)
             numbers[:, 2] = np.where(np.isin(rows, list(columns.pools)), rows, -1)
         for column, (name, total) in enumerate(slots.contested.items(), start=3):
-            stock = columns.stock(name)
-            room = np.minimum(stock.free[rows], stock.max_unit[rows])
-            numbers[:, column] = room.clip(0, min(total, np.iinfo(np.int64).max))
+            numbers[:, column] = np.minimum(room_of(columns, name, rows), total)
         return numbers
 
     def _parents(self) -> list[int]:

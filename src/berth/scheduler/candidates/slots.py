@@ -36,11 +36,17 @@ class Slots:
                 self.wanted = group.traits.wanted()
 
     @cached_property
+    def isolated(self) -> list[int]:
+        """The slots that may not share a provider."""
+        return [n for n, slot in enumerate(self.all) if self.query.isolate and not slot.loose]
+
+    @cached_property
     def contested(self) -> Resources:
-        """The total of each class that several slots ask for."""
+        """The total of each class that several slots might take from one provider."""
         askers = Counter(name for slot in self.all for name in slot.resources)
+        loose = {name for slot in self.all if slot.loose for name in slot.resources}
         return {
             name: sum(slot.resources.get(name, 0) for slot in self.all)
             for name, count in askers.items()
-            if count > 1
+            if count > 1 and (name in loose or not self.query.isolate)
         }

@@ -16,6 +16,8 @@ from berth.scheduler.candidates.slots import Slots
 
 Solution = tuple[int, ...]  # For each slot, the index of a member.
 
+_STEPS_A_SHAPE = 200
+
 
 class Member(Struct, frozen=True, gc=False):
     """All that the search needs to know of a provider. Sets are bit masks."""
@@ -33,6 +35,10 @@ class Effort:
 
     def __init__(self) -> None:
         self._left = MAX_DEAD_ENDS
+
+    def grant(self) -> None:
+        """Each kind of host may waste a little, or a large fleet would use it all up in crumbs."""
+        self._left = min(self._left + _STEPS_A_SHAPE, MAX_DEAD_ENDS)
 
     def spend(self, steps: int) -> None:
         self._left -= steps
@@ -59,6 +65,7 @@ class Solver:
     def __init__(self, slots: Slots, members: Sequence[Member], effort: Effort) -> None:
         self._members = members
         self._effort = effort
+        effort.grant()
         self._one_per_tree = slots.query.one_per_tree
         self._all_covered = (1 << len(slots.wanted)) - 1
         levels = (_level(slots, index, members) for index in range(len(slots.all)))
@@ -183,7 +190,7 @@ def _level(slots: Slots, index: int, members: Sequence[Member]) -> _Level:
             for column, name in enumerate(slots.contested)
             if name in slot.resources
         ),
-        isolated=query.isolate and not slot.loose,
+        isolated=index in slots.isolated,
         loose=slot.loose,
         consumes=bool(slot.resources),
         subtrees=tuple(n for n, ties in enumerate(query.same_subtree) if slot.group.suffix in ties),
