@@ -1,6 +1,7 @@
 """The request that this thread is serving, for logs, limits and the audit trail."""
 
 import os
+import random
 from contextvars import ContextVar
 from dataclasses import dataclass
 from uuid import UUID
@@ -25,9 +26,12 @@ class Visit:
 
 
 current: ContextVar[Visit | None] = ContextVar("visit", default=None)
+_random = random.Random()  # Its own, so that nobody can seed it.
+os.register_at_fork(after_in_child=_random.seed)
 
 
 def request_id() -> str:
     """This request's id, in OpenStack's form; a new one outside a request."""
     visit = current.get()
-    return visit.id if visit else f"req-{UUID(bytes=os.urandom(16), version=4)}"
+    # An id is no secret, and asking the system for random bytes would give up the GIL.
+    return visit.id if visit else f"req-{UUID(int=_random.getrandbits(128), version=4)}"
