@@ -3,19 +3,24 @@
 python -m benchmarks.opennebula [place] [rest] [optimize] [--hosts 500] [--rounds 3]
 
 The input comes from the tests' fake OpenNebula, which also carries out and checks each result.
-Half the hosts' room is in use, and every waiting VM is in a group of five that is bound by rack.
+Half the hosts' room is in use. Every waiting VM is in a group of five, on different hosts and
+either all in one rack or each in its own.
 """
 
 import argparse
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
+
+import psutil
 
 from berth.integrations.opennebula import wishes
 from tests.support.opennebula import pools
@@ -45,21 +50,28 @@ def world_of(hosts: int, waiting: int) -> World:
     return world
 
 
-def timed(rounds, work):
-    """The median time, and the last result."""
-    seconds = []
+def timed(rounds, work, processor):
+    """The median seconds on the clock and by `processor`, and the last result."""
+    spans = []
     for _ in range(rounds):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), processor()
         result = work()
-        seconds.append(time.perf_counter() - began)
-    return statistics.median(seconds), result
+        spans.append((time.perf_counter() - began, processor() - used))
+    return medians(spans), result
+
+
+def medians(spans):
+    return [statistics.median(column) for column in zip(*spans, strict=True)]
+
+
+def of_children():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def report(what, size, seconds, parsing, outcome, world):
-    print(
-        f"{what}: {seconds:.2f} s; parsing its {size / 1e6:.0f} MB alone {parsing:.2f} s"
-        f" (ratio {seconds / parsing:.1f}); {outcome}; {len(world.breaches())} rules broken"
-    )
+    print(f"{what}, {size / 1e6:.0f} MB: {outcome}; {len(world.breaches())} rules broken")
+    for clock, own, peer in zip(("elapsed", "processor"), seconds, parsing, strict=True):
+        print(f"  {clock}: {own:.2f} s; parsing alone {peer:.2f} s; ratio {own / peer:.1f}")
 
 
 def drive(world, rounds, what, *arguments, cluster=None):
@@ -71,8 +83,10 @@ def drive(world, rounds, what, *arguments, cluster=None):
             [sys.executable, *command], input=stdin, capture_output=True, check=True
         )
 
-    parsing, _ = timed(rounds, lambda: run("-c", PARSE_XML))
-    seconds, result = timed(rounds, lambda: run("-m", "berth", "opennebula", *arguments))
+    parsing, _ = timed(rounds, lambda: run("-c", PARSE_XML), of_children)
+    seconds, result = timed(
+        rounds, lambda: run("-m", "berth", "opennebula", *arguments), of_children
+    )
     actions = ElementTree.fromstring(result.stdout).findall("ACTION")
     for action in actions:
         world.vms[int(action.findtext("VM_ID"))].host = int(action.findtext("HOST_ID"))
@@ -90,31 +104,45 @@ def optimize(hosts, _):
 
 
 def rest(hosts, rounds):
+    """Each round has a new server, since a repeated request would find its answer remembered."""
     for max_dispatch in 30, 0:
         world = world_of(hosts, 10 * hosts)
-        with tempfile.TemporaryDirectory() as folder, oned(world) as url:
-            (auth := Path(folder, "one_auth")).write_text(CREDENTIALS)
-            flags = ["--opennebula-url", url, "--opennebula-auth-file", auth]
-            flags += ["--opennebula-max-dispatch", max_dispatch, "--opennebula-sync-interval", 120]
-            with Server(folder, *flags) as server, server.http(None, "") as http:
-                one_cycle(world, http, max_dispatch, rounds)
+        sent = ("UID", *wishes.ATTRIBUTES)
+        scheduler = Scheduler(world, None, sent, max_vm=0, max_dispatch=max_dispatch)
+        body = scheduler.request()
+        parsing, _ = timed(rounds, partial(json.loads, body), time.process_time)
+        spans, replies = zip(*(ask(world, body, max_dispatch) for _ in range(rounds)), strict=True)
+        scheduler.post = {body: replies[0]}.get
+        outcome = (
+            f"{scheduler.cycle():,} dispatched of a possible {max_dispatch or len(world.hosts):,},"
+            f" {len(scheduler.by_own_rank)} by OpenNebula's rank; reply of {len(replies[0]):,} bytes"
+        )
+        what = f"REST, {10 * hosts:,} VMs, MAX_DISPATCH {max_dispatch}"
+        report(what, len(body), medians(spans), parsing, outcome, world)
 
 
-def one_cycle(world, http, max_dispatch, rounds):
-    sent = ("UID", *wishes.ATTRIBUTES)
-    scheduler = Scheduler(world, None, sent, max_vm=0, max_dispatch=max_dispatch)
-    body, waiting = scheduler.request(), sum(vm.waiting for vm in world.vms.values())
-    while not http.get("/opennebula").json()["sync"]["at"]:
+def ask(world, body, max_dispatch):
+    with tempfile.TemporaryDirectory() as folder, oned(world) as url:
+        (auth := Path(folder, "one_auth")).write_text(CREDENTIALS)
+        flags = ["--opennebula-url", url, "--opennebula-auth-file", auth]
+        flags += ["--opennebula-max-dispatch", max_dispatch, "--opennebula-sync-interval", 120]
+        with Server(folder, *flags) as server, server.http(None, "") as http:
+            workers = psutil.Process(server.process.pid).children(recursive=True)
+            wait_for_sync(http, workers)
+            return timed(
+                1,
+                lambda: http.post("/opennebula", content=body).content,
+                lambda: sum(sum(worker.cpu_times()[:2]) for worker in workers),
+            )
+
+
+def wait_for_sync(http, workers):
+    """Asking for the status starts another sync, so also wait until the server is idle."""
+    while not (sync := http.get("/opennebula").json()["sync"])["at"]:
+        if sync["error"]:
+            sys.exit(sync["error"])
+    while sum(worker.cpu_percent(1) for worker in workers) > 2:
         pass
-    parsing, _ = timed(rounds, lambda: json.loads(body))
-    seconds, reply = timed(rounds, lambda: http.post("/opennebula", content=body).content)
-    scheduler.post = lambda _: reply
-    outcome = (
-        f"{scheduler.cycle():,} dispatched of a possible {max_dispatch or len(world.hosts):,},"
-        f" {len(scheduler.by_own_rank)} by OpenNebula's rank; reply of {len(reply):,} bytes"
-    )
-    what = f"REST, {waiting:,} VMs, MAX_DISPATCH {max_dispatch}"
-    report(what, len(body), seconds, parsing, outcome, world)
 
 
 def main():

@@ -6,6 +6,7 @@ import xmlrpc.client
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 from tests.support.opennebula import pools
 from tests.support.opennebula.world import World, usage
@@ -94,14 +95,13 @@ class Scheduler:
         waiting = [vm for _, vm in sorted(world.vms.items()) if vm.waiting][: self.max_vm or None]
         needs = {vm.id: usage([vm]) for vm in waiting}
         only = self._affined_hosts(needs)
+        ranked = sorted(world.hosts, key=lambda host: -len(self._residents[host]))
+        roomy = cache(lambda need: {host for host in world.hosts if self._fits(host, need)})
         candidates = {}
         for vm in waiting:
-            hosts = [
-                host
-                for host in world.allowed_hosts(vm)
-                if self._passes(vm, host, needs[vm.id]) and host in only.get(vm.id, [host])
-            ]
-            candidates[vm.id] = sorted(hosts, key=lambda host: -len(self._residents[host]))
+            hosts = roomy(needs[vm.id]).intersection(world.allowed_hosts(vm)) - self._barred(vm)
+            hosts &= only.get(vm.id, hosts)
+            candidates[vm.id] = [host for host in ranked if host in hosts]
         return waiting, candidates, needs
 
     def _affined_hosts(self, needs):
@@ -117,14 +117,12 @@ class Scheduler:
             only.update(dict.fromkeys(waiting, hosts))
         return only
 
-    def _passes(self, vm, host, need):
-        """The checks that dispatch repeats: capacity, and anti-affinity between VMs."""
+    def _fits(self, host, need):
         (cpu, memory), limits = self._used[host], self.world.hosts[host]
-        return (
-            cpu + need[0] <= limits.cpu
-            and memory + need[1] <= limits.memory
-            and all(self.world.vms[rival].host != host for rival in self._rivals[vm.id])
-        )
+        return cpu + need[0] <= limits.cpu and memory + need[1] <= limits.memory
+
+    def _barred(self, vm):
+        return {self.world.vms[rival].host for rival in self._rivals[vm.id]}
 
     def _body(self, waiting, candidates, needs):
         entries = []
@@ -159,7 +157,8 @@ class Scheduler:
         return answers
 
     def _deploy(self, vm, host, need):
-        if host == vm.host or not self._passes(vm, host, need):
+        """Dispatch checks capacity and anti-affinity between VMs again, and nothing else."""
+        if host == vm.host or host in self._barred(vm) or not self._fits(host, need):
             return False
         if vm.id in self.failing:
             self.failing.remove(vm.id)
