@@ -115,7 +115,7 @@ def rest(hosts, rounds):
         scheduler.post = {body: replies[0]}.get
         outcome = (
             f"{scheduler.cycle():,} dispatched of a possible {max_dispatch or len(world.hosts):,},"
-            f" {len(scheduler.by_own_rank)} by OpenNebula's rank; reply of {len(replies[0]):,} bytes"
+            f" {len(scheduler.by_own_rank)} by OpenNebula's rank; {len(replies[0]):,} bytes back"
         )
         what = f"REST, {10 * hosts:,} VMs, MAX_DISPATCH {max_dispatch}"
         report(what, len(body), medians(spans), parsing, outcome, world)

@@ -3,11 +3,13 @@
 import json
 import random
 import threading
+import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
-from berth.integrations.opennebula import advisor, dispatch, wishes
+from berth.integrations.opennebula import advisor, dispatch, mirror, wishes
 from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
 from tests.support.opennebula.world import GIB, Group, Host, Vm, World, in_group, racks
 from tests.support.server import InProcess, Server
@@ -132,6 +134,27 @@ def test_a_repeat_gets_the_same_answer_and_is_not_counted_twice(connect):
     assert others == [first, first]
     assert {entry["HOST_ID"] for entry in json.loads(first)["VMS"]} == {0, 1, 2}
     assert scheduler.status()["held"] == []
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_host_that_keeps_failing_is_given_up(connect, monkeypatch, auth_file, synced):
+    clock = SimpleNamespace(time=lambda: start + 25 * len(named))
+    start, named = time.time(), []
+    for module in advisor, mirror:
+        monkeypatch.setattr(module, "time", clock)
+    auth_file.write_text(CREDENTIALS if synced else "berth:wrong")
+    scheduler = connect(World(racks(1, 2), [Vm(1)]))
+    for _ in range(10):
+        named.append(json.loads(scheduler.post(scheduler.request()))["VMS"][0]["HOST_ID"])
+    first, second = named[0], 1 - named[0]
+    assert named == [first] * 3 + [second] * 3 + [first] * 3 + [second]
+
+
+def test_a_vm_that_the_batch_leaves_no_room_for_just_waits(connect):
+    world = World(racks(1, 1, cpu=100), [Vm(1), *members("db", [2])])
+    scheduler = connect(world, {"opennebula_max_host": 9}, max_host=9)
+    assert scheduler.run() == [1]
+    assert scheduler.status()["missed"] == 0
 
 
 def test_spare_answers_do_not_scatter_later_cycles(connect):

@@ -14,6 +14,7 @@ from berth.integrations.opennebula.dispatch import Limits, Proposal, Waiting
 from berth.integrations.opennebula.ledger import Ledger, Page, case_of
 from berth.integrations.opennebula.mirror import Mirror, Reading
 from berth.integrations.opennebula.overlay import PROPOSAL_SECONDS, overlay
+from berth.integrations.opennebula.recall import Recall, newer_than
 from berth.integrations.opennebula.rpc import Frontend
 from berth.integrations.opennebula.snapshot import Snapshot
 from berth.integrations.opennebula.unsynced import spread
@@ -26,9 +27,6 @@ log = logging.getLogger(__name__)
 
 # A cloud that reads this quickly is read for every request.
 _QUICK_SYNC_SECONDS = 0.5
-# Beyond PROPOSAL_SECONDS, for workers whose copy of the cloud is older than this one's.
-_KEPT_SECONDS = 300
-_MOST_REMEMBERED = 10_000
 _ATTEMPTS = 4
 _MISSES_SHOWN = 1_000
 
@@ -75,28 +73,34 @@ class Advisor:
                 parking = tuple(h.id for h in hosts.values() if h.enabled and not h.cpu * h.memory)
                 sync = Sync(moment(reading.at), self._mirror.error, len(hosts), len(vms), parking)
                 breaches = list(_breaches(Snapshot(reading.cloud)))
-        recent = _since(self._ledger.latest(), time.time() - PROPOSAL_SECONDS).values()
+        recent = newer_than(self._ledger.latest(), time.time() - PROPOSAL_SECONDS).values()
         held = [case_of(proposal) for proposal in recent if proposal.held]
         return Status(sync, held, *self._ledger.misses(_MISSES_SHOWN), breaches)
 
     def _propose(self, waiting: list[Waiting], limits: Limits, asked_at: float) -> list[Proposal]:
         """Any answer is safer than an error, after which OpenNebula places every VM by itself."""
         reading = self._reading(waiting, asked_at)
+
+        def decide(page: Page) -> tuple[list[Proposal], list[Proposal]]:
+            recall = Recall(page, waiting, time.time())
+            decided = self._decide(reading, page, recall, limits, asked_at)
+            return decided, recall.next_page(decided, reading)
+
         proposals = None
         try:
             for _ in range(_ATTEMPTS):
                 page = self._ledger.latest()
-                proposals = self._decide(reading, waiting, limits, page, asked_at)
+                proposals, remembered = decide(page)
                 forced = any(proposal.missed and proposal.sent for proposal in proposals)
                 if forced and reading and reading.at < asked_at:
                     # Never break a rule on old news: a VM may have been deleted since.
                     reading = self._wait_for_sync(asked_at)
-                    proposals = self._decide(reading, waiting, limits, page, asked_at)
-                if self._ledger.turn(page, _next_page(page, waiting, proposals, reading)):
+                    proposals, remembered = decide(page)
+                if self._ledger.turn(page, remembered):
                     break
         except Unavailable as error:
             log.warning("Cannot remember an answer to OpenNebula: %s", error)
-        return proposals or self._decide(reading, waiting, limits, Page(0, {}), asked_at)
+        return decide(Page(0, {}))[0] if proposals is None else proposals
 
     def _reading(self, waiting: Sequence[Waiting], asked_at: float) -> Reading | None:
         reading = self._mirror.latest if self._mirror else None
@@ -111,26 +115,17 @@ class Advisor:
         return self._mirror.since(asked_at, patience) if self._mirror else None
 
     def _decide(
-        self,
-        reading: Reading | None,
-        waiting: list[Waiting],
-        limits: Limits,
-        page: Page,
-        asked_at: float,
+        self, reading: Reading | None, page: Page, recall: Recall, limits: Limits, asked_at: float
     ) -> list[Proposal]:
-        recent = _since(page, asked_at - PROPOSAL_SECONDS)
         if reading is None:
             why = "Berth has no XML-RPC address for OpenNebula. Set --opennebula-url."
             if self._mirror:
                 why = f"Berth has not synced yet. {self._mirror.error or ''}".strip()
-            proposals = spread(waiting, limits, recent, why)
-        else:
-            cloud, waiting = overlay(reading, waiting, page.proposals.values())
-            just_read = reading.cloud.hosts if reading.at >= asked_at else {}
-            cycle = Cycle(Snapshot(cloud), self._strategy, waiting, limits, recent, just_read)
-            proposals = cycle.answer()
-        now, synced = time.time(), reading.cloud.vms if reading else {}
-        return [replace(new, at=now, synced=new.vm in synced) for new in proposals]
+            return spread(recall.waiting, limits, recall.recent, why)
+        cloud, waiting = overlay(reading, recall.waiting, page.proposals.values())
+        just_read = reading.cloud.hosts if reading.at >= asked_at else {}
+        cycle = Cycle(Snapshot(cloud), self._strategy, waiting, limits, recall.recent, just_read)
+        return cycle.answer()
 
     def _audit(self, reading: Reading) -> None:
         """Count each VM that was deployed on the very host that was to hold it back."""
@@ -146,19 +141,6 @@ class Advisor:
         proposals = list(map(checked, page.proposals.values()))
         if proposals != list(page.proposals.values()):
             self._ledger.turn(page, proposals)  # If another worker was quicker, next time will do.
-
-
-def _since(page: Page, moment_: float) -> dict[int, Proposal]:
-    return {vm: proposal for vm, proposal in page.proposals.items() if proposal.at > moment_}
-
-
-def _next_page(
-    page: Page, waiting: Sequence[Waiting], proposals: Sequence[Proposal], reading: Reading | None
-) -> list[Proposal]:
-    """While syncs fail nothing is forgotten, since the answers are then all that Berth has."""
-    asked = {entry.vm.id for entry in waiting}
-    kept = _since(page, (reading.at if reading else time.time()) - _KEPT_SECONDS)
-    return [*(old for vm, old in kept.items() if vm not in asked), *proposals][-_MOST_REMEMBERED:]
 
 
 def _breaches(snapshot: Snapshot) -> Iterator[Breach]:

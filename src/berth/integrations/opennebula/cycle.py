@@ -108,7 +108,8 @@ class Cycle:
             return
         reserved = placer.spots.get(vm.id)  # By the first of its companions.
         if reserved:
-            if reserved.host not in tally.busy and self._former.get(vm.id) in (None, reserved.host):
+            usable = reserved.host not in tally.busy and reserved.host not in entry.shunned
+            if usable and self._former.get(vm.id) in (None, reserved.host):
                 return
             placer.unbook(vm)
         together, reason = self._companions.of(vm), None
@@ -125,9 +126,10 @@ class Cycle:
         former = self._former.get(entry.vm.id)
         if former is not None and former not in tally.busy:
             yield (self._placer.only(former),)
-        if tally.busy and not tally.busy.issuperset(entry.hosts):
-            idle = ~self._snapshot.mask(tally.busy)
-            yield (Restriction("capacity", idle, wording.being("at MAX_HOST")),)
+        for avoided in [tally.busy.union(entry.shunned)] * bool(entry.shunned) + [tally.busy]:
+            if avoided and not avoided.issuperset(entry.hosts):
+                others = ~self._snapshot.mask(avoided)
+                yield (Restriction("capacity", others, wording.being("passed over")),)
         if waits or not tally.busy:
             yield ()
 
@@ -135,7 +137,7 @@ class Cycle:
 
     def _entries(self) -> Iterator[tuple[_Need, Proposal]]:
         tally = Tally(self._limits)
-        for vm, hosts, _ in self._waiting:
+        for vm, hosts, *_ in self._waiting:
             own_choice, strict = tally.own_choice(hosts), self._snapshot.is_strict(vm.id)
             proposal = None
             if spot := self._placer.spots.get(vm.id):
@@ -164,8 +166,12 @@ class Cycle:
             return Proposal.of(vm, host, held=reason)
         if not reached:
             return None
-        spot = self._placer.place_regardless(vm)
-        return Proposal.of(vm, spot.host if spot else hosts[-1], missed=reason)
+        if spot := self._placer.place_regardless(vm):
+            return Proposal.of(vm, spot.host, missed=reason)
+        # The batch has filled every host, which holds it back, unless that is old news.
+        if self._just_read:
+            return Proposal.of(vm, hosts[-1], held=reason)
+        return Proposal.of(vm, hosts[-1], missed=reason)
 
     def _failing_host(self, vm: Vm, hosts: Sequence[int], tally: Tally) -> int | None:
         """A host on which OpenNebula's own checks will stop the deploy, the surest kind first."""

@@ -22,11 +22,15 @@ _ENVELOPE, _ENTRY = len('{"VMS":[]}'), len('{"ID":,"HOST_ID":},')
 
 
 class Waiting(NamedTuple):
-    """`hosts` are the candidates, best last. `described` says whether attributes were sent."""
+    """`hosts` are the candidates, best last. `described` says whether attributes were sent.
+
+    `shunned` are hosts on which OpenNebula did not deploy it, for a reason that Berth cannot see.
+    """
 
     vm: Vm
     hosts: tuple[int, ...]
     described: bool
+    shunned: tuple[int, ...] = ()
 
 
 class Proposal(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -48,6 +52,8 @@ class Proposal(Struct, frozen=True, omit_defaults=True, gc=False):
     missed: str = ""
     sent: bool = True
     spare: bool = False  # Not expected to be dispatched in its cycle.
+    since: float = 0  # When this host was first named for it.
+    shunned: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, vm: Vm, host: int, *, held: str = "", missed: str = "") -> "Proposal":

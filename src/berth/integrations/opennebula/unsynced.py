@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from berth.integrations.opennebula import wishes
 from berth.integrations.opennebula.dispatch import Limits, Proposal, Waiting
 
@@ -20,11 +22,15 @@ def spread(
         if not matching.add(entry):
             passed_over.append(entry)
     # These wait for another cycle, unless MAX_HOST is higher than Berth was told.
-    for entry in passed_over[: most - len(matching.hosts)]:
+    dispatched = set(matching.hosts)
+    for entry in passed_over[: most - len(dispatched)]:
         matching.seat(entry, matching.preferred(entry)[0])
     named = (entry.vm for entry in waiting if entry.vm.id in matching.hosts)
     return [
-        Proposal.of(vm, matching.hosts[vm.id], missed=why * wishes.is_strict(vm.attributes))
+        replace(
+            Proposal.of(vm, matching.hosts[vm.id], missed=why * wishes.is_strict(vm.attributes)),
+            spare=vm.id not in dispatched,
+        )
         for vm in named
     ]
 
@@ -44,7 +50,9 @@ class _Matching:
         """The host it was given last time, then the least used, then by OpenNebula's rank."""
         former, load = self._former.get(entry.vm.id), self._load
         best_first = entry.hosts[::-1]
-        return sorted(best_first, key=lambda host: (host != former, load[host]))
+        return sorted(
+            best_first, key=lambda host: (host != former, host in entry.shunned, load[host])
+        )
 
     def seat(self, entry: Waiting, host: int) -> None:
         vm = entry.vm.id
