@@ -47,7 +47,7 @@ def spelling_of(flavor: Flavor) -> Spelling:
     # A change of traits or labels alone leaves the sizes, swap and all, as they were written.
     zeros = {k: v for k, v in written.specs.items() if k.startswith("resources:") and v == "0"}
     same_sizes = msgspec.structs.replace(written, specs=zeros | derived.specs)
-    return same_sizes if to_demand(same_sizes) == flavor.demand else derived
+    return same_sizes if written.vcpus and to_demand(same_sizes) == flavor.demand else derived
 
 
 def to_demand(spelling: Spelling) -> Demand:
@@ -62,8 +62,11 @@ def to_demand(spelling: Spelling) -> Demand:
 
 def derive(demand: Demand, inert: dict[str, str] | None = None) -> Spelling:
     totals, specs = demand.totals(), dict(inert or {})
-    plain = Spelling(totals.get("VCPU", 0), totals.get("MEMORY_MB", 0), totals.get("DISK_GB", 0))
+    vcpus = totals.get("VCPU", 0) + totals.get("PCPU", 0)
+    plain = Spelling(vcpus, totals.get("MEMORY_MB", 0), totals.get("DISK_GB", 0))
     sizes = plain.sizes()
+    if "PCPU" in totals:
+        del sizes["VCPU"]  # Nova takes a flavor's vCPUs to be those pinned ones.
     own = {name: n for name, n in demand.resources.items() if sizes.get(name) != n}
     for index, part in enumerate([Part(own, demand.traits), *demand.parts]):
         suffix, traits = index or "", part.traits
@@ -152,6 +155,7 @@ class _Reader:
     def demand(self, sizes: Resources) -> Demand:
         # As in Nova, naming a class in any group takes it out of the flavor's own sizes.
         named = {name for amounts in self.amounts.values() for name in amounts}
+        named |= {"VCPU"} if "PCPU" in named else set()
         own = {name: n for name, n in sizes.items() if name not in named} | self.amounts.get("", {})
         loose, parts = list(self.traits.get("", [])), []
         for suffix in sorted({*self.amounts, *self.traits} - {""}, key=lambda s: (len(s), s)):
