@@ -42,7 +42,8 @@ for zone, nodes in {"z1": ["m1", "m2"], "z2": ["m3", "m4", "m5", "m6"]}.items():
         admin.aggregate_node.add_node(aggregate.uuid, node)
 seen["z2"] = admin.aggregate_node.list_node(aggregate.uuid)
 seen["two zones"] = error_of(admin.aggregate_node.add_node, aggregate.uuid, "m1")
-flavor = admin.flavor.create("gold", {"baremetal-gold": "1"}, None, True, False)
+admin.flavor.create("gold", {"baremetal-gold": "1"}, None, True, False)
+flavor = tenant.flavor.find(name="gold")
 seen["flavors"] = [each.name for each in tenant.flavor.list()]
 
 apart = tenant.server_group.create("apart", ["anti-affinity"])

@@ -7,10 +7,21 @@ import logging
 import sys
 
 from openstackclient import shell
+from osc_lib.clientmanager import ClientCache, ClientManager
+
+
+def forget_the_last_run():
+    """The command keeps its connections on a class, and so would keep the first cloud's token."""
+    logging.getLogger().handlers.clear()
+    for manager in ClientManager, *ClientManager.__subclasses__():
+        for cache in vars(manager).values():
+            if isinstance(cache, ClientCache):
+                cache._handle = None
+
 
 for line in sys.stdin:
+    forget_the_last_run()
     output, errors = io.StringIO(), io.StringIO()
-    logging.getLogger().handlers.clear()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
         try:
             status = shell.main(json.loads(line))
