@@ -159,8 +159,8 @@ def _eject(packing: Packing, effort: Effort, rng: np.random.Generator) -> None:
 
 def _settle(packing: Packing, effort: Effort) -> None:
     """Place what still fits, and take back the requests that do not fit whole."""
-    if effort.left:
-        packing.put_anywhere(packing.waiting())
+    # Even with no time left: without its last few servers, a whole round's work would be lost.
+    packing.put_anywhere(packing.waiting())
     packing.lift_partial()
     for index in np.unique(packing.order_of[packing.waiting()]).tolist():
         if effort.left:

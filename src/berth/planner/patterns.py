@@ -21,6 +21,7 @@ _REFUSAL_COST = 50.0  # In hosts.
 _BEAM_CELLS = 2_000_000  # Partial patterns x kinds, at one level of the search.
 _NEW_PATTERNS = 300
 _GAIN = 0.002
+_SEARCHES = 100  # That should fit in the time.
 _ROUNDS_PER_FIX = 2
 
 
@@ -39,18 +40,18 @@ class Stock:
 def cut(stock: Stock, effort: Effort, rng: np.random.Generator) -> list[Pattern]:
     """Return a pattern for each host to use. It may leave servers out, as when time runs short."""
     program = _Program(stock)
-    size = (stock.need / np.maximum(stock.room.max(axis=0), 1)).mean(axis=1)
-    prices = size * 1.1
+    beam = _Beam(stock, effort, rng)
+    prices = beam.size * 1.1
     settle_by = effort.left * 0.5
     chosen: list[Pattern] = []
     rounds = 0
     while program.wanted.any() and program.solve(effort.left):
         # Duals swing from round to round; searching at their running mean halves the rounds.
         prices = (prices + program.prices) / 2
-        found = program.gainful(_search(stock, program, size, prices, effort, rng))
+        found = program.gainful(beam.search(program, prices))
         if len(found) < 5:
             prices = program.prices
-            found = program.gainful(_search(stock, program, size, prices, effort, rng))
+            found = program.gainful(beam.search(program, prices))
         program.add(found)
         rounds += 1
         if found and (rounds < _ROUNDS_PER_FIX if chosen else effort.left > settle_by):
@@ -62,6 +63,7 @@ def cut(stock: Stock, effort: Effort, rng: np.random.Generator) -> list[Pattern]
             break
         chosen += fixed
         rounds = 0
+    # If time ran out, the last solution still has good patterns for much of the rest.
     return chosen + program.fix(int(stock.hosts.sum()))
 
 
@@ -129,19 +131,32 @@ class _Program:
                 for kind, count in taken.items():
                     self.wanted[kind] -= count
                     self._kinds[kind].SetLb(int(self.wanted[kind]))
-        self.use = {}
         return fixed
 
 
-def _search(
-    stock: Stock,
-    program: _Program,
-    size: Floats,
-    prices: Floats,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> list[Pattern]:
+class _Beam:
+    """The search for patterns. It narrows when slow: many rounds matter more than wide ones."""
+
+    def __init__(self, stock: Stock, effort: Effort, rng: np.random.Generator) -> None:
+        self.stock, self.effort, self.rng = stock, effort, rng
+        self.size: Floats = (stock.need / np.maximum(stock.room.max(axis=0), 1)).mean(axis=1)
+        # Deep patterns get a narrower beam, so that a search takes about as long at any depth.
+        depth = max(1.0, 1 / max(np.average(self.size, weights=stock.wanted), 1e-3) / 4)
+        self.width = max(50, int(min(_BEAM_CELLS / len(stock.need), 8_000) / depth))
+        self._narrowest = max(50, self.width // 16)
+        self._seconds_each = effort.left / _SEARCHES
+
+    def search(self, program: _Program, prices: Floats) -> list[Pattern]:
+        started = self.effort.spent
+        found = _grow(self, program, prices)
+        if self.effort.spent - started > self._seconds_each:
+            self.width = max(self.width * 2 // 3, self._narrowest)
+        return found
+
+
+def _grow(beam: _Beam, program: _Program, prices: Floats) -> list[Pattern]:
     """Grow patterns a server at a time, largest kind first, keeping the most promising."""
+    stock, size, width = beam.stock, beam.size, beam.width
     kinds = np.flatnonzero((prices > 1e-9) & (program.wanted > 0))
     if not len(kinds):
         return []
@@ -150,9 +165,6 @@ def _search(
     need, price, wanted = stock.need[kinds].astype(narrow), prices[kinds], program.wanted[kinds]
     columns, allowed = np.ascontiguousarray(need.T), stock.allowed[:, kinds]
     bargain = price - size[kinds] * price.sum() / max(size[kinds].sum(), 1e-9)
-    # Deep patterns get a narrower beam, so that a search takes about as long at any depth.
-    depth = max(1.0, 1 / max(np.average(size[kinds], weights=wanted), 1e-3) / 4)
-    width = max(50, int(min(_BEAM_CELLS / len(kinds), 8_000) / depth))
     order = np.arange(len(kinds), dtype=np.int16)
 
     sort = np.flatnonzero(program.hosts > 0)
@@ -160,7 +172,7 @@ def _search(
     members = np.zeros((len(sort), 0), np.int64)
     promise, last, run = np.zeros(len(sort)), np.zeros_like(sort), np.zeros_like(sort)
     found: list[tuple[float, int, list[int]]] = []
-    while len(sort) and effort.left:
+    while len(sort) and beam.effort.left:
         fits = order >= (last + (run >= wanted[last])).astype(np.int16)[:, None]
         fits &= allowed[sort]
         for amounts, room in zip(columns, free.T, strict=True):
@@ -178,7 +190,7 @@ def _search(
         )
 
         if len(parent) > width:
-            noise = rng.random(len(parent)) * (promise.std() * 2 + 1e-9)
+            noise = beam.rng.random(len(parent)) * (promise.std() * 2 + 1e-9)
             kept = np.argpartition(-(promise + noise), width)[:width]
             parent, kind, worth, promise = parent[kept], kind[kept], worth[kept], promise[kept]
         members = np.column_stack([members[parent], kind])
