@@ -15,7 +15,7 @@ import pytest
 
 from berth.model.errors import OutcomeUnknown, Unavailable
 from berth.model.records import Secret
-from berth.store import writer
+from berth.store import replica, writer
 from berth.store.dialects import base
 from tests.store.stores import WAIT, eventually, names, put
 from tests.support.databases import SERVERS, connect, database_server, sql
@@ -263,3 +263,9 @@ def test_a_write_that_waited_too_long_is_not_run(tmp_path, store_at, monkeypatch
     with pytest.raises(Unavailable, match="changed nothing"):
         store.write(put("late"))
     assert names(store) == []
+
+
+def test_a_slow_start_does_not_count_against_the_first_write(tmp_path, store_at, monkeypatch):
+    monkeypatch.setattr(replica, "read_records", lambda _: time.sleep(WAIT / 20) or ())
+    monkeypatch.setattr(writer, "MAX_WAIT_SECONDS", WAIT / 20)
+    assert store_at(str(tmp_path / "b.db")).write(count) == 1

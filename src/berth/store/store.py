@@ -24,13 +24,14 @@ class Store:
 
     def __init__(self, path_or_url: str) -> None:
         self.database = Database(path_or_url)
+        self._replica = Replica(self.database)
         try:
             schema.upgrade(self.database)
+            self._replica.refresh()  # Now, as a large load could outlast the first write's wait.
         except BaseException:
             self.database.close()
             raise
         self.heartbeats = Heartbeats(self.database)
-        self._replica = Replica(self.database)
         self._writer = Writer(self.database, self._replica)
 
     @contextmanager
