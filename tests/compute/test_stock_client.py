@@ -68,8 +68,9 @@ def test_replicas_land_in_different_racks_until_one_is_refused(openstack):
     assert group["rules"] == {"scope": "affinity_zone"}
 
     create = "server create --flavor m1.avx --image cirros"
+    attached = "--network private --security-group web"
     first = openstack.json(f"{create} --server-group db --wait db1", "tenant")
-    second = openstack.json(f"{create} --hint group={group['id']} db2", "tenant")
+    second = openstack.json(f"{create} --hint group={group['id']} {attached} db2", "tenant")
     assert first["status"] == "ACTIVE"
     assert not first["OS-EXT-SRV-ATTR:host"]
     refusal = openstack.refused(f"{create} --server-group db db3", "tenant")

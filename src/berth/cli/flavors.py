@@ -116,10 +116,12 @@ def _show(flavor: FlavorView, json: bool) -> None:
             "Parts": _parts(flavor),
             "Traits": flavor.traits,
             "Labels": flavor.labels,
+            "Capabilities": flavor.capabilities,
         }
     )
 
 
 def _parts(flavor: FlavorView) -> str:
     parts = (" ".join([output.plain(part.resources), *part.traits]) for part in flavor.parts)
-    return " + ".join(parts)
+    sharing = " (may share a provider)" * (len(flavor.parts) > 1 and not flavor.isolate)
+    return " + ".join(parts) + sharing

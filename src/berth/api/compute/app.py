@@ -3,7 +3,7 @@
 from wsgiref.types import WSGIApplication
 
 from berth.api import rest
-from berth.api.compute import aggregates, flavors, groups, hypervisors, servers, versions
+from berth.api.compute import aggregates, flavors, groups, hypervisors, networks, servers, versions
 from berth.model.errors import BerthError, quoted
 from berth.service.service import Service
 
@@ -26,7 +26,7 @@ _NOT_SERVED = ("/os-", "/servers/", "/images", "/limits")
 
 
 def create_app(service: Service) -> WSGIApplication:
-    modules = versions, flavors, aggregates, hypervisors, groups, servers
+    modules = versions, flavors, aggregates, hypervisors, groups, servers, networks
     routes = [route for module in modules for route in module.routes]
     return rest.create_app(
         service, PREFIX, routes, _error_body, begin=versions.negotiate, unknown=_unknown

@@ -1,0 +1,18 @@
+"""What `openstack server create` looks up for --network and --security-group.
+
+Berth keeps neither, so any name stands for itself, and existing scripts run as they are.
+"""
+
+from berth.api.rest import Call, Json, Routes
+
+routes = Routes()
+
+
+@routes.get("/os-networks/{network}")
+def show_network(call: Call, network: str) -> Json:
+    return {"network": {"id": network, "label": network}}
+
+
+@routes.get("/os-security-groups/{group}")
+def show_security_group(call: Call, group: str) -> Json:
+    return {"security_group": {"id": group, "name": group}}
