@@ -225,7 +225,7 @@ class Client:
             pass
         else:
             answer = json.loads(text or "null")
-            unknown = status == 503 and "unknown whether" in text
+            unknown = status == 503 and "Look before you repeat it" in text
             outcome = DONE if status < 300 else UNKNOWN if unknown else REFUSED
             excused = status == 503 and response.getheader("Retry-After")
             if status >= 300 and status not in (404, 409) and not excused:

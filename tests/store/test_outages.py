@@ -269,3 +269,22 @@ def test_a_slow_start_does_not_count_against_the_first_write(tmp_path, store_at,
     monkeypatch.setattr(replica, "read_records", lambda _: time.sleep(WAIT / 20) or ())
     monkeypatch.setattr(writer, "MAX_WAIT_SECONDS", WAIT / 20)
     assert store_at(str(tmp_path / "b.db")).write(count) == 1
+
+
+def test_a_failure_after_a_requests_own_write_does_not_pass_for_a_refusal(tmp_path, monkeypatch):
+    with InProcess(tmp_path) as berth:
+        admin, memory = berth.http(), berth.service.store._replica
+        admin.post("/fleet", json=FLEET).raise_for_status()
+        (server,) = admin.post("/servers", json=REQUEST).json()["servers"]
+        before = memory.position
+
+        def refresh():
+            if memory.position != before:
+                raise Unavailable("The database has gone.")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(memory, "refresh", refresh)
+            path, renamed = f"/servers/{server['id']}", {"server": {"name": "new"}}
+            reply = berth.http(prefix="/v2.1").put(path, json=renamed)
+        assert (reply.status_code, "Look before you repeat it" in reply.text) == (503, True)
+        assert admin.get(path).json()["name"] == "new"

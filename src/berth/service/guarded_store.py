@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.model.errors import Unavailable
-from berth.model.journal import Entry
+from berth.model.errors import OutcomeUnknown, Unavailable
+from berth.model.journal import AUDIT, Entry
 from berth.service import audit, counters, fairness
 from berth.service import visit as visits
 from berth.service.visit import Visit
@@ -26,7 +26,7 @@ class GuardedStore(Store):
     @contextmanager
     def read(self) -> Iterator[Fleet]:
         visit = _admitted()
-        with super().read() as fleet, self._metered(visit):
+        with _owning_up(visit), super().read() as fleet, self._metered(visit):
             yield fleet
 
     def write(self, work: Callable[[Transaction], T]) -> T:
@@ -41,7 +41,10 @@ class GuardedStore(Store):
                 audit.record(tx, visit)
             return result, tx.entries.copy()
 
-        result, entries = super().write(guarded)
+        with _owning_up(visit):
+            result, entries = super().write(guarded)
+        if visit is not None:
+            visit.has_changed |= any(entry.journal == AUDIT for entry in entries)
         counters.count_decisions(entries)
         return result
 
@@ -55,3 +58,17 @@ def _admitted() -> Visit | None:
     if visit is not None and visit.shed:
         raise Unavailable("Berth has too many requests under way. Try again shortly.")
     return visit
+
+
+@contextmanager
+def _owning_up(visit: Visit | None) -> Iterator[None]:
+    """A plain 503 promises that nothing changed, so it must not follow a request's own write."""
+    try:
+        yield
+    except Unavailable as error:
+        if visit is None or not visit.has_changed or isinstance(error, OutcomeUnknown):
+            raise
+        raise OutcomeUnknown(
+            "A change was stored, but Berth became unavailable before it could finish this "
+            "request. Look before you repeat it."
+        ) from error

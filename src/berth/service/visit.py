@@ -18,6 +18,7 @@ class Visit:
     path: str
     shed: bool = False
     caller: Caller | None = None
+    has_changed: bool = False
 
     @property
     def tenant(self) -> str | None:
