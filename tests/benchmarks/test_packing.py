@@ -81,3 +81,14 @@ def test_huawei_targets(traces):
 )
 def test_alibaba_targets(traces, pod_list, to_beat):
     assert packing.gpus_allocated(traces, pod_list, "balanced") > to_beat
+
+
+def test_gpu_hosts_are_kept_whole_where_pods_come_and_go(traces):
+    trace = traces / "alibaba-openb"
+    fleet = {"hosts": [host for host in alibaba.hosts(trace) if len(host["children"]) == 8][:24]}
+    pods = alibaba.requests(trace, "default")[:1200]
+    whole = [
+        {"name": f"whole-{n}", "parts": [{"resources": {alibaba.GPU: 1000}}] * 8} for n in range(4)
+    ]
+    lines = churn.with_departures(fleet, pods, load=0.6, seed=1)
+    assert all(server["host"] for server in packing.simulate(fleet, lines + whole, "balanced")[-4:])

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from berth.fleet.arrays import Floats
+from berth.fleet.fleet import Fleet
+from berth.model.records import Sequence, Server
 from berth.scheduler.strategies.balanced.ledger import Ledger
 from berth.scheduler.strategies.balanced.shapes import Shape
 
@@ -50,10 +52,20 @@ class Outlook:
         # A band's say is the servers that it has for each slot that it has left.
         say = servers * (ledger.room > 0) / (ledger.room + 1)
         self.slot_worth: Floats = _shares(say) * self.sizes
-        self.last_slot_worth: Floats = _shares(np.sqrt(servers)) * ledger.gauge.strands
+        # Sparing last slots opens more hosts. That pays in a fleet that only fills; where servers
+        # leave, a stranded device soon comes back into use but a whole host does not.
+        stay = _share_still_here(ledger.fleet)
+        last_slots = _shares(np.sqrt(servers)) * ledger.gauge.strands
+        self.last_slot_worth: Floats = last_slots * (stay * stay * stay * stay)
         # A typical server's amounts, less of any class that is in no danger of running out.
         booked = _priced(used, self.prices)
         self.mix = {name: used[name] / booked * u * u * u for name, u in urgency.items()}
+
+
+def _share_still_here(fleet: Fleet) -> float:
+    """Of all the servers ever booked."""
+    booked = fleet.all(Sequence).get(Server.__name__)
+    return min((len(fleet.servers) + 1) / (booked.last + 1), 1.0) if booked else 1.0
 
 
 def _priced(amounts: Mapping[str, float], prices: dict[str, float]) -> float:
