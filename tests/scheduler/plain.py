@@ -58,12 +58,14 @@ class Plain:
         pools = [p for p in self.providers.values() if is_pool(p) and joined & p.aggregates]
         wanted = [{name: amount} for name, amount in demand.resources.items()]
         wanted += [part.resources for part in demand.parts]
+        pools = [p for p in pools if "COMPUTE_STATUS_DISABLED" not in p.traits]
         options = [tree + pools] * len(demand.resources)
         options += [[p for p in tree if part.traits.accepts(p.traits)] for part in demand.parts]
         for picks in product(*options):
             loose, parts = picks[: len(demand.resources)], picks[len(demand.resources) :]
             if (
                 (not demand.isolate or len({p.id for p in parts}) == len(parts))
+                and not all(map(is_pool, picks))
                 and demand.traits.accepts(host.traits.union(*(p.traits for p in loose)))
                 and self.has_room(zip(picks, wanted, strict=True), ask.member)
             ):

@@ -1,6 +1,7 @@
 import pytest
 
-from berth.model.errors import TooLarge
+from berth import Scheduler
+from berth.model.errors import NoValidHost, TooLarge
 from berth.scheduler import assign
 from tests.support.fleets import AVX2, book, build, group, host, hosts_of
 
@@ -113,3 +114,30 @@ def test_a_fruitless_search_of_many_trees_is_cut_off(monkeypatch):
     monkeypatch.setattr(assign, "_MAX_WASTED_STEPS", 100)
     with pytest.raises(TooLarge, match="fewer servers or parts"):
         book(fleet, **request)
+
+
+def test_a_tree_that_does_not_fit_is_searched_once_in_a_request(monkeypatch):
+    fleet = build(hosts=[*(numa(f"n{number}", 6, 2) for number in range(20)), numa("big", 400, 2)])
+    monkeypatch.setattr(assign, "_MAX_WASTED_STEPS", 1_000)
+    request = {"resources": {"VCPU": 4}, "parts": [{"resources": {"VCPU": 4}}]}
+    assert hosts_of(book(fleet, "pack", count=50, **request)) == ["big"] * 50
+
+
+def test_a_wide_tree_takes_many_parts():
+    fleet = build(hosts=[numa("wide", *[8] * 400)])
+    assert hosts_of(book(fleet, parts=[{"resources": {"VCPU": 1}}] * 64)) == ["wide"]
+
+
+@pytest.mark.parametrize(
+    ("traits", "cause", "words"),
+    [([AVX2, "COMPUTE_STATUS_DISABLED"], "disabled", "is disabled"), ([], "traits", "lacks")],
+)
+@pytest.mark.parametrize("others", [[], ["c"]])
+def test_a_refused_move_speaks_of_the_host_that_it_could_go_to(traits, cause, words, others):
+    hosts = [host("a", traits=[AVX2]), host("b", traits=traits)]
+    scheduler = Scheduler({"hosts": hosts + [host(name, traits=[AVX2]) for name in others]})
+    scheduler.place({"name": "vm", "resources": {"VCPU": 1}, "traits": [AVX2]})
+    with pytest.raises(NoValidHost, match=f"Nearest: b {words}") as caught:
+        scheduler.move("vm", "b" if others else None)
+    assert caught.value.refusal.cause == cause
+    assert [miss.host for miss in caught.value.refusal.nearest] == ["b"]

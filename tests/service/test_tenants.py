@@ -1,5 +1,7 @@
 import re
 
+from berth.model import journal
+from berth.store import commit
 from tests.support.fleets import group
 from tests.support.server import InProcess
 
@@ -76,3 +78,26 @@ def test_tokens_have_roles_are_stored_hashed_and_can_be_revoked(berth, admin, tm
         assert member.get("/servers").status_code == 401
         with guarded.service.store.read() as fleet:
             assert secrets["reader"] not in repr(fleet.records()) + admin.get("/tokens").text
+
+
+def test_a_private_flavor_does_not_exist_for_other_projects(berth, ann, admin):
+    flavor = {"name": "secret", "vcpus": 1, "ram": 1, "disk": 0}
+    flavor["os-flavor-access:is_public"] = False
+    admin.post(admin.base_url.join("/v2.1/flavors"), json={"flavor": flavor}).raise_for_status()
+    for path in "/servers", "/explain":
+        assert "no flavor" in ann.post(path, json={"name": "vm", "flavor": "secret"}).text
+        assert "secret" not in ann.post(path, json={"name": "vm", "flavor": "secre"}).text
+        assert "secret" in admin.post(path, json={"name": "vm", "flavor": "secre"}).text
+
+
+def test_a_busy_project_does_not_put_a_quiet_ones_follower_behind(ann, bob, monkeypatch):
+    monkeypatch.setitem(journal.KEPT, journal.EVENTS, 3)
+    monkeypatch.setattr(commit, "_PRUNE_EVERY", 1)
+    request = {"name": "vm", "flavor": "small"}
+    ann.post("/servers", json=request)
+    bob.post("/servers", json=request | {"count": 6})
+    assert ann.get("/events?after=1").json()["events"] == []
+    assert "after=1" in ann.get("/events?after=0").json()["error"]["message"]
+    ann.post("/servers", json=request)
+    assert [event["number"] for event in ann.get("/events?after=1").json()["events"]] == [8]
+    assert ann.get("/events?after=0").status_code == bob.get("/events?after=4").status_code == 409

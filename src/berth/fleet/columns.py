@@ -7,52 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.arrays import Ints, Mask, Rows, widened
+from berth.fleet.sharing import Sharing
+from berth.fleet.stock import Stock
 from berth.model.demand import TraitFilter
 from berth.model.names import SHARED
 from berth.model.records import Inventory, Provider
 
-# An allocation ratio may be huge. This leaves room to add up a whole fleet in 64 bits.
-_MAX_CAPACITY = 2**42
 _NO_ROWS: Rows = np.zeros(0, np.intp)
-
-
-class Stock:
-    """One resource class. Arrays may be longer than the fleet; the tree totals sit on roots."""
-
-    def __init__(self, length: int) -> None:
-        self.capacity: Ints = np.zeros(length, np.int64)
-        self.free: Ints = np.zeros(length, np.int64)  # Negative where overcommitted.
-        self.tree_capacity: Ints = np.zeros(length, np.int64)
-        self.tree_free: Ints = np.zeros(length, np.int64)
-        self.max_unit: NDArray[np.int32] = np.zeros(length, np.int32)  # 0 without inventory.
-        self.min_unit: NDArray[np.int32] = np.zeros(length, np.int32)
-        self.step_size: NDArray[np.int32] = np.zeros(length, np.int32)
-        self.has_steps = False
-        self.total_capacity = 0
-        self.total_used = 0
-
-    def widen(self, length: int) -> None:
-        for name, array in vars(self).items():
-            if isinstance(array, np.ndarray):
-                setattr(self, name, widened(array, length))
-
-    def set(self, row: int | Rows, root: int | Rows, inventory: Inventory | None) -> None:
-        inventory = inventory or Inventory(total=0, max_unit=0)
-        growth = min(inventory.capacity, _MAX_CAPACITY) - self.capacity[row]
-        self.total_capacity += int(growth.sum())
-        self.capacity[row] += growth
-        self.free[row] += growth
-        self.tree_capacity[root] += growth
-        self.tree_free[root] += growth
-        self.max_unit[row] = inventory.max_unit
-        self.min_unit[row] = inventory.min_unit
-        self.step_size[row] = inventory.step_size
-        self.has_steps |= inventory.min_unit > 1 or inventory.step_size > 1
-
-    def regraft(self, row: int, old_root: int, new_root: int) -> None:
-        for total, own in (self.tree_capacity, self.capacity), (self.tree_free, self.free):
-            total[old_root] -= own[row]
-            total[new_root] += own[row]
 
 
 class Columns:
@@ -80,6 +41,7 @@ class Columns:
         self._member_arrays: dict[str, Rows] = {}
         self._vacated: dict[tuple[str, int], int] = {}
         self._regrafted: list[int] = []
+        self._sharing: Sharing | None = None
 
     # Reading
 
@@ -195,16 +157,22 @@ class Columns:
     def roots_served_by(self, providers: Mask) -> Mask:
         """As `roots_with`, adding each tree that shares an aggregate with a pool among them."""
         found = self.roots_with(providers)
-        shared = {a for row in self.pools if providers[row] for a in self.provider(row).aggregates}
-        return found | self.roots_with(self.in_any(shared)) if shared else found
+        if not self.pools:
+            return found
+        return found | self.roots_with(self._shares().reached_from(providers))
 
     def pools_of(self, tree: list[int]) -> list[int]:
         """The pools outside a tree that are shared with it."""
         if not self.pools:
             return []
         joined = frozenset[str]().union(*(self.provider(row).aggregates for row in tree))
-        outside = sorted(self.pools.difference(tree))
-        return [row for row in outside if not joined.isdisjoint(self.provider(row).aggregates)]
+        return sorted(self._shares().pools_in(joined).difference(tree))
+
+    def _shares(self) -> Sharing:
+        if self._sharing is None:
+            pools = {row: self.provider(row).aggregates for row in self.pools}
+            self._sharing = Sharing(pools, self.members)
+        return self._sharing
 
     # Writing: for Fleet only
 
@@ -243,19 +211,13 @@ class Columns:
         """`use` for each provider, which may be named many times, while loading."""
         rows = np.fromiter(map(self.rows.__getitem__, provider_ids), np.intp)
         for name, amount in amounts.items():
-            stock = self._stock_to_write(name)
-            stock.total_used += amount * len(rows)
-            np.subtract.at(stock.free, rows, amount)
-            np.subtract.at(stock.tree_free, self._root[rows], amount)
+            self._stock_to_write(name).use_many(rows, self._root[rows], amount)
 
     def use(self, provider_id: str, amounts: Mapping[str, int], sign: int) -> None:
         row = self.rows[provider_id]
-        root = self._root[row]
+        root = int(self._root[row])
         for name, amount in amounts.items():
-            stock = self._stock_to_write(name)
-            stock.total_used += sign * amount
-            stock.free[row] -= sign * amount
-            stock.tree_free[root] -= sign * amount
+            self._stock_to_write(name).use(row, root, sign * amount)
         self._touch(row)
 
     def put(self, old: Provider | None, new: Provider) -> None:
@@ -309,6 +271,8 @@ class Columns:
         for aggregate_id in old.aggregates ^ new.aggregates:
             _toggle(self._members, aggregate_id, row)
             self._member_arrays.pop(aggregate_id, None)
+        if old.aggregates != new.aggregates or (SHARED in old.traits) != (SHARED in new.traits):
+            self._sharing = None
         if old.parent != new.parent:
             for parent in filter(None, (old.parent, new.parent)):
                 _toggle(self.children, parent, row)

@@ -95,8 +95,7 @@ def _traits(fleet: Fleet, conditions: list[str], base: TraitFilter) -> TraitFilt
 
 def _check_label_keys(fleet: Fleet, conditions: Mapping[str, object]) -> None:
     """A mistyped key in a `!` condition would otherwise pass every host in silence."""
-    if conditions:
-        known = fleet.labels.keys()
-        for key in sorted(conditions.keys() - {*known, *fleet.scopes()}):
-            advice = did_you_mean(key, known)
+    for key in sorted(conditions):
+        if not (fleet.labels.has_key(key) or fleet.is_scope(key)):
+            advice = did_you_mean(key, fleet.labels.keys())
             raise Invalid(f"No host has the label {quoted(key)}.{advice}", field=("labels", key))

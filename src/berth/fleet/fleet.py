@@ -34,7 +34,8 @@ R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
 _RANK = {kind: rank for rank, kind in enumerate(KINDS.values())}
-_MOST_CACHED_GROUPS = 1024
+_MOST_SMALL_GROUPS = 1024
+_SMALL_GROUP = 16
 
 
 class Change(NamedTuple):
@@ -67,6 +68,7 @@ class Fleet:
         # Each is told the old and the new record of every change, in constant time.
         self.watchers: list[Callable[[Record | None, Record | None], None]] = []
         self._occupancies: dict[str, dict[Rule, Occupancy]] = {}
+        self._groups_since_eviction: list[str] = []
         self._derived: dict[Callable[[Fleet], Any], Any] = {}
         self._reindex: dict[type[Record], Callable[[Any, Any], None]] = {
             Aggregate: self._aggregate_changed,
@@ -107,6 +109,9 @@ class Fleet:
 
     def scopes(self) -> list[str]:
         return [*BUILT_IN_SCOPES, *sorted(self.all(Scope))]
+
+    def is_scope(self, key: str) -> bool:
+        return key in BUILT_IN_SCOPES or key in self.all(Scope)
 
     def is_down(self, host_id: str) -> bool:
         """Whether the host's agent has fallen silent. `columns.down` says so for all hosts."""
@@ -150,8 +155,8 @@ class Fleet:
 
     def occupancy(self, group_id: str, rule: Rule) -> Occupancy:
         """Built on first use and then kept up, so that a large group costs no more per write."""
-        if group_id not in self._occupancies and len(self._occupancies) >= _MOST_CACHED_GROUPS:
-            self._occupancies.clear()
+        if group_id not in self._occupancies:
+            self._make_room_for(group_id)
         by_rule = self._occupancies.setdefault(group_id, {})
         if rule not in by_rule:
             occupancy = by_rule[rule] = Occupancy(rule)
@@ -279,6 +284,15 @@ class Fleet:
     def _use(self, allocations: Allocations, sign: int) -> None:
         for provider_id, amounts in allocations.items():
             self.columns.use(provider_id, amounts, sign)
+
+    def _make_room_for(self, group_id: str) -> None:
+        """Forget only occupancies that are cheap to build again, however many groups there are."""
+        if len(self._groups_since_eviction) >= _MOST_SMALL_GROUPS:
+            for id_ in self._groups_since_eviction:
+                if len(self.in_group[id_]) <= _SMALL_GROUP:
+                    self._occupancies.pop(id_, None)
+            self._groups_since_eviction.clear()
+        self._groups_since_eviction.append(group_id)
 
     def _reseat(self, membership: Membership) -> None:
         if self.columns.unsettled:

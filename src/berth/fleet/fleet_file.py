@@ -49,7 +49,7 @@ def apply_fleet(tx: Transaction, spec: FleetSpec, project: str, user: str) -> Ap
 
     hosts = apply_all("hosts", spec.hosts, lambda host: apply_provider(tx, host))
     for index, key in enumerate(spec.scopes):
-        if key not in fleet.scopes():
+        if not fleet.is_scope(key):
             with at("scopes", index):
                 declare_scope(tx, key)
     flavors = apply_all("flavors", spec.flavors, lambda flavor: apply_flavor(tx, flavor))

@@ -99,7 +99,7 @@ def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
     for host in map(columns.provider, sorted(rows)):
         labels = fleet.labels.of(host) if host.parent is None else {}
         for key, values in labels.items():
-            if len(values) > 1 and key in fleet.scopes():
+            if len(values) > 1 and fleet.is_scope(key):
                 first, second, *_ = sorted(values)
                 raise Conflict(
                     f"{host.name} would be in both {key}={first} and {key}={second}, but a host "

@@ -7,8 +7,7 @@ import numpy as np
 from berth.fleet.arrays import Mask, Rows, widened
 from berth.fleet.columns import Columns
 from berth.fleet.index import Index
-from berth.model.demand import LabelCondition
-from berth.model.operators import passes
+from berth.model.demand import LabelCondition, label_items
 from berth.model.records import HOST_SCOPE, Aggregate, Provider
 
 DEFAULT_DOMAIN = 0
@@ -40,6 +39,9 @@ class Labels:
     def keys(self) -> list[str]:
         return sorted(key for key, values in self._by_key.items() if values.keys())
 
+    def has_key(self, key: str) -> bool:
+        return key in self._by_key and bool(self._by_key[key].keys())
+
     def values(self, key: str) -> list[str]:
         return sorted(self._by_key.get(key, Index()).keys())
 
@@ -62,12 +64,8 @@ class Labels:
         return labels
 
     def matches(self, condition: LabelCondition) -> Mask:
-        index, test = self._by_item.get(condition.key, Index()), condition.test
-        values = (
-            condition.values
-            if test is None
-            else [item for item in index if "," not in item and passes(test, item)]
-        )
+        index = self._by_item.get(condition.key, Index())
+        values = condition.matching(index.keys())
         found = self._columns.in_any(id_ for value in values for id_ in index[value])
         return ~found if condition.negated else found
 
@@ -105,7 +103,7 @@ class Labels:
             if aggregate is not None:
                 for key, value in aggregate.metadata.items():
                     edit(self._by_key.setdefault(key, Index()), value, aggregate.id)
-                    for item in {value, *map(str.strip, value.split(","))}:
+                    for item in label_items(value):
                         edit(self._by_item.setdefault(key, Index()), item, aggregate.id)
                     if len(self._columns.members(aggregate.id)):
                         self._domains.pop(key, None)

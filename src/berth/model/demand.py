@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 
 from msgspec import Struct
 
-from berth.model.operators import check_test
+from berth.model.operators import check_test, passes
 
 Resources = dict[str, int]
 
@@ -65,6 +65,10 @@ class TraitFilter(Struct, frozen=True, omit_defaults=True, gc=False):
 ANY_TRAITS = TraitFilter()
 
 
+def label_items(value: str) -> set[str]:
+    return {value, *map(str.strip, value.split(","))}
+
+
 class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
     """The host has one of `values` for `key` or, when `negated`, none of them.
 
@@ -86,6 +90,17 @@ class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
             return cls(key, frozenset(), text != condition, text[5:])
         values = map(str.strip, text[3:].split(",")) if text.startswith("in:") else [text]
         return cls(key, frozenset(values), negated=text != condition)
+
+    def accepts(self, value: str | None) -> bool:
+        """Whether a host with this value for the key, or with none, meets the condition."""
+        items = set() if value is None else label_items(value)
+        return bool(self.matching(items)) != self.negated
+
+    def matching(self, items: Set[str]) -> list[str]:
+        """Those of these values that the condition names, negation aside."""
+        if self.test is None:
+            return [value for value in self.values if value in items]
+        return [item for item in items if "," not in item and passes(self.test, item)]
 
     def condition(self) -> str:
         """The inverse of `parse`."""

@@ -1,6 +1,6 @@
 """The question put to the scheduler: where should one server go?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from berth.fleet.arrays import Mask
@@ -8,6 +8,7 @@ from berth.fleet.columns import Columns
 from berth.fleet.fleet import Fleet
 from berth.model.decisions import Filter
 from berth.model.demand import ANY_TRAITS, Demand, Resources, TraitFilter
+from berth.model.names import DISABLED, SHARED
 from berth.model.records import Group, Rule
 
 
@@ -20,18 +21,26 @@ class Phrase(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Restriction:
-    """One condition on hosts: which rows pass it, and what to say of those that do not."""
+    """One condition on hosts: which rows pass it, and what to say of those that do not.
+
+    One that picks hosts `by_name` goes first, so that a refusal is about the hosts in question.
+    """
 
     filter: Filter
     passes: Mask
     phrase: Phrase
+    by_name: bool = False
 
 
 @dataclass(slots=True)
 class Effort:
-    """Steps that one request has wasted on hosts whose trees turned out not to fit."""
+    """Steps that one request has wasted on hosts whose trees turned out not to fit.
+
+    Those `misfits` need no second look until a booking is undone.
+    """
 
     wasted: int = 0
+    misfits: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +88,12 @@ class Case:
             _need(columns, {name: amount}, ANY_TRAITS if columns.flat else forbidden, is_part=False)
             for name, amount in sorted(demand.resources.items())
         ]
+        if columns.pools:
+            # A server lives on its host, so a pool cannot serve all that it asks for.
+            alone = len(needs) == 1 and not demand.parts
+            closed = columns.has_any([SHARED]) & (alone | columns.has_any([DISABLED]))
+            for need in needs:
+                need.fits[closed] = False
         for index, part in enumerate(demand.parts):
             first = demand.parts.index(part)
             needs.append(

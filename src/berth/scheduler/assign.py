@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +16,7 @@ ProviderCosts = Callable[[Case, Need, Rows], Floats]
 _MAX_STEPS = 20_000
 _MAX_WASTED_STEPS = 1_000_000
 _STEPS_TO_SET_UP = 10
+_OPTIONS_A_STEP = 10
 
 
 def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocations | None:
@@ -22,10 +24,12 @@ def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocat
     columns = case.fleet.columns
     if case.plain:
         return {columns.provider(host).id: dict(case.ask.demand.resources)}
+    if case.ask.effort and host in case.ask.effort.misfits:
+        return None
     search = _Search(case, host, costs)
     picks = search.run()
     if picks is None:
-        _charge(case, search.steps + sum(map(len, search.options)) + _STEPS_TO_SET_UP)
+        _charge(case, host, search.steps + sum(map(len, search.options)) + _STEPS_TO_SET_UP)
         return None
     allocations: Allocations = {}
     for need, row in zip(case.needs, picks, strict=True):
@@ -35,8 +39,9 @@ def assign(case: Case, host: int, costs: ProviderCosts | None = None) -> Allocat
     return allocations
 
 
-def _charge(case: Case, steps: int) -> None:
+def _charge(case: Case, host: int, steps: int) -> None:
     if effort := case.ask.effort:
+        effort.misfits.add(host)
         effort.wasted += steps
         if effort.wasted > _MAX_WASTED_STEPS:
             raise TooLarge(
@@ -64,8 +69,11 @@ class _Search:
                 if costs and len(rows) > 1:
                     order = np.argsort(costs(case, need, np.array(rows)), kind="stable")
                     rows = [rows[index] for index in order]
+                if need.is_part:
+                    rows.sort(key=self.columns.pools.__contains__)
                 options[id(need)] = rows
         self.options = [options[id(need)] for need in case.needs]
+        self.classes_served = Counter(chain.from_iterable(self.options[: self.loose]))
 
     def run(self) -> list[int] | None:
         if not all(self.options) or self._match() is None:
@@ -78,7 +86,10 @@ class _Search:
             return None
         if index == self.searched:
             matched = self._match()
-            return None if matched is None else picks + matched
+            # What is served by pools alone is on no host, and so under no group's rule.
+            if matched is None or self.columns.pools.issuperset(picks + matched):
+                return None
+            return picks + matched
         need, tried = self.case.needs[index], set()
         for row in self._preferred(picks):
             if not self._has_room(row, need) or (state := self._state(row)) in tried:
@@ -96,8 +107,7 @@ class _Search:
         options = self.options[index]
         if index < self.loose:
             # Keep a server's CPU and memory on one NUMA node where it can be.
-            loose = self.options[: self.loose]
-            return sorted(options, key=lambda r: (r not in picks, -sum(r in o for o in loose)))
+            return sorted(options, key=lambda r: (r not in picks, -self.classes_served[r]))
         if index and needs[index] is needs[index - 1]:
             return options[options.index(picks[-1]) :]  # Equal parts need not be permuted.
         return options
@@ -137,8 +147,12 @@ class _Search:
         needs = self.case.needs
         parts = range(self.searched, len(needs))
         options = {p: self.options[p] for p in parts}
-        if any(self.taken.values()):
-            options = {p: [r for r in options[p] if self._has_room(r, needs[p])] for p in parts}
+        if used := {row for (row, _), amount in self.taken.items() if amount}:
+            options = {
+                p: [r for r in options[p] if r not in used or self._has_room(r, needs[p])]
+                for p in parts
+            }
+            self.steps += sum(map(len, options.values())) // _OPTIONS_A_STEP
         owners: dict[int, int] = {}
 
         def settle(part: int, seen: set[int]) -> bool:

@@ -41,9 +41,13 @@ def _nearest(case: Case, funnel: Funnel) -> list[int]:
         np.minimum.at(least, columns.root, _shortfall(case, need))
         shortfall += np.where(columns.roots_served_by(need.fits), 0, least)
     distance += short * np.where(shortfall > 0, shortfall, _DISTANCE_OF_A_CONDITION)
-    distance[~columns.is_host] = np.inf
+    eligible = columns.is_host
+    for step in funnel.restrictions:
+        if step.by_name and (eligible & step.passes).any():
+            eligible = eligible & step.passes
+    distance[~eligible] = np.inf
     rows = []
-    for _ in range(min(_NEAR_MISSES, funnel.hosts)):
+    for _ in range(min(_NEAR_MISSES, int(np.count_nonzero(eligible)))):
         rows.append(int(distance.argmin()))
         distance[rows[-1]] = np.inf
     return rows

@@ -79,7 +79,7 @@ class _Search:
                 deepest = msgspec.structs.replace(told, fitted=len(self.trail))
             if deepest.fitted >= ceiling or not self._backtrack(deepest.fitted + 1):
                 break
-        self.tx.rollback(start)
+        self._undo(start)
         assert deepest is not None
         return deepest
 
@@ -99,13 +99,18 @@ class _Search:
         alike = cells(self.tx.fleet, telling)
         while self.trail:
             mark, allowed, pick = self.trail.pop()
-            self.tx.rollback(mark)
+            self._undo(mark)
             self.allowed = allowed & (alike != alike[pick.row])
             if self.allowed.any():
                 self.allowed &= self._room() >= goal - len(self.trail)
             if self.allowed.any():
                 return True
         return False
+
+    def _undo(self, mark: Mark) -> None:
+        self.tx.rollback(mark)
+        if self.ask.effort:
+            self.ask.effort.misfits.clear()
 
     def _room(self) -> Floats:
         case = Case.of(self.tx.fleet, self._within(self.allowed))

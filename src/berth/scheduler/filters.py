@@ -1,7 +1,7 @@
 """The filters, each a few array operations, and the funnel that counts what they remove."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -30,7 +30,7 @@ class Funnel:
 
     @classmethod
     def of(cls, columns: Columns, restrictions: list[Restriction]) -> "Funnel":
-        restrictions = sorted(restrictions, key=lambda step: ORDER.index(step.filter))
+        restrictions = sorted(restrictions, key=lambda s: (not s.by_name, ORDER.index(s.filter)))
         passed = columns.is_host.copy()
         hosts = left = int(np.count_nonzero(passed))
         removed = []
@@ -42,15 +42,14 @@ class Funnel:
 
     def reasons(self) -> tuple[Reason, ...]:
         """One for each filter that removed a host."""
-        reasons: list[Reason] = []
+        reasons: dict[Filter, Reason] = {}
         for step, removed in zip(self.restrictions, self.removed, strict=True):
             if removed:
                 message = f"{removed:,} {step.phrase.one if removed == 1 else step.phrase.many}"
-                if reasons and reasons[-1].filter == step.filter:
-                    last = reasons.pop()
+                if last := reasons.pop(step.filter, None):
                     removed, message = last.removed + removed, f"{last.message}, {message}"
-                reasons.append(Reason(step.filter, removed, message))
-        return tuple(reasons)
+                reasons[step.filter] = Reason(step.filter, removed, message)
+        return tuple(reasons.values())
 
 
 def restrictions_for(case: Case) -> list[Restriction]:
@@ -160,6 +159,12 @@ def only(columns: Columns, rows: list[int], filter_: Filter, phrase: Phrase) -> 
     passes = columns.nothing()
     passes[rows] = True
     return Restriction(filter_, passes, phrase)
+
+
+def named_host(columns: Columns, row: int) -> Restriction:
+    """A restriction to the one host that the caller asked for."""
+    phrase = wording.being("not the host asked for")
+    return replace(only(columns, [row], "labels", phrase), by_name=True)
 
 
 def excluding(columns: Columns, rows: list[int], filter_: Filter, phrase: Phrase) -> Restriction:

@@ -1,7 +1,7 @@
 """Deciding and booking: new servers, and moves."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -23,7 +23,7 @@ from berth.scheduler import wording
 from berth.scheduler.ask import Ask, Effort, Restriction
 from berth.scheduler.choose import Pick, choose
 from berth.scheduler.fill import fill
-from berth.scheduler.filters import excluding, only
+from berth.scheduler.filters import excluding, named_host
 from berth.scheduler.strategies import Strategy
 
 
@@ -71,11 +71,17 @@ class Outcome:
     servers: Sequence[Server] = ()
 
 
-def read_request(fleet: Fleet, request: Request, project: str, user: str) -> Order:
+def read_request(
+    fleet: Fleet,
+    request: Request,
+    project: str,
+    user: str,
+    may_see: Callable[[Flavor], bool] = lambda _: True,
+) -> Order:
     flavor = group = None
     try:
         key = "flavor"
-        flavor = find(fleet, Flavor, request.flavor) if request.flavor else None
+        flavor = find(fleet, Flavor, request.flavor, may_see) if request.flavor else None
         key = "group"
         group = find_owned(fleet, Group, request.group, project) if request.group else None
     except (NotFound, Conflict) as error:
@@ -154,11 +160,12 @@ def elsewhere(fleet: Fleet, server: Server, target: Provider | None = None) -> R
     """Restrict a move to another host than the present one, or to a named one."""
     present = fleet.host_rows(server.allocations)
     if target is None:
-        return excluding(fleet.columns, present, "labels", wording.being("its present host"))
+        away = excluding(fleet.columns, present, "labels", wording.being("its present host"))
+        return dataclasses.replace(away, by_name=True)
     row = fleet.columns.rows[target.id]
     if row in present:
         raise Conflict(f"Server {quoted(server.name)} is on {target.name} already.")
-    return only(fleet.columns, [row], "labels", wording.being("not the host asked for"))
+    return named_host(fleet.columns, row)
 
 
 def rebook(

@@ -1,12 +1,15 @@
 """The logs of events and decisions. Entries hold real names; the lens hides them when read."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
 
+from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment, server_view
+from berth.model import records
 from berth.model.decisions import Decision
 from berth.model.errors import Conflict, NotFound, quoted
 from berth.model.journal import AUDIT, DECISIONS, EVENTS, KEPT, Entry
@@ -20,6 +23,12 @@ from berth.service.service import Service
 _MOST_CHOICES_LOGGED = 20
 
 
+class _StoredEvent(EventView, frozen=True):
+    """`previous` is the number of the same project's event before this one."""
+
+    previous: int = 0
+
+
 def record_event(
     tx: Transaction,
     type_: Literal["booked", "moved", "deleted"],
@@ -27,7 +36,10 @@ def record_event(
     former_host: str | None = None,
 ) -> None:
     number = tx.next_number(EVENTS)
-    view = EventView(number, moment(tx.now), type_, server_view(tx.fleet, server), former_host)
+    latest = _latest_event(tx.fleet, server.project)
+    tx.put(records.Sequence(latest.id, number))
+    shown = server_view(tx.fleet, server)
+    view = _StoredEvent(number, moment(tx.now), type_, shown, former_host, latest.last)
     tx.entries.append(Entry(EVENTS, number, server.project, msgspec.json.encode(view).decode()))
 
 
@@ -59,16 +71,21 @@ def record_decision(
 
 def list_events(service: Service, caller: Caller, after: int | None, limit: int) -> Page[EventView]:
     """Oldest first. A follower that has missed some is told so, never left to assume."""
-    lens = _lens(service, caller)
-    found = service.store.entries(
-        EVENTS, caller.visible_project(), after=after or 0, limit=limit + 1
-    )
+    project = caller.visible_project()
+    with service.store.read() as fleet:
+        lens, latest = Lens(fleet, caller), _latest_event(fleet, caller.project).last
+    found = service.store.entries(EVENTS, project, after=after or 0, limit=limit + 1)
     # Read second: whatever was pruned before the page was read is then sure to show.
     oldest = service.store.entries(EVENTS, None, limit=1)
-    if after is not None and oldest and after < oldest[0].number - 1:
+    gone = oldest[0].number - 1 if oldest else 0
+    if project is not None:
+        # A quiet project has missed nothing when only the events of others were pruned.
+        own = msgspec.json.decode(found[0].body, type=_StoredEvent).previous if found else latest
+        gone = min(gone, own)
+    if after is not None and after < gone:
         raise Conflict(
             f"Only the last {KEPT[EVENTS]:,} events are kept, and some after {after} are gone. "
-            f"List the servers, then follow on with after={oldest[0].number - 1}."
+            f"List the servers, then follow on with after={gone}."
         )
     return page_of(found, limit, lambda e: lens.event(msgspec.json.decode(e.body, type=EventView)))
 
@@ -101,6 +118,12 @@ def list_audit(
     caller.require("admin")
     found = service.store.entries(AUDIT, project, before=before, limit=limit + 1, newest_first=True)
     return page_of(found, limit, lambda e: msgspec.json.decode(e.body, type=AuditView), by="before")
+
+
+def _latest_event(fleet: Fleet, project: str) -> records.Sequence:
+    # A project's name may be as long as a whole key.
+    id_ = f"{EVENTS}:{hashlib.sha256(project.encode()).hexdigest()[:32]}"
+    return fleet.all(records.Sequence).get(id_) or records.Sequence(id_, 0)
 
 
 def _lens(service: Service, caller: Caller) -> Lens:

@@ -37,7 +37,7 @@ def create_servers(
     return booking.create(
         service,
         caller,
-        lambda fleet: read_request(fleet, request, caller.project, caller.user),
+        lambda fleet: read_request(fleet, request, caller.project, caller.user, caller.may_see),
         present,
         None if idempotency_key is None else Retry.of(caller.project, idempotency_key, request),
     )
@@ -47,7 +47,9 @@ def explain(service: Service, caller: Caller, request: Request) -> DecisionView:
     """Decide as `create_servers` would, and book nothing."""
     caller.require("reader")
     with service.store.read() as fleet:
-        order = read_request(fleet, request, caller.project, caller.user)
+        order = read_request(fleet, request, caller.project, caller.user, caller.may_see)
+        if order.flavor is not None:
+            caller.check_may_book(order.flavor)
         tx = Transaction(fleet)
         try:
             decision = place(tx, order, service.strategy).decision

@@ -13,7 +13,7 @@ from berth.model.records import Group, Server
 from berth.model.specs import Amount, Count, Metadata, Name, Spec, Text
 from berth.scheduler import wording
 from berth.scheduler.ask import Restriction
-from berth.scheduler.filters import excluding, only
+from berth.scheduler.filters import excluding, named_host, only
 from berth.scheduler.place import Order
 from berth.service.access import Caller
 from berth.service.flavors import find_flavor
@@ -105,7 +105,7 @@ def _restrictions(
     for name in hosts:
         caller.require("service")
         row = columns.rows[find_host(fleet, name).id]
-        yield only(columns, [row], "labels", wording.being("not the host asked for"))
+        yield named_host(columns, row)
     for hint, named in ("same_host", hints.same_host), ("different_host", hints.different_host):
         with at(hint):
             ids = [named] if isinstance(named, str) else named or []

@@ -87,7 +87,7 @@ def _put(tx: Transaction, aggregate: Aggregate) -> Aggregate:
     for key, value in aggregate.metadata.items():
         if key == HOST_SCOPE:
             raise Invalid("`host` is the built-in scope of single hosts. Choose another key.")
-        if key in tx.fleet.scopes() and not value.strip():
+        if tx.fleet.is_scope(key) and not value.strip():
             raise Invalid(f"{key} must not be empty. Give it a value, or remove the key.")
     tx.put(aggregate)
     return aggregate

@@ -83,13 +83,13 @@ def _check_scope(tx: Transaction, key: str, *, may_declare: bool) -> None:
     if key in BUILT_IN_SCOPES:
         return
     fleet = tx.fleet
-    scopes = fleet.scopes()
-    if key not in scopes and not may_declare:
+    if not fleet.is_scope(key) and not may_declare:
+        scopes = fleet.scopes()
         advice = did_you_mean(key, scopes) or " An admin can declare others."
         raise Invalid(f"Unknown scope {quoted(key)}. Scopes: {', '.join(scopes)}.{advice}")
     if not fleet.labels.in_use(key):
-        known = {*scopes, *(fleet.labels.keys() if may_declare else ())} - {key}
+        known = {*fleet.scopes(), *(fleet.labels.keys() if may_declare else ())} - {key}
         advice = did_you_mean(key, known) or " Label the hosts first."
         raise Invalid(f"No host has the label {quoted(key)}, so it cannot be a scope.{advice}")
-    if key not in scopes:
+    if not fleet.is_scope(key):
         tx.put(Scope(key))
