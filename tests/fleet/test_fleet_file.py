@@ -3,7 +3,9 @@ import random
 import msgspec
 import pytest
 
+from berth.fleet.edits.hosts import set_enabled
 from berth.fleet.fleet_file import export_fleet
+from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
 from berth.model.errors import BerthError
 from berth.model.records import Provider
@@ -39,7 +41,9 @@ def test_what_a_file_omits_stays():
 
 
 def test_a_traits_list_replaces_the_old_one_but_does_not_enable_the_host():
-    fleet = build(hosts=[host("n", traits=["CUSTOM_A", "COMPUTE_STATUS_DISABLED"])])
+    fleet = build(hosts=[host("n", traits=["CUSTOM_A"])])
+    with Transaction(fleet) as tx:
+        set_enabled(tx, fleet.hosts()[0], False)
     apply(fleet, hosts=[host("n", traits=[AVX2])])
     assert view(fleet, "n").traits == ["COMPUTE_STATUS_DISABLED", AVX2]
 
@@ -79,3 +83,17 @@ def test_a_wrong_file_names_its_field_and_changes_nothing(sections, error):
     with pytest.raises(BerthError, match=error.replace("[", r"\[")):
         apply(fleet, **sections)
     assert set(map(repr, fleet.records())) == before
+
+
+def test_a_file_enables_a_host_that_a_file_disabled():
+    off, on = host("n", traits=["COMPUTE_STATUS_DISABLED"]), host("n")
+    fleet = build(hosts=[off])
+    assert apply(fleet, hosts=[off]).hosts.unchanged == 1
+    apply(fleet, hosts=[on])
+    assert book(fleet).servers
+    apply(fleet, hosts=[off])
+    with Transaction(fleet) as tx:
+        set_enabled(tx, fleet.hosts()[0], False)
+    apply(fleet, hosts=[off])
+    apply(fleet, hosts=[on])
+    assert book(fleet).decision.refusal.cause == "disabled"

@@ -57,7 +57,10 @@ class Inventory(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Provider(Record, frozen=True):
-    """Anything with inventory and traits. A host is a root that is not a shared pool."""
+    """Anything with inventory and traits. A host is a root that is not a shared pool.
+
+    One that was `disabled_by_file` is enabled again by a fleet file that drops the trait.
+    """
 
     number: int
     name: str
@@ -69,6 +72,7 @@ class Provider(Record, frozen=True):
     disabled_reason: str | None = None
     created_at: float = 0
     updated_at: float = 0
+    disabled_by_file: bool = False
 
 
 class HostFacts(Record, frozen=True):

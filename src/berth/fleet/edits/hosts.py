@@ -18,9 +18,9 @@ def update_provider(tx: Transaction, provider: Provider, **fields: Any) -> Provi
     changed = replace(provider, **fields)
     if changed == provider:
         return provider
-    reason = changed.disabled_reason if DISABLED in changed.traits else None
-    generation = provider.generation + 1
-    changed = replace(changed, generation=generation, updated_at=tx.now, disabled_reason=reason)
+    if DISABLED not in changed.traits:
+        changed = replace(changed, disabled_reason=None, disabled_by_file=False)
+    changed = replace(changed, generation=provider.generation + 1, updated_at=tx.now)
     tx.put(changed)
     return changed
 
@@ -29,7 +29,8 @@ def set_enabled(
     tx: Transaction, host: Provider, enabled: bool, reason: str | None = None
 ) -> Provider:
     traits = host.traits - {DISABLED} if enabled else host.traits | {DISABLED}
-    return update_provider(tx, host, traits=traits, disabled_reason=None if enabled else reason)
+    reason = None if enabled else reason
+    return update_provider(tx, host, traits=traits, disabled_reason=reason, disabled_by_file=False)
 
 
 def delete_host(tx: Transaction, host: Provider) -> None:
@@ -58,7 +59,9 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
             with at("traits", index):
                 declare_trait(tx, name)
         # Applying the usual file must not bring a host back from maintenance.
-        fields["traits"] = frozenset(spec.traits) | (provider.traits & {DISABLED})
+        in_maintenance = DISABLED in provider.traits and not provider.disabled_by_file
+        fields["traits"] = frozenset(spec.traits).union([DISABLED] * in_maintenance)
+        fields["disabled_by_file"] = DISABLED in spec.traits and not in_maintenance
     if isinstance(spec, HostSpec):
         fields["aggregates"] = _relabelled(tx, provider, spec)
     if update_provider(tx, provider, **fields) is provider and old is None:
