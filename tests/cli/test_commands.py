@@ -101,6 +101,8 @@ def test_hosts_show_their_use_and_can_be_filtered(berth):
     ]
     found = berth.json("host list -l affinity_zone=!r1 -t !CUSTOM_FAST")["hosts"]
     assert [host["name"] for host in found] == ["n2"]
+    found = berth.json("host list -l", "affinity_zone=test:s>= r2")["hosts"]
+    assert [host["name"] for host in found] == ["n2"]
     berth("host list -t !CUSTOM_FSAT")
     assert "Did you mean CUSTOM_FAST?" in berth.errors
     page = berth("host show n1")

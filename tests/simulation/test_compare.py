@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from berth.files.requests import parse_requests
 from berth.fleet.fleet import Fleet
-from berth.model.specs import Deletion
 from berth.scheduler.strategies import strategy_named
 from berth.simulation.course import Course
-from berth.simulation.replay import replay
+from berth.simulation.replay import read_steps, replay
 from tests.support import fleets
 from tests.support.commands import Commands
 
@@ -62,7 +62,8 @@ def test_what_cannot_be_done_is_said_at_once(berth, monkeypatch, flags, status, 
 
 def test_a_course_follows_arrivals_and_departures():
     fleet = fleets.build(hosts=fleets.racks(1, 2, vcpu=2))
-    steps = [fleets.order(fleet, count=3), Deletion("vm-3")]
+    lines = b'{"name": "vm", "count": 3, "resources": {"VCPU": 1}}\n{"delete": "vm-3"}\n'
+    steps = read_steps(fleet, parse_requests(lines, "requests"))
     course = Course(fleet, steps)
     replay(fleet, steps, strategy_named("pack"), lambda done: course.advance())
     assert (course.asked, course.hosts_used) == ([0, 3, 3], [0, 2, 1])

@@ -125,3 +125,15 @@ def test_the_checker_finds_no_breach_in_a_mixed_workload_with_churn(berth, strat
     report = checker.check_files(Path("fleet.json"), Path("requests"), Path("out"))
     assert report == checker.Report(summary["placed"], summary["refused"], [])
     assert report.placed > report.refused > 0
+
+
+def test_a_name_that_was_refused_and_tried_again_can_be_deleted(berth):
+    write_lines(cores("a", 9), cores("a", 4), {"delete": "a"}, cores("b", 4, count=2))
+    berth("simulate fleet.csv requests --out out")
+    assert [line["host"] for line in results()] == [None, "n1", "n1", "n2"]
+
+
+def test_an_unknown_strategy_is_a_usage_error(berth):
+    write_lines(cores("a", 1))
+    said = berth.fails("simulate fleet.csv requests --strategy pakc", status=2)
+    assert "Did you mean pack?" in said

@@ -43,7 +43,7 @@ def list_hosts(
         return (
             not (disabled and host.enabled)
             and traits.accepts({name for provider in host.providers for name in provider.traits})
-            and all((host.labels.get(c.key) in c.values) != c.negated for c in labels)
+            and all(c.accepts(host.labels.get(c.key)) for c in labels)
         )
 
     with Client(url, token) as client:

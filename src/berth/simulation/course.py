@@ -34,7 +34,8 @@ class Course:
         busy = columns.nothing()
         for name, stock in columns.stocks.items():
             if stock.total_capacity:
-                busy |= (stock.tree_free < stock.tree_capacity)[: len(columns)]
+                if stock.total_used:
+                    busy |= (stock.tree_free < stock.tree_capacity)[: len(columns)]
                 self.fullness.setdefault(name, []).append(stock.total_used / stock.total_capacity)
         self.asked.append(self._asked)
         self.hosts_used.append(int(np.count_nonzero(busy & columns.is_host)))

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from berth.files.fleet import FleetFile
 from berth.files.requests import RequestFile
@@ -17,7 +18,16 @@ from berth.scheduler.strategies import Strategy
 from berth.simulation.results import Result, result
 from berth.simulation.scheduler import PROJECT, USER, apply_file
 
-Step = Order | Deletion
+
+class Removal(NamedTuple):
+    """A `delete` line, and where it stands."""
+
+    name: str
+    file: RequestFile
+    position: int
+
+
+Step = Order | Removal
 
 
 def load_fleet(file: FleetFile) -> Fleet:
@@ -34,8 +44,8 @@ def read_steps(fleet: Fleet, file: RequestFile) -> list[Step]:
         with file.located(index):
             if isinstance(line, Deletion):
                 _check_deletion(line.delete, present)
-                del present[line.delete]
-                steps.append(line)
+                present[line.delete] -= 1
+                steps.append(Removal(line.delete, file, index))
             else:
                 order = read_request(fleet, line, PROJECT, USER)
                 present.update(map(order.name_of, range(order.count)))
@@ -44,13 +54,21 @@ def read_steps(fleet: Fleet, file: RequestFile) -> list[Step]:
 
 
 def _check_deletion(name: str, present: Counter[str]) -> None:
-    if present[name] > 1:
-        message = f"{present[name]} servers are named {quoted(name)}. Give each its own name."
-        raise Invalid(message, field=("delete",))
     if not present[name]:
-        advice = did_you_mean(name, present) or " Was it deleted already?"
+        advice = did_you_mean(name, +present) or " Was it deleted already?"
         message = f"The lines above leave no server {quoted(name)}.{advice}"
         raise Invalid(message, field=("delete",))
+
+
+def _remove(tx: Transaction, step: Removal) -> None:
+    """Only booked servers make a name ambiguous, so a refused request may be tried again."""
+    servers = tx.fleet.named(Server, step.name)
+    if len(servers) > 1:
+        with step.file.located(step.position):
+            message = f"{len(servers)} servers are named {quoted(step.name)}."
+            raise Invalid(f"{message} Give each its own name.", field=("delete",))
+    for server in servers:
+        delete_server(tx, server)
 
 
 def replay(
@@ -64,9 +82,8 @@ def replay(
     started = time.perf_counter()
     for step in steps:
         with Transaction(fleet) as tx:
-            if isinstance(step, Deletion):
-                for server in fleet.named(Server, step.delete):
-                    delete_server(tx, server)
+            if isinstance(step, Removal):
+                _remove(tx, step)
             else:
                 outcome = place(tx, step, strategy)
                 for index in range(step.count):

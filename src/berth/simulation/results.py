@@ -69,9 +69,9 @@ def summarise(fleet: Fleet, results: Sequence[Result], strategy: str, seconds: f
     first = next((index for index, line in enumerate(results) if line.cause), None)
     used = {row for server in fleet.servers.values() for row in fleet.host_rows(server.allocations)}
     resources = {
-        name: ResourceView(capacity, capacity - int(stock.free.sum()))
+        name: ResourceView(stock.total_capacity, stock.total_used)
         for name, stock in fleet.columns.stocks.items()
-        if (capacity := int(stock.capacity.sum()))
+        if stock.total_capacity
     }
     return Summary(
         strategy=strategy,
