@@ -2,12 +2,13 @@
 
 import pytest
 
-from berth.model.errors import Invalid, TooLarge
+from berth.model.errors import Invalid, TooLarge, Unavailable
 from berth.model.journal import EVENTS, Entry
 from berth.model.records import Secret
 from berth.store import replica
 from berth.store.dialects import base
 from tests.store.stores import WAIT, names, put
+from tests.support.databases import sql
 from tests.support.server import InProcess
 
 FLEET = {"hosts": [{"name": "n1", "resources": {"VCPU": 8}}]}
@@ -85,3 +86,10 @@ def test_mariadb_holds_unicode_whatever_its_defaults(new_database, store_at):
     database = new_database("mariadb", "CHARACTER SET latin1")
     store_at(database.replace("mariadb:", "mysql+pymysql:") + "?charset=utf8").write(put("🙂"))
     assert names(store_at(database)) == ["🙂"]
+
+
+def test_a_damaged_row_is_named(open_store, database):
+    open_store().write(put("sound"))
+    sql(database, "INSERT INTO secrets VALUES ('torn', '{')")
+    with pytest.raises(Unavailable, match="Row 'torn' of the table secrets is damaged"):
+        open_store()

@@ -64,17 +64,17 @@ class Bookings:
 
     # Writing: for Fleet only
 
-    def load(self, lots: Iterable[Sequence[Server]]) -> None:
+    def load(self, servers: Iterable[Server], lots: Iterable[Sequence[Server]]) -> None:
         """Start with these servers. Those of a lot have the same demand and amounts."""
-        by_project: defaultdict[str, list[Server]] = defaultdict(list)
         for lot in lots:
             self._shape_of(lot[0]).count += len(lot)
-            for server in lot:
-                by_project[server.project].append(server)
-                for provider_id in server.allocations:
-                    self.on_provider.add(provider_id, server.id)
-        for project, servers in by_project.items():
-            self._by_project[project] = SortedKeyList(servers, key=_by_number)
+        by_project: defaultdict[str, list[Server]] = defaultdict(list)
+        for server in servers:  # Not by lot: in this order they lie side by side in memory.
+            by_project[server.project].append(server)
+            for provider_id in server.allocations:
+                self.on_provider.add(provider_id, server.id)
+        for project, own in by_project.items():
+            self._by_project[project] = SortedKeyList(own, key=_by_number)
 
     def add(self, server: Server) -> None:
         shape = self._shape_of(server)

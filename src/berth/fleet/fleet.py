@@ -194,7 +194,7 @@ class Fleet:
         """What `apply` would do, several times faster. Providers and servers go in bulk."""
         lots = loading.fill(self._records, records)
         self.columns.load(sorted(self.providers.values(), key=attrgetter("number")))
-        self.bookings.load(lots)
+        self.bookings.load(self.servers.values(), lots)
         for lot in lots:
             held = [provider_id for server in lot for provider_id in server.allocations]
             for part, amounts in enumerate(parts := lot[0].allocations.values()):

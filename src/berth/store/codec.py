@@ -1,7 +1,8 @@
 """Records and change-log entries as JSON text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from types import GenericAlias
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +21,9 @@ _encode = msgspec.json.Encoder().encode
 _decode_log = msgspec.json.Decoder(list[tuple[str, str, msgspec.Raw]]).decode
 
 DECODERS = {name: msgspec.json.Decoder(kind).decode for name, kind in KINDS.items()}
+_LIST_DECODERS: dict[str, Callable[[str], list[Record]]] = {
+    name: msgspec.json.Decoder(GenericAlias(list, kind)).decode for name, kind in KINDS.items()
+}
 
 
 class Row(NamedTuple):
@@ -67,6 +71,11 @@ def read_row(table: str, id_: str, body: str) -> Record:
             f"Row {quoted(id_)} of the table {table} is damaged: {error}. "
             "Mend that row, or restore an earlier backup."
         ) from None
+
+
+def read_many(table: str, bodies: str) -> list[Record]:
+    """From bodies joined by commas."""
+    return _LIST_DECODERS[table](f"[{bodies}]")
 
 
 def encode_log(rows: Iterable[Row]) -> bytes:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+import msgspec
+from sqlalchemy import Connection, Table, bindparam, select
 
 from berth.fleet.fleet import Change, Fleet
 from berth.model.errors import Unavailable
@@ -24,7 +25,7 @@ _READ_LOG = (
     .order_by(tables.change_log.c.revision)
 )
 _LOG_PAGE = 64
-_RECORD_PAGE = 5_000
+_RECORD_PAGE = 500
 _SPARE_ROWS = 10_000
 _WAIT_WHILE_FAILING_SECONDS = 0.5
 _log = logging.getLogger(__name__)
@@ -56,8 +57,30 @@ def _position(rows: Sequence[Any]) -> Position:
 def read_records(connection: Connection) -> Iterator[Record]:
     """Everything, a page at a time: the text of a whole table might not fit beside the fleet."""
     for name, table in tables.records.items():
+        try:
+            for text in _joined_pages(connection, table):
+                yield from codec.read_many(name, text)
+        except msgspec.DecodeError:
+            for page in tables.pages(connection, table, _RECORD_PAGE):
+                for id_, body in page:
+                    codec.read_row(name, id_, body)  # Raises, and names the row.
+            raise
+
+
+def _joined_pages(connection: Connection, table: Table) -> Iterator[str]:
+    if connection.dialect.name != "sqlite":
         for page in tables.pages(connection, table, _RECORD_PAGE):
-            yield from [codec.read_row(name, id_, body) for id_, body in page]
+            yield ",".join([body for _, body in page])
+        return
+    # Python's driver gives up the GIL for each row, which costs more than reading it.
+    query = (
+        f"SELECT max(id), group_concat(body) FROM (SELECT id, body FROM {table.name} "
+        f"WHERE id {{}} ? ORDER BY id LIMIT {_RECORD_PAGE})"
+    )
+    last, text = connection.exec_driver_sql(query.format(">="), ("",)).one()
+    while text is not None:
+        yield text
+        last, text = connection.exec_driver_sql(query.format(">"), (last,)).one()
 
 
 class Replica:
