@@ -45,12 +45,21 @@ def test_a_closed_pipe_is_no_error_message():
 
 def test_client_commands_import_nothing_heavy():
     code = """
-import sys, berth
-from berth.cli import decisions, events, flavors, fleet, groups, hosts, main, servers, tokens
+import importlib, sys, berth
+from berth.cli.main import COMMANDS
+for name in COMMANDS.keys() - {"db", "simulate"}:
+    importlib.import_module(COMMANDS[name][0].partition(":")[0])
 berth.Client, berth.Request
 print(*{"numpy", "sqlalchemy", "ortools", "falcon"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("ho", "host"), ("server place --fl", "--flavor")])
+def test_shell_completion(typed, offered):
+    env = {"COMP_WORDS": f"berth {typed}", "COMP_CWORD": str(len(typed.split()))}
+    env["_BERTH_COMPLETE"] = "complete_bash"
+    assert subprocess.check_output([BIN / "berth"], env=env, text=True).split() == [offered]
 
 
 def test_text_cannot_drive_the_terminal(capsys):
