@@ -39,10 +39,12 @@ def test_a_start_that_cannot_work_says_why(tmp_path):
             "not Berth's": ["--db", tmp_path / "other.db"],
             "does not exist": ["--db", tmp_path / "missing" / "b.db"],
             "Did you mean spread": ["--strategy", "sprad"],
+            "--workers: Expected": ["--workers", "0"],
         }
         for words, flags in cases.items():
             result = server.run("serve", "--port", free_port(), *flags, timeout=120)
-            assert (result.returncode, words in result.stderr) == (1, True), result.stderr
+            status = 2 if flags[0] in ("--strategy", "--workers") else 1
+            assert (result.returncode, words in result.stderr) == (status, True), result.stderr
             assert "Traceback" not in result.stderr
 
 

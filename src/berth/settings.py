@@ -111,6 +111,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         return str(home.folder() / "berth.db")
 
 
+class WrongFlag(Invalid):
+    """A wrong value that came from the command line."""
+
+
 def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
     """A flag beats a variable, which beats the file."""
     keys = Settings.__struct_fields__
@@ -125,7 +129,8 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
         return convert({key: value for key, (value, _) in given.items()}, Settings, strict=False)
     except Invalid as error:
         source = given[str(error.field[0])][1] if error.field else "Settings"
-        raise Invalid(f"{source}: {error.message}") from None
+        kind = WrongFlag if source.startswith("--") else Invalid
+        raise kind(f"{source}: {error.message}") from None
 
 
 def client_setting(key: Literal["url", "token"]) -> str | None:

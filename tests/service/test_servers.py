@@ -165,3 +165,20 @@ def test_a_wrong_request_names_its_field(admin, request_, field, words):
 def test_bodies_past_the_limits_are_refused(admin):
     assert admin.post("/servers", content=b" " * (2 << 20)).status_code == 413
     assert "nested" in admin.post("/servers", content=b"[" * 100_000).text
+
+
+def test_a_name_that_ends_in_a_slash_is_not_taken_for_another(admin):
+    [kept] = create(admin, name="a").json()["servers"]
+    create(admin, name="a/")
+    assert admin.delete("/servers/a%2F").status_code == 204
+    assert names(admin) == ["a"]
+    assert admin.get(f"/servers/{kept['id']}/").json() == kept
+    assert admin.get("/servers/").json()["servers"] == [kept]
+    assert admin.post("/servers/a/move/").status_code == 200
+
+
+@pytest.mark.parametrize("key", ["host", "rakc"])
+def test_a_condition_on_a_label_that_no_host_has_is_refused(admin, key):
+    labels = {key: "!r0h0"}
+    for reply in create(admin, labels=labels), admin.post("/cpu-baseline", json={"labels": labels}):
+        assert (reply.status_code, reply.json()["error"]["field"]) == (400, ["labels", key])

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from berth.model.errors import Invalid
+
 Url = Annotated[
     str | None,
     typer.Option(
@@ -24,3 +26,14 @@ Token = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def check_strategy(name: str | None) -> None:
+    """Make an unknown `--strategy` a usage error."""
+    from berth.scheduler.strategies import strategy_named  # Client commands do without NumPy.
+
+    try:
+        if name is not None:
+            strategy_named(name)
+    except Invalid as error:
+        raise typer.BadParameter(error.message, param_hint="--strategy") from None

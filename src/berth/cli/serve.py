@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from msgspec.structs import FieldInfo, fields
 
-from berth.settings import Settings, load_settings
+from berth.cli.options import check_strategy
+from berth.settings import Settings, WrongFlag, load_settings
 
 Config = Annotated[
     Path | None,
@@ -24,7 +25,11 @@ def serve(config: Path | None = None, **flags: Any) -> None:
 
     Each flag is also a variable (--port is BERTH_PORT) and a key of the settings file.
     """
-    settings = load_settings(config, flags)
+    try:
+        settings = load_settings(config, flags)
+    except WrongFlag as error:
+        raise typer.BadParameter(error.message) from None
+    check_strategy(flags["strategy"])
     from berth.server import run
 
     run.serve(settings)

@@ -8,13 +8,12 @@ import msgspec
 import typer
 
 from berth.cli import output
-from berth.cli.options import Json
+from berth.cli.options import Json, check_strategy
 from berth.cli.usage import USE_HEADERS, use_row
 from berth.files.fleet import read_fleet
 from berth.files.requests import read_requests
 from berth.files.writing import check_writable, write_file
 from berth.fleet.fleet import Fleet
-from berth.model.errors import Invalid
 from berth.scheduler.place import Order
 from berth.scheduler.strategies import STRATEGIES, Strategy, strategy_named
 from berth.simulation.course import Course
@@ -51,7 +50,8 @@ def simulate(
     json: Json = False,
 ) -> None:
     """Replay requests through the scheduler, with no server and no database."""
-    chosen = _strategy(strategy)
+    check_strategy(strategy)
+    chosen = strategy_named(strategy or "balanced")
     if compare and (strategy or batch or out):
         raise typer.BadParameter(
             "it runs every strategy in turn, so leave out --strategy, --batch and --out.",
@@ -99,13 +99,6 @@ def simulate(
         _show_comparison(summaries)
     else:
         show_summary(summaries[0])
-
-
-def _strategy(name: str | None) -> Strategy:
-    try:
-        return strategy_named("balanced" if name is None else name)
-    except Invalid as error:
-        raise typer.BadParameter(error.message, param_hint="--strategy") from None
 
 
 def _in_turn(fleet: Fleet, steps: list[Step], strategy: Strategy) -> tuple[Curve, float]:

@@ -7,7 +7,7 @@ from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, LabelCondition, Part, Resources, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
 from berth.model.names import check_class, check_trait
-from berth.model.records import CustomClass, CustomTrait
+from berth.model.records import HOST_SCOPE, CustomClass, CustomTrait
 from berth.model.specs import FlavorSpec, PartSpec, Request
 
 
@@ -25,7 +25,7 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
     if adding or spec.labels is None:
         labels = tuple(dict.fromkeys(base.labels + labels))
     if adding:
-        _check_label_keys(fleet, spec.labels or {})
+        check_label_keys(fleet, spec.labels or {})
     parts = base.parts
     if spec.parts is not None:
         parts = tuple(_part(fleet, index, part) for index, part in enumerate(spec.parts))
@@ -54,6 +54,8 @@ def write_demand(name: str, demand: Demand) -> FlavorSpec:
 
 def _label(key: str, condition: str) -> LabelCondition:
     with at(key):
+        if key == HOST_SCOPE:
+            raise Invalid("`host` is a scope for groups, not a label. Give the hosts a label.")
         return LabelCondition.parse(key, condition)
 
 
@@ -93,9 +95,9 @@ def _traits(fleet: Fleet, conditions: list[str], base: TraitFilter) -> TraitFilt
     return traits
 
 
-def _check_label_keys(fleet: Fleet, conditions: Mapping[str, object]) -> None:
+def check_label_keys(fleet: Fleet, conditions: Mapping[str, object]) -> None:
     """A mistyped key in a `!` condition would otherwise pass every host in silence."""
     for key in sorted(conditions):
-        if not (fleet.labels.has_key(key) or fleet.is_scope(key)):
+        if key == HOST_SCOPE or not (fleet.labels.has_key(key) or fleet.is_scope(key)):
             advice = did_you_mean(key, fleet.labels.keys())
             raise Invalid(f"No host has the label {quoted(key)}.{advice}", field=("labels", key))

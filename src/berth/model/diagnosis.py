@@ -163,7 +163,8 @@ def _expected(info: inspect.Type) -> str:
 
 def _range(info: inspect.IntType | inspect.FloatType) -> str:
     bounds = {"from": info.ge, "above": info.gt, "up to": info.le, "below": info.lt}
-    return "".join(f" {word} {bound:,.12g}" for word, bound in bounds.items() if bound is not None)
+    style = "," if isinstance(info, inspect.IntType) else ",.12g"
+    return "".join(f" {word} {n:{style}}" for word, n in bounds.items() if n is not None)
 
 
 def _shown(data: Any) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from berth.cpu.baseline import Baseline, Member, baseline
 from berth.cpu.description import Cpu
 from berth.cpu.traits import is_cpu_trait
+from berth.fleet.demands import check_label_keys
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.model.agents import CpuInfo, Facts, HostSelection
@@ -44,6 +45,7 @@ def cpu_baseline(service: Service, caller: Caller, selection: HostSelection) -> 
     """Compare the traits that guests get, and find a model for the hardware."""
     caller.require("service")
     with service.store.read() as fleet:
+        check_label_keys(fleet, selection.labels)
         columns = fleet.columns
         chosen = columns.nothing() if selection.hosts else columns.is_host.copy()
         for index, reference in enumerate(selection.hosts):

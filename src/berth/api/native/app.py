@@ -1,6 +1,7 @@
 """Dispatch, replies and errors of the native API."""
 
 import logging
+import re
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
@@ -46,6 +47,7 @@ ROUTES = [
 
 _log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
+_ID_AND_SLASH = re.compile(r"/[0-9a-f-]{36}/$")
 _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}}
 
 
@@ -60,7 +62,10 @@ def create_app(service: Service) -> WSGIApplication:
 
     def handle(request: falcon.Request, response: falcon.Response, **_: Any) -> None:
         try:
-            if request.path == f"{PREFIX}/openapi.json" and request.method == "GET":
+            if (
+                request.path.rstrip("/") == f"{PREFIX}/openapi.json"
+                and request.method == "GET"
+            ):
                 response.data = _openapi()
                 return
             route, arguments = _match(routes, request, response)
@@ -76,7 +81,6 @@ def create_app(service: Service) -> WSGIApplication:
             _fail(response, BerthError("Berth hit a fault of its own. Its log has the details."))
 
     app = falcon.App()
-    app.req_options.strip_url_path_trailing_slash = True
     app.add_sink(handle)  # type: ignore[arg-type]  # Falcon insists on its own parameter names.
     return app
 
@@ -92,7 +96,10 @@ def _match(
     path, allowed = request.path, set()
     if path.startswith(PREFIX):
         for route in routes:
-            if found := route.pattern.fullmatch(path, len(PREFIX)):
+            # A last slash means nothing, unless it ends a name: `a/` must not be taken for `a`.
+            in_name = route.path.endswith("}") and not _ID_AND_SLASH.search(path)
+            steps = path if in_name else path.removesuffix("/")
+            if found := route.pattern.fullmatch(steps, len(PREFIX)):
                 if route.method == request.method:
                     return route, found.groupdict()
                 allowed.add(route.method)
