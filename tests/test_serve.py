@@ -35,7 +35,7 @@ def test_a_start_that_cannot_work_says_why(tmp_path):
         cases = {
             "already in use": ["--port", server.port],
             "--allow-remote-noauth2": ["--auth", "noauth2", "--host", "0.0.0.0"],
-            "not a database": ["--db", tmp_path / "text.db"],
+            "is no database": ["--db", tmp_path / "text.db"],
             "not Berth's": ["--db", tmp_path / "other.db"],
             "does not exist": ["--db", tmp_path / "missing" / "b.db"],
             "Did you mean spread": ["--strategy", "sprad"],
