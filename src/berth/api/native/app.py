@@ -62,10 +62,7 @@ def create_app(service: Service) -> WSGIApplication:
 
     def handle(request: falcon.Request, response: falcon.Response, **_: Any) -> None:
         try:
-            if (
-                request.path.rstrip("/") == f"{PREFIX}/openapi.json"
-                and request.method == "GET"
-            ):
+            if request.path.rstrip("/") == f"{PREFIX}/openapi.json" and request.method == "GET":
                 response.data = _openapi()
                 return
             route, arguments = _match(routes, request, response)
