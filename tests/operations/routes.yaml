@@ -165,6 +165,8 @@ GET /v2.1/os-aggregates/{number}: {role: service}
 PUT /v2.1/os-aggregates/{number}: {role: admin, body: {aggregate: {name: new}}}
 DELETE /v2.1/os-aggregates/{number}: {role: admin}
 POST /v2.1/os-aggregates/{number}/action: {role: admin, body: {set_metadata: {metadata: {k: v}}}}
+GET /v2.1/os-networks/{new}: {role: reader}
+GET /v2.1/os-security-groups/{new}: {role: reader}
 GET /v2.1/os-availability-zone: {role: reader}
 GET /v2.1/os-availability-zone/detail: {role: service}
 GET /v2.1/os-hypervisors: {role: service, query: {with_servers: "True"}}
