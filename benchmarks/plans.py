@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import httpx
+import psutil
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.fleet_file import apply_fleet
@@ -97,10 +98,17 @@ def store(fleet: Fleet, path: Path) -> None:
     database.close()
 
 
+def search_seconds(server: support.Server) -> float:
+    """CPU time of the searches that have ended. Unlike the clock, it holds on a busy machine."""
+    top = psutil.Process(server.process.pid)
+    times = [process.cpu_times() for process in (top, *top.children())]
+    return sum(spent.children_user + spent.children_system for spent in times)
+
+
 def meanwhile(server: support.Server, work: Callable[[], str]) -> str:
     """Time some work, and the placement decisions that the server makes while it runs."""
     results: list[tuple[str, float]] = []
-    started, waits = time.monotonic(), []
+    cpu, started, waits = search_seconds(server), time.monotonic(), []
     thread = threading.Thread(target=lambda: results.append((work(), time.monotonic() - started)))
     thread.start()
     with server.http() as http:
@@ -111,7 +119,8 @@ def meanwhile(server: support.Server, work: Callable[[], str]) -> str:
             time.sleep(0.05)
     [(text, seconds)] = results
     typical, worst = statistics.median(waits), max(waits)
-    return f"{seconds:5.1f} s; decisions {typical:.1f} ms, worst {worst:.0f}; {text}"
+    took = f"{seconds:5.1f} s, search CPU {search_seconds(server) - cpu:.1f} s"
+    return f"{took}; decisions {typical:.1f} ms, worst {worst:.0f}; {text}"
 
 
 def plan(http: httpx.Client, **goal: object) -> str:
