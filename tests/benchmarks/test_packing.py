@@ -1,11 +1,14 @@
 """The packing benchmark's workloads, and the gain of `balanced` on them."""
 
+import gzip
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
 from benchmarks import alibaba, baselines, churn, huawei, packing
-from tests.support.outside import shared
+from tests.support.outside import ROOT, shared
 
 
 @pytest.fixture
@@ -92,3 +95,19 @@ def test_gpu_hosts_are_kept_whole_where_pods_come_and_go(traces):
     ]
     lines = churn.with_departures(fleet, pods, load=0.6, seed=1)
     assert all(server["host"] for server in packing.simulate(fleet, lines + whole, "balanced")[-4:])
+
+
+def test_the_command_prints_a_table_for_other_lists_too(tmp_path):
+    tables = {
+        "node_list_gpu_node": "sn,cpu_milli,memory_mib,gpu,model\nn,9000,9000,2,T4\n",
+        "pod_list_mine": "cpu_milli,memory_mib,num_gpu,gpu_milli\n100,100,1,300\n",
+    }
+    (tmp_path / "alibaba-openb").mkdir()
+    for name, text in tables.items():
+        (tmp_path / f"alibaba-openb/openb_{name}.csv.gz").write_bytes(gzip.compress(text.encode()))
+    flags = "--only alibaba shuffles --lists mine --shuffles 2 --strategies best-fit balanced"
+    command = [sys.executable, "-m", "benchmarks.packing", "--traces", tmp_path, *flags.split()]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[2:] == [
+        "| Alibaba, % of GPU allocated, mine | 90.00 | 90.00 |  |",
+        "| Alibaba, mean of 2 shuffles |  | 90.00 |  |",
+    ]
