@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from berth.fleet.edits.servers import holder_id
 from berth.model.records import PlanStatus, PlanText
 from tests.support.server import InProcess
 
@@ -43,6 +44,20 @@ class Cloud:
         while (view := self.http.get(path).json())["state"] == "planning":
             time.sleep(0.05)
         return path, view
+
+    def claim(self, hosts):
+        """One write as Nova's: each consumer gets 2 VCPU on its host, or nothing."""
+        ids = {host["name"]: host["id"] for host in self.http.get("/hosts").json()["hosts"]}
+        body = {}
+        for consumer, host in hosts.items():
+            held = self.placement.get(f"/allocations/{consumer}").json()
+            body[consumer] = {
+                "allocations": {ids[host]: {"resources": {"VCPU": 2}}} if host else {},
+                "project_id": "p",
+                "user_id": "u",
+                "consumer_generation": held.get("consumer_generation"),
+            }
+        self.placement.post("/allocations", json=body).raise_for_status()
 
     def host(self, server):
         return self.http.get(f"/servers/{server}").json()["host"]
@@ -122,6 +137,29 @@ def test_a_group_that_half_moved_is_booked_where_it_really_is_and_can_finish(clo
     assert cloud.http.get("/groups/web").json()["in_breach"] is False
 
 
+def test_no_member_joins_a_group_in_a_domain_that_it_may_be_leaving(cloud):
+    a, b = cloud.book("a", "n0", 4, group="web"), cloud.book("b", "n1", 6, group="web")
+    path, view = cloud.plan("drain", names=["n0"])
+    assert [step["group"] for step in view["plan"]["steps"]] == ["web"]
+    cloud.post(f"{path}/begin", step=1)
+    late = {"name": "late", "flavor": "small", "group": "web"}
+    assert cloud.http.post("/servers", json=late).json()["error"]["cause"] == "group"
+    cloud.post(f"{path}/confirm", step=1, server=a)
+    assert cloud.post("/servers", **late)["servers"][0]["host"] in ("n2", "n3")
+    cloud.post(f"{path}/confirm", step=1, server=b)
+    assert cloud.http.get("/groups/web").json()["in_breach"] is False
+
+
+def test_a_move_whose_target_was_freed_by_hand_is_not_called_done(cloud):
+    server = cloud.book("a", "n0")
+    path, _ = cloud.plan("drain", names=["n0"])
+    cloud.post(f"{path}/begin", step=1)
+    cloud.placement.delete(f"/allocations/{holder_id(server)}").raise_for_status()
+    reply = cloud.http.post(f"{path}/confirm", json={"step": 1, "server": server})
+    assert (reply.status_code, cloud.host("a")) == (409, "n0")
+    assert "berth plan abort" in reply.text
+
+
 def test_deleting_a_moving_server_frees_both_ends(cloud):
     server = cloud.book("a", "n0")
     path, _ = cloud.plan("drain", names=["n0"])
@@ -185,28 +223,36 @@ def test_a_search_whose_server_died_shows_as_failed(berth, cloud):
 
 
 def test_a_server_of_novas_is_watched_and_not_booked(cloud):
-    ids = {host["name"]: host["id"] for host in cloud.http.get("/hosts").json()["hosts"]}
     instance, migration = str(uuid4()), str(uuid4())
-
-    def holding(host, generation):
-        held = {ids[host]: {"resources": {"VCPU": 2}}}
-        return {
-            "allocations": held,
-            "project_id": "p",
-            "user_id": "u",
-            "consumer_generation": generation,
-        }
-
-    cloud.placement.post("/allocations", json={instance: holding("n0", None)}).raise_for_status()
+    cloud.claim({instance: "n0"})
     path, _ = cloud.plan("drain", names=["n0"])
     cloud.post(f"{path}/begin", step=1)
     assert cloud.used() == [2, 0, 0, 0]
-    assert cloud.post(f"{path}/confirm", step=1, server=instance)["awaited"] == [instance]
-    swap = {instance: holding("n1", 1), migration: holding("n0", None)}
-    cloud.placement.post("/allocations", json=swap).raise_for_status()
-    assert cloud.post(f"{path}/confirm", step=1, server=instance)["awaited"] == [instance]
+    # Between the hand-over and the claim of its target, the instance holds nothing.
+    for write in {instance: "n0"}, {instance: None, migration: "n0"}, {instance: "n1"}:
+        cloud.claim(write)
+        assert cloud.post(f"{path}/confirm", step=1, server=instance)["awaited"] == [instance]
     cloud.placement.delete(f"/allocations/{migration}").raise_for_status()
     assert cloud.post(f"{path}/confirm", step=1, server=instance)["state"] == "done"
+
+
+def test_a_like_instance_that_lands_on_the_source_is_not_taken_for_the_migration(cloud):
+    instance, migration, newcomer = (str(uuid4()) for _ in range(3))
+    cloud.claim({instance: "n0"})
+    path, _ = cloud.plan("drain", names=["n0"])
+    cloud.post(f"{path}/begin", step=1)
+    for write in {instance: "n1", migration: "n0"}, {migration: None}, {newcomer: "n0"}:
+        cloud.claim(write)
+    assert cloud.post(f"{path}/confirm", step=1, server=instance)["state"] == "done"
+
+
+def test_neither_end_of_a_migration_of_novas_is_planned_to_move(cloud):
+    instance, migration = str(uuid4()), str(uuid4())
+    cloud.claim({instance: "n0"})
+    cloud.claim({instance: "n1", migration: "n0"})
+    plan = cloud.plan("drain", names=["n0", "n1"])[1]["plan"]
+    assert plan["steps"] == []
+    assert ["under way" in left["reason"] for left in plan["left"]] == [True, True]
 
 
 @pytest.mark.parametrize(

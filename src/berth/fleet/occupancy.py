@@ -24,6 +24,9 @@ class Occupancy:
         self.members: dict[int, int] = {}
         self.load: dict[int, int] = {}
         self._partitions: dict[str, dict[int, int]] = {}
+        # A member that is moving between domains may end in either, so no other may follow it yet.
+        self._settled: dict[int, int] = {}
+        self._judged = self.load if rule.apart else self._settled
 
     def seat(self, member: str, seat: Seat | None) -> None:
         """Record where a member is now; None, or no domains, if nowhere."""
@@ -46,13 +49,13 @@ class Occupancy:
     def admits(self, member: str, partition: str | None, domain: int) -> bool:
         with self.without(member) as own:
             shared = domain in self.domains_of(partition)
-            return domain in own or bool(self._has_room(self.load.get(domain, 0), shared))
+            return domain in own or bool(self._has_room(self._judged.get(domain, 0), shared))
 
     def admitting(self, member: str, partition: str | None, domain_count: int) -> Mask:
         """`admits` for every domain at once."""
         with self.without(member) as own:
             shared = dense(self.domains_of(partition), domain_count) > 0
-            admitting: Mask = self._has_room(dense(self.load, domain_count), shared)
+            admitting: Mask = self._has_room(dense(self._judged, domain_count), shared)
         admitting[list(own)] = True
         return admitting
 
@@ -60,9 +63,7 @@ class Occupancy:
         """The rule itself, for one domain or an array of them."""
         if self.rule.apart:
             return shared | (load < self.rule.max)
-        # While the only member is moving between domains, either choice could end in a breach.
-        undecided = len(self.seats) == 1 and len(self.load) > 1
-        return ((load > 0) | (not self.seats)) & (not undecided)
+        return (load > 0) | (not self.seats)
 
     def breaches(self) -> set[int]:
         """The domains in which the rule does not hold."""
@@ -84,6 +85,8 @@ class Occupancy:
             fellows = self._partitions.setdefault(seat.partition, {})
         for domain in seat.domains:
             _add(self.members, domain, step)
+            if len(seat.domains) == 1 and self._judged is self._settled:
+                _add(self._settled, domain, step)
             if fellows is None or _add(fellows, domain, step) == max(step, 0):
                 _add(self.load, domain, step)
 

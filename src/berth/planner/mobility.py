@@ -10,6 +10,7 @@ import msgspec
 from berth.fleet.arrays import Mask
 from berth.fleet.edits.servers import holder_id
 from berth.fleet.fleet import Fleet
+from berth.fleet.handovers import Handovers, giver_of
 from berth.model.demand import Demand, Part, Resources, TraitFilter
 from berth.model.names import is_custom
 from berth.model.records import Allocations, Server
@@ -54,7 +55,8 @@ def pool_limits(fleet: Fleet, pools: Iterable[str]) -> Iterator[Restriction]:
 def is_stand_in(fleet: Fleet, server: Server) -> bool:
     """Whether a consumer only holds one end of another's move."""
     membership = fleet.memberships.get(server.id)
-    return server.consumer_type == MIGRATION or bool(membership and membership.stands_for)
+    stands_for = giver_of(server) or (membership and membership.stands_for)
+    return server.consumer_type == MIGRATION or bool(stands_for)
 
 
 def on_host(fleet: Fleet, server: Server) -> Demand:
@@ -120,6 +122,7 @@ class Mobility:
         if (
             is_stand_in(fleet, server)
             or fleet.stand_ins[server.id]
+            or fleet.derived(Handovers).takers[server.id]
             or holder_id(server.id) in fleet.servers
         ):
             return "It is part of a move that is under way."

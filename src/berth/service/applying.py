@@ -7,6 +7,7 @@ import numpy as np
 
 from berth.fleet.edits.hosts import set_enabled
 from berth.fleet.fleet import Fleet
+from berth.fleet.handovers import Handovers
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.names import DISABLED
@@ -25,6 +26,7 @@ from berth.model.plans import (
 from berth.model.records import PlanStatus, PlanText
 from berth.planner import steps
 from berth.planner.batch import book_packed, read_batch
+from berth.planner.mobility import MIGRATION
 from berth.planner.moves import drained_hosts
 from berth.scheduler import wording
 from berth.service.access import Caller
@@ -77,7 +79,7 @@ def confirm_move(service: Service, caller: Caller, id_: str, spec: ConfirmSpec) 
         if move.server not in status.awaited:
             return status
         if move.origin == "berth":
-            _hand_over(tx, move)
+            _hand_over(tx, id_, move)
         elif not _has_moved(tx.fleet, status, move):
             return status
         awaited = {server: held for server, held in status.awaited.items() if server != move.server}
@@ -155,30 +157,32 @@ def _book_batch(tx: Transaction, status: PlanStatus, goal: Batch, step: Step) ->
     tx.verify()
 
 
-def _hand_over(tx: Transaction, move: Move) -> None:
+def _hand_over(tx: Transaction, plan: str, move: Move) -> None:
     if server := steps.confirm(tx, move.server):
         record_event(tx, "moved", server, move.source)
+    elif move.server in tx.fleet.servers and not steps.is_there(tx.fleet, move):
+        raise Conflict(
+            f"The booking for {quoted(move.name)} on {move.target} has been deleted. "
+            f"Run `berth plan abort {plan}`, and apply the plan again."
+        )
 
 
 def _has_moved(fleet: Fleet, status: PlanStatus, move: Move) -> bool:
-    """Nova gives the target to the instance as it starts, and the source to a migration record.
+    """Nova hands the source to a migration record, and only then claims the target.
 
-    The move is over when that record is gone and the instance is still on the target.
+    The move is over when that record is gone and the instance is on the target, or deleted.
     """
-    server, held = fleet.servers.get(move.server), status.awaited[move.server]
-    if server is None:
-        return True
-    if not steps.is_there(fleet, move):
-        return False
+    held = status.awaited[move.server]
     others = (
         fleet.servers[id_] for provider in held for id_ in fleet.bookings.on_provider[provider]
     )
-    return not any(
-        other.origin == "placement"
-        and (other.project, other.allocations) == (server.project, held)
+    if fleet.derived(Handovers).takers[move.server] or any(
+        (other.origin, other.consumer_type, other.allocations) == ("placement", MIGRATION, held)
         and other.created_at >= (status.begun_at or 0)
         for other in others
-    )
+    ):
+        return False
+    return move.server not in fleet.servers or steps.is_there(fleet, move)
 
 
 def _end_step(tx: Transaction, status: PlanStatus, goal: Goal) -> PlanStatus:
