@@ -222,6 +222,17 @@ def test_an_answer_that_strands_the_rest_is_set_aside(berth):
     )
 
 
+@pytest.mark.parametrize("on_failure", ["fall-back", "refuse"])
+def test_the_answer_is_followed_for_as_many_of_a_range_as_fit(berth, on_failure):
+    http = berth(in_turn(4, 3, 2, 1, 4, 3), on_failure=on_failure)
+    hints = {"OS-SCH-HNT:scheduler_hints": {"group": "apart"}}
+    server = {"name": "a", "flavorRef": "small", "min_count": 2, "max_count": 6}
+    reply = http.post("http://berth.test/v2.1/servers", json={"server": server, **hints})
+    assert reply.status_code == 202, reply.text
+    hosts = [server["host"] for server in http.get("/servers").json()["servers"]]
+    assert (hosts, *latest(http)) == (["n4", "n3", "n2", "n1"], "followed", {})
+
+
 def test_no_room_is_refused_for_that_and_a_retry_is_not_asked_about(berth):
     seen = []
     http = berth(answering(lambda vm: 4, seen), on_failure="refuse")

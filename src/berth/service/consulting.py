@@ -128,6 +128,10 @@ class Counsel:
             tx.rollback(start)
             faults += ["dead_end"] * (order.count - len(rest))
             outcome = place(tx, order, self._strategy)
+            if 0 < (fitted := len(outcome.servers)) < order.count:
+                # Only part of a range of counts fits anywhere, which is no fault of the answer.
+                tx.rollback(start)
+                return self.place(tx, replace(order, count=fitted, min_count=None))
         else:
             servers, picks = zip(*(booked[index] for index in range(order.count)), strict=True)
             outcome = Outcome(Decision(tuple(pick.choice for pick in picks)), servers)
