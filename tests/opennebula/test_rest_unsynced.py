@@ -53,6 +53,10 @@ def test_a_vm_is_never_sent_to_the_host_it_must_leave(http):
     assert ask(http, pending(1, [4, 3], HOST_ID=3), pending(2, [3], HOST_ID=3)) == {1: 4}
 
 
+def test_a_proxy_may_hide_the_port_it_was_called_from(http):
+    assert ask(http, pending(1, [4]), headers={"Forwarded": 'for="[::1]:_hidden"'}) == {1: 4}
+
+
 def test_vms_without_hosts_are_left_out(http):
     assert ask(http) == ask(http, pending(1, [])) == {}
 
@@ -128,6 +132,7 @@ def test_a_token_is_needed_unless_noauth2(tmp_path):
         ('{"VMS": [{"ID": "one", "HOST_IDS": []}]}', "VMS[0].ID"),
         ('{"VMS": [{"ID": 1, "HOST_IDS": [1e99]}]}', "VMS[0].HOST_IDS[0]"),
         ('{"VMS": [{"ID": 1, "HOST_IDS": [1], "CAPACITY": {"CPU": -1}}]}', "CAPACITY.CPU"),
+        ('{"VMS": [{"ID": 1, "HOST_IDS": [1], "ATTRIBUTES": {"GPU": []}}]}', "ATTRIBUTES.GPU"),
         ('{"VMS": [{"ID": 1, "HOST_IDS": [1]}, {"ID": 1, "HOST_IDS": [2]}]}', "listed twice"),
     ],
     ids=lambda value: value[:20],

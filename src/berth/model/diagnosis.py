@@ -1,6 +1,6 @@
 """Say what is wrong with data that msgspec refused. Only failures pay for this walk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -88,7 +88,7 @@ def _children(data: Any, kind: Any) -> Iterator[tuple[str | int | None, Any, Any
     if isinstance(data, dict) and _is_struct(kind):
         types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
         yield from ((key, value, types[key]) for key, value in data.items() if key in types)
-    elif isinstance(data, dict) and origin is dict:
+    elif isinstance(data, dict) and origin in (dict, Mapping):
         for key, value in data.items():
             yield None, key, arguments[0]
             yield str(key)[:_LONGEST_KEY], value, arguments[1]

@@ -32,8 +32,7 @@ class _Scheduler:
     def on_post(self, request: falcon.Request, response: falcon.Response) -> None:
         self._authorize(request)
         question = decode_json(read_body(request.env, MAX_QUESTION_BYTES), Question)
-        # Every hop counts: behind a proxy on this machine, OpenNebula may still be far away.
-        local = all(map(home.is_loopback, request.access_route))
+        local = _is_local(request)
         response.data = msgspec.json.encode(self._advisor.answer(question, local=local))
 
     def on_get(self, request: falcon.Request, response: falcon.Response) -> None:
@@ -43,6 +42,14 @@ class _Scheduler:
     def _authorize(self, request: falcon.Request) -> None:
         if self._service.settings.auth != "noauth2":
             authenticate(self._service, request.env, _password(request)).require("service")
+
+
+def _is_local(request: falcon.Request) -> bool:
+    """Every hop counts: behind a proxy on this machine, OpenNebula may still be far away."""
+    try:
+        return all(map(home.is_loopback, request.access_route))
+    except ValueError:  # A proxy may hide a port behind a name, which Falcon cannot read.
+        return False
 
 
 def _password(request: falcon.Request) -> str | None:
