@@ -9,6 +9,7 @@ either all in one rack or each in its own.
 
 import argparse
 import json
+import queue
 import random
 import resource
 import statistics
@@ -122,27 +123,23 @@ def rest(hosts, rounds):
 
 
 def ask(world, body, max_dispatch):
-    with tempfile.TemporaryDirectory() as folder, oned(world) as url:
+    """Time one request, once the server's first sync is over."""
+    calls = queue.SimpleQueue()
+    with tempfile.TemporaryDirectory() as folder, oned(world, calls.put) as url:
         (auth := Path(folder, "one_auth")).write_text(CREDENTIALS)
         flags = ["--opennebula-url", url, "--opennebula-auth-file", auth]
         flags += ["--opennebula-max-dispatch", max_dispatch, "--opennebula-sync-interval", 120]
         with Server(folder, *flags) as server, server.http(None, "") as http:
             workers = psutil.Process(server.process.pid).children(recursive=True)
-            wait_for_sync(http, workers)
+            while calls.get(timeout=120) != "one.hostpool.info":
+                pass
+            while sum(worker.cpu_percent(1) for worker in workers) > 2:
+                pass
             return timed(
                 1,
                 lambda: http.post("/opennebula", content=body).content,
                 lambda: sum(sum(worker.cpu_times()[:2]) for worker in workers),
             )
-
-
-def wait_for_sync(http, workers):
-    """Asking for the status starts another sync, so also wait until the server is idle."""
-    while not (sync := http.get("/opennebula").json()["sync"])["at"]:
-        if sync["error"]:
-            sys.exit(sync["error"])
-    while sum(worker.cpu_percent(1) for worker in workers) > 2:
-        pass
 
 
 def main():

@@ -30,10 +30,10 @@ def connect(tmp_path, auth_file, monkeypatch):
     monkeypatch.setattr(advisor, "_QUICK_SYNC_SECONDS", 600)  # However loaded the machine is.
     with ExitStack() as stack:
 
-        def start(world, settings=(), before_call=lambda _: None, **sched_conf):
+        def start(world, settings=(), before_reply=lambda _: None, **sched_conf):
             berth = InProcess(
                 tmp_path,
-                opennebula_url=stack.enter_context(oned(world, before_call)),
+                opennebula_url=stack.enter_context(oned(world, before_reply)),
                 opennebula_auth_file=str(auth_file),
                 **{"strategy": "pack", **dict(settings)},
             )
@@ -339,7 +339,7 @@ def test_a_hanging_opennebula_still_gets_an_answer(connect, monkeypatch):
     monkeypatch.setattr(dispatch, "SYNC_PATIENCE", 0.1)
     released = threading.Event()
     world = World(racks(1, 2), members("db", [1]))
-    scheduler = connect(world, before_call=lambda _: released.wait(60), sent=SENT)
+    scheduler = connect(world, before_reply=lambda _: released.wait(60), sent=SENT)
     assert scheduler.run() == [1]
     assert "has not synced yet" in scheduler.status()["misses"][0]["reason"]
     released.set()

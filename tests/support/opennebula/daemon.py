@@ -22,17 +22,18 @@ POOLS = {
 
 
 @contextmanager
-def oned(world, before_call=lambda method: None):
+def oned(world, before_reply=lambda method: None):
     """Yield the XML-RPC address of a daemon that shows this world."""
 
     def respond(_, body):
         (session, *arguments), method = xmlrpc.client.loads(body)
-        before_call(method)
         if session == CREDENTIALS:
             result = [True, POOLS[method, *arguments](world), 0]
         else:
             result = [False, f"[{method}] User couldn't be authenticated, aborting call.", 256]
-        return xmlrpc.client.dumps((result,), methodresponse=True).encode()
+        reply = xmlrpc.client.dumps((result,), methodresponse=True).encode()
+        before_reply(method)
+        return reply
 
     with stub_service(respond) as url:
         yield f"{url}RPC2"
