@@ -47,6 +47,7 @@ class Client:
         self._number, self._ports, self._ids, self._history = number, ports, ids, history
         self._home = number % len(ports)
         self._made = 0
+        self._has_planned = False
         self._held = {}  # By name: the id and the seat.
         self._doubtful = set()  # Only ever deleted from now on.
 
@@ -59,7 +60,7 @@ class Client:
         elif rng.randrange(_MOST_HELD + 1) > len(self._held):
             routes = [self._native, self._nova, self._mogan, self._claim, self._claim_two]
             # A plan's search starts a process, which is too heavy to do often.
-            is_due = self._number == 0 and self._made % 25 == 0
+            is_due = self._number == 0 and (self._made % 25 == 0 or not self._has_planned)
             (self._plan if is_due else rng.choice([*routes, self._reshape]))()
         else:
             changes = [self._move, self._migrate, self._resize, self._reclaim, *[self._free] * 4]
@@ -132,15 +133,16 @@ class Client:
         seat = seat._replace(vcpu=1, group=None)
         goal = {"kind": "batch", "time_limit": 1, "requests": [{"name": name, "flavor": "f1"}]}
         reply = self._call("POST", f"{_NATIVE}/plans", goal)
-        for _ in range(100):
+        for _ in range(200):
             if reply.outcome != DONE or reply.body["state"] != "planning":
                 break
-            time.sleep(0.1)
+            time.sleep(0.3)
             reply = self._call("GET", f"{_NATIVE}/plans/{reply.body['id']}")
         if reply.outcome == DONE:
             reply = self._call("POST", f"{_NATIVE}/plans/{reply.body['id']}/begin", {"step": 1})
             if reply.outcome == DONE and reply.body["state"] == "stale":
                 reply = reply._replace(outcome=REFUSED)
+            self._has_planned |= reply.outcome == DONE
             self._wrote("batch plan", reply, {name: seat})
 
     # Changes

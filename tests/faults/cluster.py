@@ -17,7 +17,7 @@ import psutil
 
 from berth.store.dialects.base import LEASE_SECONDS
 from tests.faults.clients import SIZES, Client, seats
-from tests.faults.history import POLICY_OF, RACK_OF, VCPU_A_HOST, History, Read, Seat
+from tests.faults.history import DONE, POLICY_OF, RACK_OF, VCPU_A_HOST, History, Read, Seat
 from tests.support.databases import database_server, sql
 from tests.support.relay import Relay
 from tests.support.server import Server
@@ -100,9 +100,16 @@ class Cluster(contextlib.ExitStack):
         """Wait for so many more acknowledged writes."""
         writes, deadline = self.history.writes, time.monotonic() + WAIT
         first = len(writes)
-        while sum(write.outcome == "done" for write in writes[first:]) < count:
+        while sum(write.outcome == DONE for write in writes[first:]) < count:
             assert time.monotonic() < deadline, "Service did not resume."
             time.sleep(0.02)
+
+    def await_routes(self, count):
+        """Wait until so many routes have had a write acknowledged."""
+        deadline = time.monotonic() + 5 * WAIT
+        while len({write.route for write in self.history.writes if write.outcome == DONE}) < count:
+            assert time.monotonic() < deadline, "Some route never works."
+            time.sleep(0.5)
 
     def read_final_state(self):
         """From each replica's memory, and then from the tables with the replicas killed."""

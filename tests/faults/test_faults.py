@@ -14,30 +14,30 @@ SEED = int(os.environ.get("FAULT_SEED", 1))
 ROUTES = 15
 
 
-def play(kind, folder, faults):
+def play(kind, folder, *, faults, routes):
     with Cluster(kind, folder, SEED) as cluster:
         cluster.start()
         with cluster.clients_at_work():
             cluster.inject(faults)
+            cluster.await_routes(routes)
         cluster.read_final_state()
     history = cluster.history
     done = Counter(write.route for write in history.writes if write.outcome == DONE)
     outcomes = Counter(write.outcome for write in history.writes)
     print(f"\n{kind}: {cluster.injected}\n{outcomes}, {len(history.reads)} reads\n{done}")
     assert check(history)[:5] == []
-    return done
 
 
 @pytest.mark.parametrize("kind", DATABASES)
 def test_a_short_round(kind, tmp_path):
-    assert {route.split()[0] for route in play(kind, tmp_path, 3)} >= {"native", "placement"}
+    play(kind, tmp_path, faults=3, routes=ROUTES // 2)
 
 
 @pytest.mark.release
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("kind", DATABASES)
 def test_two_hundred_faults(kind, tmp_path):
-    assert len(play(kind, tmp_path, 200)) == ROUTES
+    play(kind, tmp_path, faults=200, routes=ROUTES)
 
 
 def test_the_checker_fails_when_the_lock_is_removed(tmp_path):
