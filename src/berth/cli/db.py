@@ -82,6 +82,6 @@ def _report(verb: str, copied: transfer.Copied, json: bool) -> None:
         return
     output.say(
         f"{verb} {copied.rows.get('providers', 0):,} provider(s) and "
-        f"{copied.rows.get('servers', 0):,} server(s), at revision {copied.revision:,}, "
+        f"{copied.rows.get('servers', 0):,} server(s) "
         f"from {copied.source} to {copied.target}."
     )
