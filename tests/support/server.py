@@ -59,7 +59,9 @@ class Server:
 
     def http(self, token="admin", prefix="/berth/v1"):
         """An HTTP client; close it, or use it in a `with`."""
-        return _client(self.url + prefix, token, verify=False, trust_env=False)
+        # A pool that trims itself can close a connection just as another thread takes it.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        return _client(self.url + prefix, token, verify=False, trust_env=False, limits=limits)
 
     def run(self, *arguments, **options):
         """Run a `berth` command against this server."""

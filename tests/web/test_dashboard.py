@@ -166,5 +166,6 @@ def test_empty_and_error_states(page, tmp_path, errors):
             expect(page.locator(".empty")).to_contain_text(words)
     follow(page, "Fleet")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.context.close()  # The browser also asks for the icon again, in its own time.
     assert all("net::ERR_" in error for error in errors)
     errors.clear()
