@@ -125,11 +125,18 @@ def test_registers_a_host_and_then_writes_nothing(host):
 def test_a_trait_that_goes_away_is_removed_and_others_are_left_alone(host):
     linux_root(host.root, f"{NEHALEM} rtm")
     host.report()
-    theirs = {"CUSTOM_GOLD", "STORAGE_DISK_SSD", "CUSTOM_HW_CPU_X86_64_V4", "HW_CPU_X86_ASF"}
+    theirs = {"CUSTOM_GOLD", "STORAGE_DISK_SSD", "CUSTOM_HW_CPU_X86_FAST", "HW_CPU_X86_ASF"}
     host.add_traits(*theirs)
     linux_root(host.root, f"{NEHALEM} aes")
     assert changes(host.report()) == ["+ HW_CPU_X86_AESNI", "- HW_CPU_X86_TSX"]
     assert host.traits == NEHALEM_TRAITS | theirs | {"HW_CPU_X86_AESNI"}
+
+
+def test_custom_traits_go_when_they_are_no_longer_asked_for(host):
+    host.report(custom_traits=True)
+    assert "CUSTOM_HW_CPU_X86_64_V2" in host.traits
+    host.report()
+    assert host.traits == NEHALEM_TRAITS
 
 
 def test_an_operators_trait_added_between_read_and_write_survives(host):

@@ -18,9 +18,8 @@ FULLY_KNOWN = Cpu("x86_64", frozenset(), "Intel", smt=False, confidential=frozen
 def test_every_standard_trait_that_can_be_detected_is_judged():
     judged = judged_traits(FULLY_KNOWN)
     standard = {name for name in STANDARD_TRAITS if name.startswith("HW_CPU_")}
-    assert judged <= standard
     assert standard - judged == {"HW_CPU_X86_ASF", "HW_CPU_AMD_SEV"}
-    assert all(map(is_custom, judged_traits(FULLY_KNOWN, custom=True) - judged))
+    assert all(map(is_custom, judged - standard))
 
 
 def test_what_the_source_does_not_say_is_not_judged():

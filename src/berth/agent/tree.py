@@ -57,8 +57,8 @@ def describe(tree: ProviderTree, machine: Machine, settings: AgentSettings) -> N
     if cpu.cut_off:
         raise cut_off("in its list of flags")
     present = {*traits_of(cpu, custom=settings.custom_traits), f"HW_ARCH_{cpu.arch.upper()}"}
-    judged = judged_traits(cpu, custom=settings.custom_traits) | ARCH_TRAITS
-    traits = {name: name in present for name in judged}
+    # Custom traits that are no longer asked for go too: left behind, they could turn false.
+    traits = {name: name in present for name in judged_traits(cpu) | ARCH_TRAITS}
     tree.host.traits |= traits
     tree.cpu_info = cpu.info()
     tree.warnings += cpu.notes

@@ -28,9 +28,9 @@ def traits_of(cpu: Cpu, *, custom: bool = False) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def judged_traits(cpu: Cpu, *, custom: bool = False) -> frozenset[str]:
+def judged_traits(cpu: Cpu) -> frozenset[str]:
     """Return the traits on which `traits_of` gives a verdict: one that it omits is absent."""
-    names = {row.trait for row in _ROWS if custom or not row.custom}
+    names = {row.trait for row in _ROWS}
     if cpu.covers is not None:
         names -= {row.trait for row in _ROWS if not cpu.covers.issuperset(row.flags + row.needs)}
     if cpu.vendor is None and cpu.arch in X86:
