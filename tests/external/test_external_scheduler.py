@@ -184,6 +184,18 @@ def test_a_failure_falls_back_or_refuses(berth, failure, on_failure):
         assert (booked, latest(http)) == (["n1"], ("fell_back", {fault: 1}))
 
 
+@pytest.mark.parametrize("host", ["3", 3.0, True, [3]])
+def test_a_host_that_is_no_integer_spoils_only_its_own_entry(berth, host):
+    http = berth(in_turn(4, host, 2))
+    assert book(http, count=3) == (["n4", "n2", "n2"], "fell_back", {"bad_reply": 1})
+
+
+def test_unusable_entries_are_passed_over(berth):
+    entries = [None, {"HOST_ID": 2}, {"ID": 1, "HOST_ID": 3}, {"ID": True, "HOST_ID": 2}, {"ID": 1}]
+    http = berth(lambda *_: json.dumps({"VMS": entries}).encode())
+    assert book(http) == (["n3"], "followed", {})
+
+
 def test_a_dead_service_falls_back(berth):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -47,7 +47,7 @@ class Question(Message, frozen=True):
 
 class Assignment(Message, frozen=True):
     id: int
-    host_id: int | None = None
+    host_id: int
 
 
 class Answer(Message, frozen=True):

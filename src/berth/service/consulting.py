@@ -157,9 +157,9 @@ class Counsel:
     def _target(self, fleet: Fleet, index: int) -> Restriction | Fault:
         if isinstance(self._advice, str):
             return self._advice
-        named = self._advice.get(self._offer.question.vms[index].id)
-        if named is None:
-            return "missing"
+        named = self._advice.get(self._offer.question.vms[index].id, "missing")
+        if isinstance(named, str):
+            return named
         if named not in self._offer.hosts:
             return "not_offered"
         row = fleet.columns.rows.get(self._offer.hosts[named])

@@ -5,13 +5,14 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 
 from berth.model.decisions import Fault
 from berth.model.demand import Demand
 from berth.model.errors import Invalid, did_you_mean, quoted
-from berth.model.external import Answer, Capacity, Question
+from berth.model.external import Capacity, Message, Question
 from berth.model.limits import MAX_BODY_BYTES, MAX_REQUESTS_UNDER_WAY
 from berth.model.validation import decode_json
 from berth.service.outbound import CallFailed, Endpoint
@@ -23,8 +24,12 @@ FIELDS = ("name", "project", "user", "flavor", "group", "partition")
 _METADATA = "metadata"
 MOST_CALLS = MAX_REQUESTS_UNDER_WAY // 2
 
-# By server number: the host that was named. Or else why there is no answer.
-Advice = dict[int, int | None] | Fault
+# By server number: the host that was named, or why none was. Or else why there is no answer.
+Advice = dict[int, int | Fault] | Fault
+
+
+class _Reply(Message, frozen=True):
+    vms: list[Any]
 
 
 class ExternalScheduler:
@@ -66,13 +71,13 @@ class ExternalScheduler:
             if not granted:
                 return "busy"
             try:
-                answer = decode_json(self._endpoint.post(msgspec.json.encode(question)), Answer)
+                advice = read_reply(self._endpoint.post(msgspec.json.encode(question)))
             except CallFailed as error:
                 return self._failed(error.fault, error.message)
             except Invalid as error:
                 return self._failed("bad_reply", f"sent a reply that cannot be used. {error}")
         self._trouble, self._stalled = None, False
-        return {entry.id: entry.host_id for entry in answer.vms}
+        return advice
 
     @contextmanager
     def _turn(self) -> Iterator[bool]:
@@ -91,6 +96,18 @@ class ExternalScheduler:
             log.warning("The external scheduler %s", message)
         self._trouble, self._stalled = message, fault == "timeout"
         return fault
+
+
+def read_reply(body: bytes) -> dict[int, int | Fault]:
+    """As in OpenNebula, a bad entry spoils no other, and a server's last usable entry wins."""
+    advice: dict[int, int | Fault] = {}
+    for entry in decode_json(body, _Reply).vms:
+        if isinstance(entry, dict) and type(number := entry.get("ID")) is int:
+            if type(host := entry.get("HOST_ID")) is int:
+                advice[number] = host
+            elif host is not None:
+                advice.setdefault(number, "bad_reply")
+    return advice
 
 
 def capacity_of(demand: Demand) -> Capacity:
