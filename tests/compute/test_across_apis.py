@@ -96,6 +96,17 @@ def test_a_tenant_never_sees_or_probes_a_host_name(cloud):
         cloud.refused(403, *move, by=OWNER)
 
 
+@pytest.mark.parametrize(("zone", "advice"), [("a:b", "cannot hold a colon"), (" ", "empty")])
+def test_no_api_makes_a_zone_that_nova_could_not_name(cloud, zone, advice):
+    labels = {"availability_zone": zone}
+    for line, body in (
+        ("POST /v2.1/os-aggregates", {"aggregate": {"name": "a", **labels}}),
+        ("POST /v1/aggregates", {"name": "a", "metadata": labels}),
+        ("POST /berth/v1/fleet", {"hosts": [{"name": "h0", "labels": labels}]}),
+    ):
+        assert advice in cloud.refused(400, line, body)
+
+
 def test_aggregates_and_consumers_made_through_placement(cloud):
     host, aggregate, consumer = cloud.provider_ids()["h0"], str(uuid4()), str(uuid4())
     path = f"/resource_providers/{host}/aggregates"

@@ -56,6 +56,12 @@ def test_what_is_missing(cloud):
         cloud.refused(404, "POST /v1/servers", body)
 
 
+@pytest.mark.parametrize("network", [{}, {"net_id": "a", "port_id": "b"}, {"uuid": "a"}])
+def test_a_network_is_named_by_one_id(cloud, network):
+    assert "networks[0]" in cloud.refused(400, "POST /v1/servers", mogan_body(networks=[network]))
+    cloud("POST /v1/servers", mogan_body(networks=[{"port_id": "b"}]))
+
+
 def test_the_largest_count_that_fits_whole_is_placed(cloud):
     group = cloud("POST /v1/server_groups", {"name": "g", "policies": ["affinity"]})["uuid"]
     cloud.boot(host="h0")

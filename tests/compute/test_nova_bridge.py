@@ -98,6 +98,15 @@ def test_soft_policies_rank_and_a_group_may_have_its_own_scope(cloud):
     assert ask(cloud, group, two) == [["h1", "h2", "h3", "h4", "h5"], ["h0"]]
 
 
+@pytest.mark.parametrize("path", ["berth/v1/groups", "v2.1/os-server-groups", "v1/server_groups"])
+def test_only_an_operator_may_delete_the_copy_of_a_group(cloud, path):
+    ask(cloud, group := told(), *ids(1))
+    line = f"DELETE /{path}/{group['id']}"
+    assert "Delete it in Nova" in cloud.refused(403, line, by="ann:shop")
+    cloud(line)
+    assert cloud("GET /berth/v1/groups")["groups"] == []
+
+
 def test_sync_reports_and_mends_drift(cloud):
     hosts, (row, one, two, unknown) = cloud.provider_ids(), ids(4)
     runs = {"h0": "compute-0", "h1": "compute-1", "h2": "ironic", "h3": "ironic"}

@@ -69,6 +69,21 @@ def test_a_resize_moves_if_it_must_and_keeps_to_its_zone(cloud):
     )
 
 
+def test_a_live_migration_keeps_the_cpu_traits_that_the_server_started_with(cloud):
+    avx, avx2 = "HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"
+    hosts = [{"name": "h0", "traits": [avx]}, {"name": "h5", "traits": [avx, avx2]}]
+    cloud("POST /berth/v1/fleet", {"hosts": hosts})
+    server = cloud.boot(host="h0")
+    live = act(server, **{"os-migrateLive": {"host": None, "block_migration": "auto"}})
+    for host in "h5", "h0", "h5":  # It gains nothing from having run on h5.
+        cloud(*live)
+        assert cloud.host_of(server) == host
+    assert "started with" in cloud.refused(409, *act(server, **{"os-migrateLive": {"host": "h1"}}))
+    for host in "h1", "h5":  # A cold migration restarts it.
+        cloud(*act(server, migrate={"host": host}))
+    assert "started with" in cloud.refused(409, *live)
+
+
 def test_deleting_a_group_leaves_its_servers_movable(cloud):
     group = cloud.group("affinity")
     server = cloud.boot(hints={"group": group}, min_count=2)

@@ -101,7 +101,8 @@ class Client:
 
     def _mogan(self):
         name, seat = self._new()
-        server = {"name": name, "flavor_uuid": self._ids[f"f{seat.vcpu}"], "networks": [{}]}
+        networks = [{"net_id": "any"}]
+        server = {"name": name, "flavor_uuid": self._ids[f"f{seat.vcpu}"], "networks": networks}
         hints = {"group": self._ids[seat.group]} if seat.group else {}
         body = {"server": server | {"image_uuid": self._uuid()}, "scheduler_hints": hints}
         self._wrote("mogan create", self._call("POST", "/v1/servers", body), {name: seat})

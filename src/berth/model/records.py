@@ -23,7 +23,8 @@ Allocations = dict[str, Resources]  # By provider id.
 TOKEN_PREFIX = "berth_"  # Tells Berth's own tokens from Keystone's.
 
 HOST_SCOPE = "host"
-BUILT_IN_SCOPES = (HOST_SCOPE, "affinity_zone", "availability_zone")
+ZONE = "availability_zone"
+BUILT_IN_SCOPES = (HOST_SCOPE, "affinity_zone", ZONE)
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -185,7 +186,7 @@ class Membership(Record, frozen=True):
 class Server(Record, frozen=True):
     """A consumer and its allocations. One whose origin is Placement has no name or demand.
 
-    `cpu_traits` are those that the guest started with, once a plan has moved it from there.
+    `cpu_traits` are those that the guest started with, once it has moved live from there.
     """
 
     number: int

@@ -13,7 +13,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.handovers import Handovers, giver_of
 from berth.model.demand import Demand, Part, Resources, TraitFilter
 from berth.model.names import is_custom
-from berth.model.records import Allocations, Server
+from berth.model.records import ZONE, Allocations, Server
 from berth.planner.usage import capacity_of, local_classes
 from berth.scheduler import wording
 from berth.scheduler.ask import Ask, Case, Restriction
@@ -21,7 +21,6 @@ from berth.scheduler.filters import Funnel, only, restrictions_for
 from berth.scheduler.place import ask_for
 
 MIGRATION = "MIGRATION"
-ZONE = "availability_zone"
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
@@ -33,11 +32,16 @@ def _cpu_traits(traits: frozenset[str]) -> frozenset[str]:
 
 
 def started_with(fleet: Fleet, server: Server) -> frozenset[str]:
-    """The CPU traits that the guest may be using: until a plan moves it, those of its host."""
+    """The CPU traits that the guest may be using: until it moves live, those of its host."""
     if server.cpu_traits is not None:
         return server.cpu_traits
     host = fleet.host_of(server)
     return _cpu_traits(host.traits) if host else frozenset()
+
+
+def with_cpu_traits(fleet: Fleet, traits: frozenset[str]) -> Restriction:
+    phrase = wording.lacking("a CPU trait that it started with")
+    return Restriction("traits", fleet.columns.matches(TraitFilter(traits)), phrase)
 
 
 def in_pools(fleet: Fleet, server: Server) -> Allocations:
@@ -111,7 +115,7 @@ class Mobility:
         self._asks: dict[object, Ask] = {}
         self._eligible: dict[object, Mask] = {}
         self._needs: dict[object, Resources] = {}
-        self._with_cpu: dict[frozenset[str], Mask] = {}
+        self._with_cpu: dict[frozenset[str], Restriction] = {}
 
     def stays(self, server: Server) -> str | None:
         """Why a server cannot be moved, if it cannot."""
@@ -168,10 +172,8 @@ class Mobility:
     ) -> tuple[Restriction, ...]:
         columns = self._fleet.columns
         if cpu not in self._with_cpu:
-            self._with_cpu[cpu] = columns.matches(TraitFilter(cpu))
-        phrase = wording.lacking("a CPU trait that it started with")
-        limits = [Restriction("traits", self._with_cpu[cpu], phrase)]
-        limits += pool_limits(self._fleet, pools)
+            self._with_cpu[cpu] = with_cpu_traits(self._fleet, cpu)
+        limits = [self._with_cpu[cpu], *pool_limits(self._fleet, pools)]
         if zone is not None:
             # Berth cannot see whether Nova ties an instance to its zone, so it assumes so.
             inside = self._fleet.labels.domains(ZONE) == zone

@@ -184,10 +184,10 @@ def rebook(
         pick = choose(tx.fleet, dataclasses.replace(ask, effort=Effort()), strategy)
     if isinstance(pick, Refusal):
         return Outcome(Decision(refusal=pick))
+    changes.setdefault("cpu_traits", None)  # It may have been restarted, on any CPU.
     moved = replace(
         server,
         allocations=pick.allocations,
-        cpu_traits=None,  # It may have been restarted, on any CPU.
         generation=server.generation + 1,
         updated_at=tx.now,
         **changes,

@@ -3,6 +3,7 @@
 from berth.fleet.edits import groups as edits
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
+from berth.model.errors import Forbidden, quoted
 from berth.model.records import Group
 from berth.model.specs import GroupSpec
 from berth.model.views import GroupView
@@ -16,6 +17,13 @@ def add_group(tx: Transaction, caller: Caller, spec: GroupSpec) -> Group:
     caller.require("member")
     may_declare = caller.acts_as("admin")
     return edits.create_group(tx, spec, caller.project, caller.user, may_declare=may_declare)
+
+
+def remove_group(tx: Transaction, caller: Caller, group: Group) -> None:
+    """Deleting the mirror of a real Nova's group would undo the scope that an operator gave it."""
+    if group.origin == "placement" and not caller.is_operator:
+        raise Forbidden(f"Group {quoted(group.name)} is a copy of Nova's. Delete it in Nova.")
+    edits.delete_group(tx, group)
 
 
 def create_group(service: Service, caller: Caller, spec: GroupSpec) -> GroupView:
@@ -38,4 +46,6 @@ def show_group(service: Service, caller: Caller, reference: str) -> GroupView:
 
 def delete_group(service: Service, caller: Caller, reference: str) -> None:
     caller.require("member")
-    service.store.write(lambda tx: edits.delete_group(tx, caller.find(tx.fleet, Group, reference)))
+    service.store.write(
+        lambda tx: remove_group(tx, caller, caller.find(tx.fleet, Group, reference))
+    )

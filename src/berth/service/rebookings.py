@@ -1,22 +1,31 @@
-"""Giving a server another flavor."""
+"""What a migration and a resize ask of the server's next host."""
 
 from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, TraitFilter
 from berth.model.errors import Invalid, quoted
-from berth.model.records import Flavor, Server
+from berth.model.records import ZONE, Flavor, Provider, Server
+from berth.planner.mobility import started_with, with_cpu_traits
 from berth.scheduler import wording
 from berth.scheduler.choose import feasible_hosts
 from berth.scheduler.filters import only
-from berth.scheduler.place import ask_for, check_ours
+from berth.scheduler.place import ask_for, check_ours, elsewhere
 from berth.service.access import Caller
 from berth.service.booking import Rebooking
 from berth.service.service import Service
-from berth.service.zones import ZONE
 
 # In `Server.extra`, for servers whose request could add nothing to the flavor but a zone.
 IMAGE = "image"
+
+
+def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
+    """A live guest keeps running, so it needs every CPU trait that it started with."""
+    away = elsewhere(fleet, server, target)
+    if not live:
+        return Rebooking((away,))
+    traits = started_with(fleet, server)
+    return Rebooking((away, with_cpu_traits(fleet, traits)), {"cpu_traits": traits})
 
 
 def resize(

@@ -5,9 +5,8 @@ from msgspec.structs import replace
 from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, LabelCondition
 from berth.model.errors import NotFound, did_you_mean, quoted
-from berth.model.records import Provider
+from berth.model.records import ZONE, Provider
 
-ZONE = "availability_zone"
 DEFAULT_ZONE = "nova"
 
 _IN_NO_OTHER = LabelCondition(ZONE, frozenset(), negated=True, test=f"s!= {DEFAULT_ZONE}")

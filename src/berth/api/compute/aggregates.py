@@ -14,9 +14,9 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_METADATA
 from berth.model.names import DISABLED
-from berth.model.records import Aggregate
+from berth.model.records import ZONE, Aggregate
 from berth.model.specs import Name, Spec, Text
-from berth.service.zones import ZONE, zone_names, zone_of
+from berth.service.zones import zone_names, zone_of
 
 routes = Routes()
 
@@ -147,8 +147,6 @@ def _zones(hosts: Json) -> Json:
 
 
 def _merged(old: dict[str, str], changes: dict[str, str | None]) -> dict[str, str]:
-    if ":" in (changes.get(ZONE) or ""):
-        raise Invalid("A zone's name cannot hold a colon, which requests use for ZONE:HOST.")
     return {key: value for key, value in (old | changes).items() if value is not None}
 
 

@@ -7,12 +7,11 @@ from msgspec import Meta
 from berth.api.compute import versions
 from berth.api.compute.versions import since
 from berth.api.rest import Call, Json, Routes
-from berth.fleet.edits.groups import delete_group
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Invalid
 from berth.model.records import HOST_SCOPE, Group, Policy, Rule
 from berth.model.specs import GroupSpec, Name, Positive, RuleSpec, Spec
-from berth.service.groups import add_group
+from berth.service.groups import add_group, remove_group
 from berth.service.search import by_id, groups_of, member_ids
 
 routes = Routes()
@@ -84,7 +83,8 @@ def show(call: Call, group: str) -> Json:
 
 @routes.delete("/os-server-groups/{group}")
 def delete(call: Call, group: str) -> None:
-    call.write("member", lambda tx: delete_group(tx, by_id(tx.fleet, call.caller, Group, group)))
+    caller = call.caller
+    call.write("member", lambda tx: remove_group(tx, caller, by_id(tx.fleet, caller, Group, group)))
 
 
 def _shown(call: Call, fleet: Fleet, group: Group) -> Json:

@@ -17,7 +17,7 @@ from berth.scheduler.filters import excluding, named_host, only
 from berth.scheduler.place import Order
 from berth.service.access import Caller
 from berth.service.flavors import find_flavor
-from berth.service.resizing import IMAGE
+from berth.service.rebookings import IMAGE
 from berth.service.search import by_id
 from berth.service.zones import in_zone
 

@@ -9,7 +9,7 @@ from berth.fleet.bookings import demand_of
 from berth.fleet.fleet import Fleet
 from berth.model.records import Flavor, Server
 from berth.service.lens import Lens
-from berth.service.resizing import IMAGE
+from berth.service.rebookings import IMAGE
 from berth.service.zones import pinned_zone, without_zone, zone_of
 
 _SECONDS = "%Y-%m-%dT%H:%M:%SZ"

@@ -18,17 +18,19 @@ from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
 from berth.model.records import Server
 from berth.model.specs import Amount, Metadata, Name, Spec, Text
 from berth.model.validation import convert
-from berth.scheduler.place import check_ours, elsewhere
+from berth.scheduler.place import check_ours
 from berth.service import booking
 from berth.service.flavors import find_flavor
-from berth.service.resizing import IMAGE, resize
+from berth.service.rebookings import IMAGE, migrate, resize
 from berth.service.search import ServerSearch, by_id, name_like, search_servers
 from berth.service.zones import zone_of
 
 routes = Routes()
 
 _Condition = Callable[[Server], bool]
-_MOVES = ("migrate", "os-migrateLive", "evacuate")
+_Wish = Callable[[Fleet, Server], booking.Rebooking]
+_LIVE = "os-migrateLive"
+_MOVES = ("migrate", _LIVE, "evacuate")
 _Action = Annotated[dict[str, Any], Meta(min_length=1, max_length=1)]
 
 
@@ -141,7 +143,9 @@ def act(call: Call, server: str) -> None:
         booking.delete(call.service, call.caller, id_)
     elif action == "resize" or action in _MOVES:
         with at(action):
-            wish = _resizing(call, details) if action == "resize" else _moving(call, details)
+            wish = (
+                _resizing(call, details) if action == "resize" else _moving(call, action, details)
+            )
         booking.move(call.service, call.caller, id_, wish, lambda *_: None)
         if action == "evacuate":
             call.response.status = 200
@@ -149,7 +153,7 @@ def act(call: Call, server: str) -> None:
         raise Unsupported(quoted(action))
 
 
-def _resizing(call: Call, details: object) -> Callable[[Fleet, Server], booking.Rebooking]:
+def _resizing(call: Call, details: object) -> _Wish:
     reference = str(convert(details, _Resize).flavor)
 
     def wish(fleet: Fleet, server: Server) -> booking.Rebooking:
@@ -162,7 +166,7 @@ def _resizing(call: Call, details: object) -> Callable[[Fleet, Server], booking.
     return wish
 
 
-def _moving(call: Call, details: object) -> Callable[[Fleet, Server], booking.Rebooking]:
+def _moving(call: Call, action: str, details: object) -> _Wish:
     host = convert(details or {}, _Move).host
     if host is not None:
         call.caller.require("service")
@@ -172,7 +176,7 @@ def _moving(call: Call, details: object) -> Callable[[Fleet, Server], booking.Re
             target = None if host is None else find_host(fleet, host)
         except NotFound as error:
             raise Invalid(error.message) from None
-        return booking.Rebooking((elsewhere(fleet, server, target),))
+        return migrate(fleet, server, target, live=action == _LIVE)
 
     return wish
 

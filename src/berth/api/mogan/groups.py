@@ -7,11 +7,10 @@ from msgspec.structs import asdict
 
 from berth.api.mogan.wire import checked_id, common, created
 from berth.api.rest import Call, Json, Routes
-from berth.fleet.edits.groups import delete_group
 from berth.fleet.fleet import Fleet
 from berth.model.records import Group, Rule
 from berth.model.specs import GroupSpec, Name, RuleSpec, Spec
-from berth.service.groups import add_group
+from berth.service.groups import add_group, remove_group
 from berth.service.search import by_id, groups_of, member_ids
 
 routes = Routes()
@@ -51,8 +50,8 @@ def show(call: Call, group: str) -> Json:
 
 @routes.delete("/server_groups/{group}")
 def delete(call: Call, group: str) -> None:
-    id_ = checked_id(group)
-    call.write("member", lambda tx: delete_group(tx, by_id(tx.fleet, call.caller, Group, id_)))
+    id_, caller = checked_id(group), call.caller
+    call.write("member", lambda tx: remove_group(tx, caller, by_id(tx.fleet, caller, Group, id_)))
 
 
 def _shown(call: Call, fleet: Fleet, group: Group) -> Json:

@@ -16,7 +16,7 @@ from berth.model.records import Flavor, Group, Server
 from berth.model.specs import Amount, Count, Metadata, Name, Spec, Text
 from berth.scheduler.place import Order
 from berth.service import booking
-from berth.service.resizing import IMAGE
+from berth.service.rebookings import IMAGE
 from berth.service.search import ServerSearch, by_id, name_like, search_servers
 from berth.service.zones import in_zone, zone_of
 
@@ -25,11 +25,16 @@ routes = Routes()
 _BRIEF = ("uuid", "name", "description", "status", "power_state", "links")
 
 
+class _Network(Spec, frozen=True):
+    net_id: Name | None = None
+    port_id: Name | None = None
+
+
 class _New(Spec, frozen=True):
     name: Name
     image_uuid: Name
     flavor_uuid: Name
-    networks: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+    networks: Annotated[list[_Network], Meta(min_length=1)]
     min_count: Count = 1
     max_count: Count | None = None
     availability_zone: Name | None = None
@@ -57,6 +62,9 @@ class _Create(Spec, frozen=True):
 def create(call: Call) -> Json:
     body, caller = call.body(_Create), call.caller
     new, hints = body.server, body.scheduler_hints or _Hints()
+    for index, network in enumerate(new.networks):
+        if (network.net_id is None) == (network.port_id is None):
+            raise Invalid("Give one of net_id and port_id.", field=("server", "networks", index))
     kept = {IMAGE: new.image_uuid, "description": new.description, "key_name": new.key_name}
 
     def order(fleet: Fleet) -> Order:

@@ -6,12 +6,12 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from berth.fleet.edits.hosts import update_provider
+from berth.fleet.edits.hosts import check_label, update_provider
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.model.errors import Conflict, Invalid, NotFound, TooLarge, quoted
+from berth.model.errors import Conflict, NotFound, TooLarge, quoted
 from berth.model.limits import MAX_METADATA
-from berth.model.records import HOST_SCOPE, Aggregate, Provider
+from berth.model.records import Aggregate, Provider
 
 _ABOVE_EVERY_SEQUENCE = 1 << 46
 
@@ -85,9 +85,6 @@ def _put(tx: Transaction, aggregate: Aggregate) -> Aggregate:
     if len(aggregate.metadata) > MAX_METADATA:
         raise TooLarge(f"An aggregate may have {MAX_METADATA} metadata keys at most.")
     for key, value in aggregate.metadata.items():
-        if key == HOST_SCOPE:
-            raise Invalid("`host` is the built-in scope of single hosts. Choose another key.")
-        if tx.fleet.is_scope(key) and not value.strip():
-            raise Invalid(f"{key} must not be empty. Give it a value, or remove the key.")
+        check_label(tx.fleet, key, value)
     tx.put(aggregate)
     return aggregate

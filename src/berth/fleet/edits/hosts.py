@@ -6,10 +6,11 @@ from uuid import uuid4
 from msgspec.structs import asdict, replace
 
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
+from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.names import DISABLED
-from berth.model.records import HOST_SCOPE, Aggregate, Inventory, Provider
+from berth.model.records import HOST_SCOPE, ZONE, Aggregate, Inventory, Provider
 from berth.model.specs import HostSpec, InventorySpec, ProviderSpec
 
 
@@ -97,9 +98,6 @@ def _checked(inventory: Inventory) -> Inventory:
 
 def _relabelled(tx: Transaction, host: Provider, spec: HostSpec) -> frozenset[str]:
     wanted = {key: None if value is None else str(value) for key, value in spec.labels.items()}
-    if HOST_SCOPE in wanted:
-        message = "`host` is the built-in scope of single hosts. Choose another key."
-        raise Invalid(message, field=("labels", HOST_SCOPE))
     joined, held = set(host.aggregates), set[str]()
     for aggregate in filter(None, map(tx.fleet.all(Aggregate).get, host.aggregates)):
         if all(wanted.get(key, value) == value for key, value in aggregate.metadata.items()):
@@ -115,7 +113,17 @@ def _relabelled(tx: Transaction, host: Provider, spec: HostSpec) -> frozenset[st
     return frozenset(joined)
 
 
+def check_label(fleet: Fleet, key: str, value: str) -> None:
+    if key == HOST_SCOPE:
+        raise Invalid("`host` is the built-in scope of single hosts. Choose another key.")
+    if fleet.is_scope(key) and not value.strip():
+        raise Invalid(f"{key} must not be empty. Give it a value, or remove the key.")
+    if key == ZONE and ":" in value:
+        raise Invalid("A zone's name cannot hold a colon, which Nova's requests use for ZONE:HOST.")
+
+
 def _label_aggregate(tx: Transaction, key: str, value: str) -> Aggregate:
+    check_label(tx.fleet, key, value)
     name = f"{key}={value}"
     for aggregate in tx.fleet.named(Aggregate, name):
         if aggregate.metadata.get(key) != value:
