@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from berth.agent import AgentSettings
 from berth.agent.drivers import libvirt as driver
 from berth.agent.drivers import probe
+from berth.agent.settings import AgentSettings
 from berth.cpu import libvirt_xml
 from berth.cpu.reading import read_machine
 from berth.cpu.traits import traits_of

@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from berth.agent import AgentSettings
 from berth.agent.drivers import load_drivers, probe, saved
 from berth.agent.drivers.linux import read_linux
-from berth.agent.settings import read_nova_conf, with_nova_conf
+from berth.agent.settings import AgentSettings, read_nova_conf, with_nova_conf
 from berth.cpu.description import Cell, Topology
 from berth.model.errors import Invalid, Unavailable
 from tests.agent.machines import NEHALEM, linux_root, write
@@ -105,8 +104,8 @@ def test_a_command_that_fails_is_no_report(monkeypatch, tmp_path):
 
 PLUGIN = """
 class Gpus:
-    def __init__(self, settings):
-        self.count = settings.options["gpus"]
+    def __init__(self, options):
+        self.count = options["gpus"]
 
     def update_provider_tree(self, tree):
         for number in range(int(self.count)):

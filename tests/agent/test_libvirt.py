@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from berth.agent import AgentSettings
 from berth.agent.drivers import libvirt as driver
 from berth.agent.drivers import load_drivers, probe
+from berth.agent.settings import AgentSettings
 from berth.cpu.models import built_in_models
 from berth.cpu.reading import read_machine
 from berth.cpu.traits import traits_for_flags, traits_of

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from berth.agent import AgentSettings
 from berth.agent.api import Api
 from berth.agent.drivers import load_drivers
 from berth.agent.running import Agent
+from berth.agent.settings import AgentSettings
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Unavailable
 from berth.model.records import HostFacts, Outage

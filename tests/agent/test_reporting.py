@@ -7,10 +7,10 @@ import httpx
 import os_traits
 import pytest
 
-from berth.agent import AgentSettings
 from berth.agent.api import Api
 from berth.agent.drivers import load_drivers
 from berth.agent.running import Agent
+from berth.agent.settings import AgentSettings
 from berth.model.errors import Conflict, Forbidden, Invalid, NotFound, StaleGeneration
 from tests.agent.machines import NEHALEM, linux_root
 from tests.placement import upstream

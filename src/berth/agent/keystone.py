@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from berth.agent.settings import listed
 from berth.model.errors import Invalid, Unavailable
 
 
@@ -41,7 +42,7 @@ class Keystone:
         with _keystone_errors():
             found = self._session.get_endpoint(
                 service_type="placement",
-                interface=(interfaces or "internal,public").replace(",", " ").split(),
+                interface=list(listed([interfaces or "internal,public"])),
                 region_name=self._options.get("region_name"),
             )
         if not found:

@@ -45,7 +45,7 @@ class ProviderTree:
 
 
 class Driver(Protocol):
-    """Name a callable that makes one from `AgentSettings` in the entry points `berth.drivers`."""
+    """Name a callable that makes one from a dict of options in the entry points `berth.drivers`."""
 
     def update_provider_tree(self, tree: ProviderTree) -> None:
         """Probe the host. Raise if that fails: nothing is then reported."""

@@ -4,13 +4,12 @@
 def paint(call: Call, thing: str) -> Json: ...
 """
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from wsgiref.types import WSGIApplication
 
 import falcon
@@ -18,6 +17,7 @@ import msgspec
 
 from berth.api.auth import authenticate
 from berth.api.bodies import read_body
+from berth.api.routing import Route, fit_to_show
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import BerthError, Invalid, NotFound, quoted
@@ -30,9 +30,7 @@ from berth.service.service import Service
 
 T = TypeVar("T")
 Json = dict[str, Any]
-Handler = Callable[..., Json | None]
 
-_log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
 _TRUE, _FALSE = ("", "1", "t", "true", "on", "y", "yes"), ("0", "f", "false", "off", "n", "no")
 
@@ -96,40 +94,6 @@ class Call:
         return min(self.number("limit") or PAGE_SIZE, PAGE_SIZE)
 
 
-class Route(NamedTuple):
-    method: str
-    path: str
-    handler: Handler
-    status: int
-    public: bool
-
-
-class Routes(list[Route]):
-    """A `public` route needs no token."""
-
-    def get(self, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
-        return self.on("GET", path, public=public)
-
-    def post(self, path: str, status: int = 200) -> Callable[[Handler], Handler]:
-        return self.on("POST", path, status)
-
-    def delete(self, path: str, status: int = 204) -> Callable[[Handler], Handler]:
-        return self.on("DELETE", path, status)
-
-    def on(
-        self, method: str, path: str, status: int = 200, *, public: bool = False
-    ) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            self.append(Route(method, path, handler, status, public))
-            return handler
-
-        return register
-
-
-def no_such_path(path: str) -> BerthError:
-    return NotFound(f"There is no path {quoted(path)}.")
-
-
 def create_app(
     service: Service,
     prefix: str,
@@ -137,9 +101,9 @@ def create_app(
     error_body: Callable[[int, str], Json],
     *,
     begin: Callable[[Call], None] = lambda _: None,
-    unknown: Callable[[str], BerthError] = no_such_path,
+    not_served: tuple[str, ...] = (),
 ) -> WSGIApplication:
-    """`begin` runs before each handler, and `unknown` words the error for other paths."""
+    """`begin` runs before each handler, and `not_served` has the paths that Berth leaves out."""
 
     def responder(route: Route) -> Callable[..., None]:
         def respond(request: falcon.Request, response: falcon.Response, **steps: str) -> None:
@@ -155,17 +119,20 @@ def create_app(
 
         return respond
 
+    def unknown(path: str) -> BerthError:
+        if path.startswith(not_served, len(prefix)):
+            return Unsupported(quoted(path))
+        return NotFound(f"There is no path {quoted(path)}.")
+
     def fail(request: falcon.Request, response: falcon.Response, error: Exception, _: Any) -> None:
         if isinstance(error, falcon.HTTPRouteNotFound):
             error = unknown(request.path)
-        if isinstance(error, BerthError):
-            status, message = error.status, str(error)
-        elif isinstance(error, falcon.HTTPError):
+        if isinstance(error, falcon.HTTPError):
             status, message = error.status_code, f"{error.description or error.title}."
             response.set_headers(error.headers or {})
         else:
-            _log.error("%s %r failed", request.method, request.path, exc_info=error)
-            status, message = 500, "Berth hit a fault of its own. Its log has the details."
+            error = fit_to_show(request, error)
+            status, message = error.status, str(error)
         _identify(response)
         response.status, response.data = status, _encode(error_body(status, message))
 

@@ -24,7 +24,9 @@ def load_drivers(settings: AgentSettings) -> list[Driver]:
             advice = did_you_mean(name, known) or f" Choose from {', '.join(sorted(known))}."
             raise Invalid(f"Unknown driver {quoted(name)}.{advice}")
         try:
-            drivers.append(known[name].load()(settings))
+            # Others get only their own options, so that the settings are free to change.
+            given = settings if name in _BUILT_IN else dict(settings.options)
+            drivers.append(known[name].load()(given))
         except BerthError:
             raise
         except Exception as error:

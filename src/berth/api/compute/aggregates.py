@@ -6,7 +6,8 @@ from msgspec import UNSET, Meta, UnsetType
 
 from berth.api.compute import versions
 from berth.api.compute.replies import timestamp
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.edits import aggregates as edits
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
@@ -71,7 +72,7 @@ def show(call: Call, aggregate: str) -> Json:
         return {"aggregate": _shown(call, fleet, edits.find_aggregate(fleet, aggregate))}
 
 
-@routes.on("PUT", "/os-aggregates/{aggregate}")
+@routes.put("/os-aggregates/{aggregate}")
 def update(call: Call, aggregate: str) -> Json:
     fields = call.body(_Body).aggregate
 
@@ -83,7 +84,7 @@ def update(call: Call, aggregate: str) -> Json:
     return {"aggregate": call.write("admin", lambda tx: _shown(call, tx.fleet, work(tx)))}
 
 
-@routes.delete("/os-aggregates/{aggregate}", 200)
+@routes.delete("/os-aggregates/{aggregate}", status=200)
 def delete(call: Call, aggregate: str) -> None:
     def work(tx: Transaction) -> None:
         found = edits.find_aggregate(tx.fleet, aggregate)

@@ -4,7 +4,6 @@ from wsgiref.types import WSGIApplication
 
 from berth.api import rest
 from berth.api.compute import aggregates, flavors, groups, hypervisors, networks, servers, versions
-from berth.model.errors import BerthError, quoted
 from berth.service.service import Service
 
 PREFIX = "/v2.1"
@@ -29,15 +28,9 @@ def create_app(service: Service) -> WSGIApplication:
     modules = versions, flavors, aggregates, hypervisors, groups, servers, networks
     routes = [route for module in modules for route in module.routes]
     return rest.create_app(
-        service, PREFIX, routes, _error_body, begin=versions.negotiate, unknown=_unknown
+        service, PREFIX, routes, _error_body, begin=versions.negotiate, not_served=_NOT_SERVED
     )
 
 
 def _error_body(status: int, message: str) -> rest.Json:
     return {_FAULTS.get(status, "computeFault"): {"code": status, "message": message}}
-
-
-def _unknown(path: str) -> BerthError:
-    if path.startswith(_NOT_SERVED, len(PREFIX)):
-        return rest.Unsupported(quoted(path))
-    return rest.no_such_path(path)

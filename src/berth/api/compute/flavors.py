@@ -13,7 +13,8 @@ from berth.api.compute import versions
 from berth.api.compute.extra_specs import EXTRA_KEY, Spelling, spelling_of, to_demand
 from berth.api.compute.replies import links, paged
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.edits.flavors import put_flavor
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
@@ -114,14 +115,14 @@ def show(call: Call, flavor: str) -> Json:
     return {"flavor": _detailed(call, _found(call, flavor))}
 
 
-@routes.on("PUT", "/flavors/{flavor}")
+@routes.put("/flavors/{flavor}")
 def describe(call: Call, flavor: str) -> Json:
     extra = {"description": call.body(_Update).flavor.description}
     changed = _edit(call, flavor, lambda old: replace(old, extra=old.extra | extra))
     return {"flavor": _detailed(call, changed)}
 
 
-@routes.delete("/flavors/{flavor}", 202)
+@routes.delete("/flavors/{flavor}", status=202)
 def delete(call: Call, flavor: str) -> None:
     call.write("admin", lambda tx: tx.delete(find_flavor(tx.fleet, call.caller, flavor)))
 
@@ -141,7 +142,7 @@ def show_spec(call: Call, flavor: str, key: str) -> Json:
     return {key: _having(spelling_of(_found(call, flavor)).specs, key)[key]}
 
 
-@routes.on("PUT", "/flavors/{flavor}/os-extra_specs/{key:path}")
+@routes.put("/flavors/{flavor}/os-extra_specs/{key:path}")
 def set_spec(call: Call, flavor: str, key: str) -> Json:
     specs = call.body(_Specs)
     if list(specs) != [key]:
@@ -149,7 +150,7 @@ def set_spec(call: Call, flavor: str, key: str) -> Json:
     return _set(call, flavor, specs)
 
 
-@routes.delete("/flavors/{flavor}/os-extra_specs/{key:path}", 200)
+@routes.delete("/flavors/{flavor}/os-extra_specs/{key:path}", status=200)
 def unset_spec(call: Call, flavor: str, key: str) -> None:
     _respell(call, flavor, lambda old: {k: v for k, v in _having(old, key).items() if k != key})
 

@@ -6,7 +6,8 @@ from msgspec import Meta
 
 from berth.api.compute import versions
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Invalid
 from berth.model.records import HOST_SCOPE, Group, Policy, Rule

@@ -8,7 +8,8 @@ from typing import Literal
 from berth.api.compute import versions
 from berth.api.compute.replies import paged, timestamp
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json, Routes, Unsupported
+from berth.api.rest import Call, Json, Unsupported
+from berth.api.routing import Routes
 from berth.fleet.edits.hosts import set_enabled
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
@@ -84,7 +85,7 @@ def list_services(call: Call) -> Json:
         return {"services": [_service(call, fleet, host) for host in hosts]}
 
 
-@routes.on("PUT", "/os-services/{host}")
+@routes.put("/os-services/{host}")
 def set_status(call: Call, host: str) -> Json:
     if host in ("enable", "disable", "disable-log-reason"):  # The form before 2.53.
         old = call.body(_OldStatus)

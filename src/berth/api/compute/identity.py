@@ -12,7 +12,8 @@ from msgspec import Struct
 from berth.api import rest
 from berth.api.auth import authenticate
 from berth.api.compute.replies import timestamp
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.model.errors import NotFound, Unauthenticated, quoted
 from berth.model.specs import Condition, Name
 from berth.service.access import Caller
@@ -79,7 +80,7 @@ def discover(call: Call) -> Json:
     return {"version": _version(call)}
 
 
-@routes.on("POST", "/v3/auth/tokens", 201, public=True)
+@routes.post("/v3/auth/tokens", status=201, public=True)
 def sign_in(call: Call) -> Json:
     auth = call.body(_SignIn).auth
     scope = auth.scope.project if isinstance(auth.scope, _Scope) else None

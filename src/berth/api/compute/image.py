@@ -6,7 +6,8 @@ Berth boots nothing and keeps no images, so any name or id stands for itself.
 from wsgiref.types import WSGIApplication
 
 from berth.api import rest
-from berth.api.rest import Call, Json, Routes, Unsupported
+from berth.api.rest import Call, Json, Unsupported
+from berth.api.routing import Routes
 from berth.service.service import Service
 
 routes = Routes()

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from berth.api.compute.replies import links, next_link
 from berth.api.compute.server_requests import Create, read_order
 from berth.api.compute.server_views import ServerViews
-from berth.api.rest import Call, Json, Routes, Unsupported
+from berth.api.rest import Call, Json, Unsupported
+from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
@@ -55,7 +56,7 @@ class _Properties(Spec, frozen=True):
     metadata: Metadata
 
 
-@routes.post("/servers", 202)
+@routes.post("/servers", status=202)
 def create(call: Call) -> Json:
     body = call.body(Create)
     first = booking.create(
@@ -86,7 +87,7 @@ def show(call: Call, server: str) -> Json:
         return {"server": ServerViews(call, fleet).detailed(found)}
 
 
-@routes.on("PUT", "/servers/{server}")
+@routes.put("/servers/{server}")
 def update(call: Call, server: str) -> Json:
     changes = call.body(_Update).server
 
@@ -96,7 +97,7 @@ def update(call: Call, server: str) -> Json:
         return replace(old, name=changes.name or old.name)
 
     _edit(call, server, change)
-    return show(call, server) or {}
+    return show(call, server)
 
 
 @routes.delete("/servers/{server}")
@@ -130,7 +131,7 @@ def delete_metadata(call: Call, server: str, key: str) -> None:
     _edit(call, server, change)
 
 
-@routes.post("/servers/{server}/action", 202)
+@routes.post("/servers/{server}/action", status=202)
 def act(call: Call, server: str) -> None:
     ((action, details),) = call.body(_Action).items()
     id_ = _found(call, server).id

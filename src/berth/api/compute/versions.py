@@ -2,7 +2,8 @@
 
 import re
 
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.model.errors import BerthError, Invalid, quoted
 
 LATEST = 100

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from berth.api.mogan.wire import Patch, checked_id, common, created, patched
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.edits import aggregates as edits
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
@@ -26,7 +27,7 @@ class _Node(Spec, frozen=True):
     node: Name
 
 
-@routes.post("/aggregates", 201)
+@routes.post("/aggregates", status=201)
 def create(call: Call) -> Json:
     new = call.body(_Fields)
     made = call.write("admin", lambda tx: edits.new_aggregate(tx, new.name, new.metadata or {}))
@@ -45,7 +46,7 @@ def show(call: Call, aggregate: str) -> Json:
         return _shown(call, _found(fleet, aggregate))
 
 
-@routes.on("PATCH", "/aggregates/{aggregate}")
+@routes.patch("/aggregates/{aggregate}")
 def update(call: Call, aggregate: str) -> Json:
     patch = call.body(Patch)
 
@@ -67,7 +68,7 @@ def list_members(call: Call, aggregate: str) -> Json:
         return {"nodes": [host.name for host in edits.hosts_in(fleet, _found(fleet, aggregate))]}
 
 
-@routes.post("/aggregates/{aggregate}/nodes", 204)
+@routes.post("/aggregates/{aggregate}/nodes", status=204)
 def add_node(call: Call, aggregate: str) -> None:
     node = call.body(_Node).node
     _relabel(call, aggregate, lambda tx, to: edits.add_host(tx, to, find_host(tx.fleet, node)))

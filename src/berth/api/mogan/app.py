@@ -6,10 +6,10 @@ from wsgiref.types import WSGIApplication
 from berth.api import rest
 from berth.api.mogan import aggregates, flavors, groups, servers
 from berth.api.mogan.wire import PREFIX
-from berth.model.errors import BerthError, quoted
+from berth.api.routing import Routes
 from berth.service.service import Service
 
-routes = rest.Routes()
+routes = Routes()
 
 # The rest of Mogan's API.
 _NOT_SERVED = ("/servers/", "/keypairs", "/manageable_servers")
@@ -17,7 +17,7 @@ _NOT_SERVED = ("/servers/", "/keypairs", "/manageable_servers")
 
 def create_app(service: Service) -> WSGIApplication:
     every = [*routes, *flavors.routes, *aggregates.routes, *groups.routes, *servers.routes]
-    return rest.create_app(service, PREFIX, every, _error_body, unknown=_unknown)
+    return rest.create_app(service, PREFIX, every, _error_body, not_served=_NOT_SERVED)
 
 
 @routes.get("", public=True)
@@ -34,9 +34,3 @@ def _error_body(status: int, message: str) -> rest.Json:
     side = "Client" if status < 500 else "Server"
     fault = {"faultcode": side, "faultstring": message, "debuginfo": None}
     return {"error_message": json.dumps(fault)}
-
-
-def _unknown(path: str) -> BerthError:
-    if path.startswith(_NOT_SERVED, len(PREFIX)):
-        return rest.Unsupported(quoted(path))
-    return rest.no_such_path(path)

@@ -9,7 +9,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from berth.api.mogan.wire import Patch, checked_id, common, created, patched
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.edits.flavors import put_flavor
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -41,7 +42,7 @@ class _Tenant(Spec, frozen=True):
     tenant_id: Name
 
 
-@routes.post("/flavors", 201)
+@routes.post("/flavors", status=201)
 def create(call: Call) -> Json:
     new = call.body(_New)
     wanted = sorted((new.resource_aggregates or {}).items())
@@ -74,7 +75,7 @@ def show(call: Call, flavor: str) -> Json:
         return _shown(call, found(call, fleet, flavor))
 
 
-@routes.on("PATCH", "/flavors/{flavor}")
+@routes.patch("/flavors/{flavor}")
 def update(call: Call, flavor: str) -> Json:
     patch = call.body(Patch)
 
@@ -104,7 +105,7 @@ def list_access(call: Call, flavor: str) -> Json:
         return {"flavor_access": sorted(_projects(found(call, fleet, flavor)))}
 
 
-@routes.post("/flavors/{flavor}/access", 204)
+@routes.post("/flavors/{flavor}/access", status=204)
 def grant(call: Call, flavor: str) -> None:
     project = call.body(_Tenant).tenant_id
 

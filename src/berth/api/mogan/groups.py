@@ -6,7 +6,8 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from berth.api.mogan.wire import checked_id, common, created
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.model.records import Group, Rule
 from berth.model.specs import GroupSpec, Name, RuleSpec, Spec
@@ -25,7 +26,7 @@ class _New(Spec, frozen=True):
     ]
 
 
-@routes.post("/server_groups", 201)
+@routes.post("/server_groups", status=201)
 def create(call: Call) -> Json:
     new = call.body(_New)
     spec = GroupSpec(new.name, [RuleSpec(new.policies[0], SCOPE)])

@@ -8,7 +8,8 @@ from msgspec import Meta, field
 from berth.api.mogan import flavors
 from berth.api.mogan.groups import SCOPE
 from berth.api.mogan.wire import checked_id, common, created, timestamp
-from berth.api.rest import Call, Json, Routes
+from berth.api.rest import Call, Json
+from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_owned
 from berth.model.errors import Invalid, quoted
@@ -58,7 +59,7 @@ class _Create(Spec, frozen=True):
     scheduler_hints: _Hints | None = None
 
 
-@routes.post("/servers", 201)
+@routes.post("/servers", status=201)
 def create(call: Call) -> Json:
     body, caller = call.body(_Create), call.caller
     new, hints = body.server, body.scheduler_hints or _Hints()

@@ -1,6 +1,5 @@
 """Dispatch, replies and errors of the native API."""
 
-import logging
 import re
 from functools import cache
 from typing import Any
@@ -26,26 +25,16 @@ from berth.api.native import (
     plans,
     servers,
 )
-from berth.api.native.routing import PREFIX, Call, Route
+from berth.api.native.operations import PREFIX, Call, Operation
+from berth.api.routing import fit_to_show
 from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
 from berth.model.validation import convert, decode_json
 from berth.service.paging import Page
 from berth.service.service import Service
 
-ROUTES = [
-    *fleet.routes,
-    *agents.routes,
-    *catalog.routes,
-    *servers.routes,
-    *audit.routes,
-    *overview.routes,
-    *plans.routes,
-    *placement.routes,
-    *nova.routes,
-    *doctor.routes,
-]
+_MODULES = fleet, agents, catalog, servers, audit, overview, plans, placement, nova, doctor
+ROUTES = [Operation(route) for module in _MODULES for route in module.routes]
 
-_log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
 _ID_AND_SLASH = re.compile(r"/[0-9a-f-]{36}/$")
 _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}}
@@ -71,11 +60,8 @@ def create_app(service: Service) -> WSGIApplication:
             response.status = route.status
             if route.returns:
                 response.data = _encode(_enveloped(route, request, result))
-        except BerthError as error:
-            _fail(response, error)
-        except Exception:
-            _log.exception("%s %r failed", request.method, request.path)
-            _fail(response, BerthError("Berth hit a fault of its own. Its log has the details."))
+        except Exception as error:
+            _fail(response, fit_to_show(request, error))
 
     app = falcon.App()
     app.add_sink(handle)  # type: ignore[arg-type]  # Falcon insists on its own parameter names.
@@ -88,8 +74,8 @@ def _openapi() -> bytes:
 
 
 def _match(
-    routes: list[Route], request: falcon.Request, response: falcon.Response
-) -> tuple[Route, dict[str, str]]:
+    routes: list[Operation], request: falcon.Request, response: falcon.Response
+) -> tuple[Operation, dict[str, str]]:
     path, allowed = request.path, set()
     if path.startswith(PREFIX):
         for route in routes:
@@ -107,7 +93,7 @@ def _match(
     raise NotFound(f"There is no path {quoted(path)}.{advice or f' See {PREFIX}/openapi.json.'}")
 
 
-def _inputs(route: Route, request: falcon.Request) -> dict[str, Any]:
+def _inputs(route: Operation, request: falcon.Request) -> dict[str, Any]:
     inputs = {}
     if route.query:
         with at("query"):
@@ -117,7 +103,7 @@ def _inputs(route: Route, request: falcon.Request) -> dict[str, Any]:
     return inputs
 
 
-def _enveloped(route: Route, request: falcon.Request, result: object) -> object:
+def _enveloped(route: Operation, request: falcon.Request, result: object) -> object:
     if not isinstance(result, Page):
         return result
     query = urlencode({**request.params, **(result.resume or {})})

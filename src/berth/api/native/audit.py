@@ -1,6 +1,7 @@
 """The route for the audit trail."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.specs import Name, Spec
 from berth.model.views import AuditView
 from berth.service import journals

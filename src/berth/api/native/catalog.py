@@ -1,6 +1,7 @@
 """Routes for flavors, groups and tokens."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.specs import FlavorSpec, GroupSpec, Name, TokenSpec
 from berth.model.views import FlavorView, GroupView, TokenView
 from berth.service import flavors, groups, tokens

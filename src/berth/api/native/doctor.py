@@ -1,6 +1,7 @@
 """The route behind `berth doctor`."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.health import Checkup
 from berth.service import doctor
 

@@ -1,7 +1,8 @@
 """Routes for the fleet and its hosts."""
 
 from berth.api.bodies import read_body
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.files.fleet import parse_fleet
 from berth.model.limits import MAX_FLEET_BYTES
 from berth.model.specs import DisableSpec, FleetSpec

@@ -1,7 +1,8 @@
 """Routes for a real Nova that uses Berth as its Placement."""
 
 from berth.api.bodies import read_body
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.limits import MAX_FLEET_BYTES
 from berth.model.nova import Allowed, NovaListing, Rescoping, Scheduling, Synced
 from berth.model.validation import decode_json

@@ -7,7 +7,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from berth.api.native.routing import PREFIX, Route
+from berth.api.native.operations import PREFIX, Operation
 from berth.model.decisions import Filter, NearMiss, Reason
 from berth.service.paging import Page
 
@@ -33,7 +33,7 @@ class ErrorReply(msgspec.Struct):
     error: Error
 
 
-def document(routes: list[Route]) -> dict[str, Any]:
+def document(routes: list[Operation]) -> dict[str, Any]:
     # All in one call, which tells apart types of the same name.
     kinds = [ErrorReply, *map(_reply_type, routes), *(route.documented_body for route in routes)]
     described, schemas = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
@@ -82,7 +82,7 @@ def _needs_fields(body: Any) -> bool:
 
 
 @cache
-def _reply_type(route: Route) -> Any:
+def _reply_type(route: Operation) -> Any:
     if get_origin(route.returns) is not Page:
         return route.returns
     (item,) = get_args(route.returns)
@@ -90,7 +90,7 @@ def _reply_type(route: Route) -> Any:
     return msgspec.defstruct(f"{route.plural.title()}Page", fields)
 
 
-def _parameters(route: Route) -> list[dict[str, Any]]:
+def _parameters(route: Operation) -> list[dict[str, Any]]:
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
         for name in route.pattern.groupindex

@@ -1,6 +1,7 @@
 """Routes for clients that draw the fleet, such as the dashboard."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.fleet.overview import fleet_map
 from berth.model.overview import FleetMap, Identity
 

@@ -5,9 +5,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from berth.api.bodies import read_body
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
 from berth.api.placement.faults import Fault
 from berth.api.placement.queries import pasted_query
+from berth.api.routing import Routes
 from berth.model.errors import Invalid, NotFound
 from berth.model.ledger import Ledger
 from berth.model.limits import MAX_LEDGER_BYTES

@@ -1,6 +1,7 @@
 """Routes for plans and for capacity."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.model.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
 from berth.model.specs import Name

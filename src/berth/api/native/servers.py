@@ -1,6 +1,7 @@
 """Routes for servers, and for the decisions and events about them."""
 
-from berth.api.native.routing import Call, Routes
+from berth.api.native.operations import Call
+from berth.api.routing import Routes
 from berth.model.limits import PAGE_SIZE
 from berth.model.specs import MoveSpec, Request, Spec
 from berth.model.views import Booked, DecisionView, EventView, ServerView

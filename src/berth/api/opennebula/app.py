@@ -12,8 +12,8 @@ import msgspec
 from berth import home
 from berth.api.auth import authenticate
 from berth.api.bodies import read_body
+from berth.api.routing import fit_to_show
 from berth.integrations.opennebula.advisor import Advisor
-from berth.model.errors import BerthError
 from berth.model.external import Question
 from berth.model.validation import decode_json
 from berth.service.service import Service
@@ -62,10 +62,8 @@ def _password(request: falcon.Request) -> str | None:
 
 
 def _fail(request: falcon.Request, response: falcon.Response, error: Exception, _: Any) -> None:
-    if not isinstance(error, BerthError):
-        _log.error("%s /opennebula failed", request.method, exc_info=error)
-        error = BerthError("Berth hit a fault of its own. Its log has the details.")
-    elif request.method == "POST":
+    error = fit_to_show(request, error)
+    if request.method == "POST":
         # OpenNebula logs only the status, and then places every VM by its own rank.
         _log.warning("Refused a request to /opennebula: %r", str(error))
     if error.status == 401:

@@ -64,10 +64,14 @@ def integer(element: Element, tag: str, default: int | None = None) -> int:
     return int(number(element, tag, default))
 
 
+def words(written: str) -> list[str]:
+    """The items of a list that commas or spaces separate."""
+    return written.replace(",", " ").split()
+
+
 def id_list(written: str) -> frozenset[int]:
-    """Read ids that commas or spaces separate."""
     try:
-        return frozenset(map(int, written.replace(",", " ").split()))
+        return frozenset(map(int, words(written)))
     except ValueError:
         raise Invalid(f"Expected a list of ids, not {quoted(written)}.") from None
 

@@ -28,6 +28,7 @@ from berth.integrations.opennebula.documents import (
     integer,
     number,
     text,
+    words,
 )
 from berth.model.errors import Invalid, quoted
 
@@ -99,8 +100,8 @@ def _host(xml: Element, clusters: dict[int, dict[str, str]]) -> Host:
         memory_used=mebibytes(integer(share, "MEM_USAGE", 0)),
         vms=ids(xml, "VMS"),
         attributes=labels,
-        cpu_features=_words(labels.get("KVM_CPU_FEATURES", "")),
-        cpu_models=_words(labels.get("KVM_CPU_MODELS", "")),
+        cpu_features=frozenset(words(labels.get("KVM_CPU_FEATURES", ""))),
+        cpu_models=frozenset(words(labels.get("KVM_CPU_MODELS", ""))),
         free_disk=integer(disks, "FREE_DISK", 0),
         free_by_datastore={
             integer(store, "ID"): integer(store, "FREE_MB", 0) for store in disks.findall("DS")
@@ -164,7 +165,7 @@ def _vm(xml: Element, homes: dict[int, list[int]]) -> Vm:
         image_disks=image_disks,
         pci=tuple(map(_pci, template.findall("PCI"))),
         cpu_model=text(model, "MODEL"),
-        cpu_features=_words(text(model, "FEATURES")),
+        cpu_features=frozenset(words(text(model, "FEATURES"))),
         pinned_threads=threads,
         huge_page_size=huge_page_size,
         unmodelled=tuple(unmodelled),
@@ -241,7 +242,3 @@ def _network(xml: Element) -> Network:
     return Network(
         integer(xml, "ID"), ids(xml, "CLUSTERS"), amount(leases - integer(xml, "USED_LEASES", 0))
     )
-
-
-def _words(written: str) -> frozenset[str]:
-    return frozenset(written.replace(",", " ").split())

@@ -10,6 +10,7 @@ from berth.fleet.arrays import Mask
 from berth.fleet.fleet import Fleet
 from berth.integrations.opennebula import wishes
 from berth.integrations.opennebula.cloud import Cloud, Host, Vm
+from berth.integrations.opennebula.documents import words
 from berth.integrations.opennebula.roles import Tie, ties_by_vm
 from berth.integrations.opennebula.wishes import Wish
 from berth.model.demand import ANY_TRAITS, Demand, Resources
@@ -170,7 +171,7 @@ def _resources(cpu: int, memory: int) -> Resources:
 
 
 def _traits(host: Host) -> frozenset[str]:
-    own = host.attributes.get(wishes.TRAITS, "").upper().replace(",", " ").split()
+    own = words(host.attributes.get(wishes.TRAITS, "").upper())
     traits = _cpu_traits(host.cpu_features, host.attributes.get("ARCH", "x86_64"))
     return traits.union(filter(is_custom, own), [] if host.enabled else [DISABLED])
 

@@ -8,6 +8,7 @@ from typing import cast, get_args
 from msgspec import Struct
 
 from berth.cpu.traits import trait_for_flag
+from berth.integrations.opennebula.documents import words
 from berth.model import limits
 from berth.model.demand import ANY_TRAITS, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
@@ -97,9 +98,9 @@ def _wish(attributes: Mapping[str, str]) -> Wish:
 
 
 def _rules(attributes: Mapping[str, str]) -> tuple[Rule, ...]:
-    policies = [_policy(word) for word in _words(attributes.get(POLICY, ""))]
-    scopes = _words(attributes.get(SCOPE, "")) or [HOST_SCOPE] * len(policies)
-    maxima = _words(attributes.get(MAX, "")) or ["1"] * len(policies)
+    policies = [_policy(word) for word in words(attributes.get(POLICY, ""))]
+    scopes = words(attributes.get(SCOPE, "")) or [HOST_SCOPE] * len(policies)
+    maxima = words(attributes.get(MAX, "")) or ["1"] * len(policies)
     if not len(policies) == len(scopes) == len(maxima):
         raise Invalid(f"{SCOPE} and {MAX} need one value for each policy in {POLICY}.")
     if len(policies) > limits.MAX_RULES:
@@ -126,7 +127,7 @@ def _policy(word: str) -> Policy:
 
 def _traits(written: str) -> TraitFilter:
     conditions = []
-    for word in _words(written):
+    for word in words(written):
         if word.startswith("!"):
             conditions.append(f"!{_trait(word[1:])}")
         elif "|" in word:
@@ -140,7 +141,3 @@ def _trait(word: str) -> str:
     name = trait_for_flag(word) or word.upper()
     check_trait(name, (), allow_new=True)
     return name
-
-
-def _words(written: str) -> list[str]:
-    return written.replace(",", " ").split()
