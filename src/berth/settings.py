@@ -88,9 +88,6 @@ class Settings(Struct, frozen=True, kw_only=True):
         str,
         Meta(min_length=1, description="The failure domain of each new group of a real Nova."),
     ] = "host"
-    new_admin_token: Annotated[
-        bool, Meta(description="Make a new admin token for this machine, if the old one is lost.")
-    ] = False
     tls_cert: Annotated[str, Meta(description="Serve HTTPS with this PEM certificate chain.")] = ""
     tls_key: Annotated[str, Meta(description="The certificate's private key, as PEM.")] = ""
     log_level: Annotated[
@@ -129,14 +126,9 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
         return convert({key: value for key, (value, _) in given.items()}, Settings, strict=False)
     except Invalid as error:
         source = given[str(error.field[0])][1] if error.field else "Settings"
-        kind = WrongFlag if source.startswith("--") else Invalid
-        raise kind(f"{source}: {error.message}") from None
-
-
-def client_setting(key: Literal["url", "token"]) -> str | None:
-    """From the variable or else the settings file."""
-    value = os.environ.get(f"BERTH_{key.upper()}") or read_settings_file()[1].get(key)
-    return None if value is None else str(value)
+        located = (WrongFlag if source.startswith("--") else Invalid)(error.message)
+        located.source = source
+        raise located from None
 
 
 def read_settings_file(config: Path | None = None) -> tuple[Path, dict[str, Any]]:

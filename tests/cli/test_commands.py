@@ -146,7 +146,8 @@ def test_a_group_shows_its_domains_and_a_breach(berth):
     assert "anti-affinity:affinity_zone: broken" in berth("group show db")
     assert "in breach" in berth("group list")
     berth("group delete db")
-    assert "Did you mean anti-affinity?" in berth.fails("group create h --rule antiaffinity")
+    wrong = berth.fails("group create h --rule antiaffinity", status=2)
+    assert "Did you mean anti-affinity?" in wrong
 
 
 def test_a_refusal_exits_with_3_and_can_be_looked_up(berth):
@@ -223,13 +224,30 @@ def test_any_name_is_found_and_shown_as_it_is(berth, name):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("server place a", 1, "asks for nothing"),
+        ("server place a", 2, "Say what it needs with --flavor"),
+        ("explain small", 2, "Say what it needs with --flavor"),
+        ("flavor create a -t CUSTOM_FAST", 2, "Say what it needs with --resource"),
         ("server place a -f smal", 1, "Did you mean small?"),
-        ("server place a -r VCPU", 2, "write KEY=VALUE"),
+        ("server place a -r VCPU", 2, "Write KEY=VALUE"),
         ("server place a -r VCPU=1,VCPU=2", 2, "given twice"),
-        ("server place a -r VCPU=four", 1, "resources.VCPU: Expected a whole number"),
-        ("server place a -f small -n 5000", 1, "from 1 up to 1,000"),
-        ("server place a\udcff -f small", 1, "not valid Unicode"),
+        ("server place a -r VCPU=four", 2, "--resource: VCPU: Expected a whole number"),
+        ("server place a -f small -n 0", 2, "--count: Expected a whole number from 1 up to 1,000"),
+        ("server place a -f small --partition 1", 2, "--partition: It needs --group"),
+        ("server place a -f small --idempotency-key é", 2, "--idempotency-key"),
+        ("server place a\udcff -f small", 2, "NAME: The text is not valid Unicode"),
+        ("server list --url localhost:1", 2, "--url: 'localhost:1' is not a server's URL"),
+        ("group create g --rule affinity,max=0", 2, "--rule: max: Expected a whole number"),
+        ("token create t --project=", 2, "--project: This cannot be empty"),
+        ("host disable n1 --reason=\a", 2, "--reason"),
+        ("capacity --time-limit 3", 2, "It needs --if-lost"),
+        ("capacity --if-lost host --time-limit 0", 2, "--time-limit: Expected a number above 0"),
+        ("plan drain n1 --max-moves -1", 2, "--max-moves: Expected a whole number"),
+        ("plan repair --time-limit nan", 2, "--time-limit"),
+        ("plan batch none.jsonl --time-limit 601", 2, "--time-limit"),
+        ("plan rebalance --aim evn", 2, "--aim"),
+        ("plan apply 1 --command ./none", 2, "--command: There is no program"),
+        ("plan apply 1 --webhook mover", 2, "--webhook: 'mover' is not a URL"),
+        ("fleet export --out f.csv", 2, "berth host list --csv"),
         ("server show a\udcff", 1, "There is no server"),
         ("server list --host a\udcff", 1, "cannot be sent"),
         ("token create t --project p --role boss", 2, "boss"),

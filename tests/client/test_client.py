@@ -1,3 +1,4 @@
+import pickle
 import socket
 import threading
 from contextlib import contextmanager
@@ -21,13 +22,18 @@ def _no_settings(monkeypatch, tmp_path):
 
 def test_lists_are_paged_and_errors_keep_their_kind(tmp_path):
     with Server(tmp_path) as server, berth.Client(server.url, "admin") as client:
-        client.apply({"hosts": [{"name": "n1", "resources": {"VCPU": 1001}}]})
+        (tmp_path / "fleet.csv").write_text("name,VCPU\nn1,1001")
+        client.apply(tmp_path / "fleet.csv")
         booked = client.place(WEB | {"count": 1000}) + client.place(berth.Request(**WEB))
         assert list(client.servers()) == booked
-        assert [event.number for event in client.events(0)] == list(range(1, 1002))
+        assert [event.number for event in client.events(after=0)] == list(range(1, 1002))
         with pytest.raises(berth.NoValidHost) as refused:
             client.place(WEB)
         assert client.decision(refused.value.decision).refusal == refused.value.refusal
+        copy = pickle.loads(pickle.dumps(refused.value))  # As from a pool of processes.
+        assert (str(copy), copy.refusal) == (str(refused.value), refused.value.refusal)
+        with pytest.raises(berth.Invalid, match="as text, not as ServerView"):
+            client.delete(booked[0])
         with pytest.raises(berth.Invalid) as wrong:
             client.place(WEB | {"traits": ["AVX"]})
         assert wrong.value.field == ("traits", 0)
@@ -97,6 +103,15 @@ def test_a_server_that_is_not_running_is_named():
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         with berth.Client(url) as client, pytest.raises(berth.Unavailable, match=f"at {url}"):
             client.export()
+
+
+def test_a_local_admin_token_that_was_revoked_names_the_way_back_in():
+    with fake_server((401, b"")) as (other, _):
+        home.save_token("db", "revoked")
+        home.announce(int(other.url.rpartition(":")[2]), "db")
+        with berth.Client(other.url) as client, pytest.raises(berth.Unauthenticated) as error:
+            client.export()
+    assert "--new-admin-token" in str(error.value)
 
 
 def test_a_found_token_goes_only_to_its_own_server(tmp_path, monkeypatch):

@@ -144,7 +144,9 @@ def test_a_batch_from_a_table_and_the_capacity_that_is_left(server, tmp_path):
     plan = json.loads(server.run("plan", "batch", path, "--json", check=True).stdout)["id"]
     server.run("plan", "apply", plan, check=True)
     assert used(server) in ([4, 0, 6], [2, 0, 8])
-    assert "Room for 7 more of small." in server.run("capacity", "small", "--by", "rack").stdout
+    assert (
+        "Room for 7 more of small." in server.run("capacity", "-f", "small", "--by", "rack").stdout
+    )
     assert server.run("capacity", "--if-lost", "rack").returncode == 3  # web is tied to r2.
 
 

@@ -138,6 +138,6 @@ def test_a_refused_move_speaks_of_the_host_that_it_could_go_to(traits, cause, wo
     scheduler = Scheduler({"hosts": hosts + [host(name, traits=[AVX2]) for name in others]})
     scheduler.place({"name": "vm", "resources": {"VCPU": 1}, "traits": [AVX2]})
     with pytest.raises(NoValidHost, match=f"Nearest: b {words}") as caught:
-        scheduler.move("vm", "b" if others else None)
+        scheduler.move("vm", host="b" if others else None)
     assert caught.value.refusal.cause == cause
     assert [miss.host for miss in caught.value.refusal.nearest] == ["b"]

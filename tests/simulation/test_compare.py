@@ -49,7 +49,7 @@ def test_the_plot_names_each_strategy_and_takes_a_file_name_as_text(berth):
         ("--compare --out out", 2, "--out"),
         ("--plot plot.png --batch", 2, "--batch"),
         ("--plot plot.png --out plot.png", 2, "--out"),
-        ("--plot plot.gif", 1, ".png, .svg or .pdf"),
+        ("--plot plot.gif", 2, ".png, .svg or .pdf"),
         ("--plot nowhere/plot.png", 1, "no folder"),
         ("--plot plot.png", 1, "berth-scheduler[plot]"),
     ],

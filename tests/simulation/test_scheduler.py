@@ -16,7 +16,9 @@ def test_servers_are_placed_moved_and_deleted():
     assert scheduler.place(berth.Request(**DB)) == scheduler.servers()
     assert scheduler.move("db-1").host == "n3"
     with pytest.raises(berth.NoValidHost):
-        scheduler.move("db-1", "n2")
+        scheduler.move("db-1", host="n2")
+    with pytest.raises(berth.Invalid, match="as text, not as ServerView"):
+        scheduler.delete(scheduler.servers()[1])
     scheduler.delete("db-2")
     assert [host.resources["VCPU"].used for host in scheduler.hosts()] == [0, 0, 3]
     assert scheduler.group("db").members == 1

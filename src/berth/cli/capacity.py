@@ -1,65 +1,77 @@
 """`berth capacity`."""
 
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
+from msgspec import to_builtins
 
 from berth.cli import demand, output
+from berth.cli.flags import from_flags, with_option_sets
 from berth.cli.main import FAILED, NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
-from berth.model.capacity import Capacity, Failures
-from berth.model.specs import Request
-from berth.model.validation import convert
+from berth.client.client import every
+from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 
 _UNLABELLED = "(no label)"
 _MOST_EXPLAINED = 5
+_SPARE_SECONDS = 300
 
 
+@with_option_sets
 def capacity(
-    flavor: Annotated[
-        str | None, typer.Argument(metavar="[FLAVOR]", help="Default: every flavor.")
-    ] = None,
-    resource: demand.Resources = None,
-    trait: demand.Traits = None,
-    label: demand.Labels = None,
-    part: demand.Parts = None,
-    group: demand.Group = None,
-    partition: demand.Partition = None,
+    needs: demand.RequestOptions,
     by: Annotated[
-        str | None, typer.Option("--by", metavar="KEY", help="Also count in each domain.")
+        str | None,
+        typer.Option("--by", metavar="SCOPE", help="Also count in each domain, such as by rack."),
     ] = None,
     if_lost: Annotated[
         str | None,
         typer.Option(
             "--if-lost",
-            metavar="KEY",
+            metavar="SCOPE",
             help="Ask instead whether all would still fit without any one domain; if not, exit 3.",
         ),
     ] = None,
     time_limit: Annotated[
-        float, typer.Option("--time-limit", metavar="SECONDS", help="For --if-lost.")
-    ] = 30,
+        float | None,
+        typer.Option("--time-limit", metavar="SECONDS", help="For --if-lost. Default: 30."),
+    ] = None,
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
-    """Say how many more servers fit and what limits them, or whether a failure can be survived."""
-    given = {"flavor": flavor, "group": group, "partition": partition}
-    fields = demand.demand_fields(resource, trait, label, part)
-    fields |= {name: value for name, value in given.items() if value is not None}
-    if if_lost is not None and (fields or by):
-        raise typer.BadParameter("it takes no flavor, request or --by.", param_hint="--if-lost")
-    with Client(url, token, timeout=900) as client:
-        if if_lost is not None:
-            failures = client.failures(if_lost, time_limit)
-            (output.print_json if json else _show_failures)(failures)
-            raise typer.Exit({True: 0, False: NO_ROOM, None: FAILED}[failures.survives])
-        if fields:
-            request = convert({"name": flavor or "this request", **fields}, Request, strict=False)
-            (output.print_json if json else _show_one)(client.capacity(request, by))
+    """Say how many more servers fit and what limits them, or whether a failure can be survived.
+
+    With no options, answers for every flavor.
+    """
+    if if_lost is not None:
+        if needs.given or by is not None:
+            raise typer.BadParameter("It takes no flavor, request or --by.", param_hint="--if-lost")
+        _failures(from_flags(FailureQuery, scope=if_lost, time_limit=time_limit), url, token, json)
+    if time_limit is not None:
+        raise typer.BadParameter("It needs --if-lost.", param_hint="--time-limit")
+    if not needs.given:
+        with output.progress("Counting"), Client(url, token) as client:
+            answers = list(every(client, "capacity", Capacity, by=by))
+        if json:
+            output.print_json({"capacity": answers})
         else:
-            (output.print_json if json else _show_all)(list(client.capacities(by)))
+            _show_all(answers)
+        return
+    request = to_builtins(needs.request(needs.flavor or "this request"))
+    query = from_flags(CapacityQuery, request=request, by=by)
+    with output.progress("Counting"), Client(url, token) as client:
+        answer = client.request("POST", "capacity", query, into=Capacity)
+    (output.print_json if json else _show_one)(answer)
+
+
+def _failures(query: FailureQuery, url: Url, token: Token, json: bool) -> NoReturn:
+    patience = query.time_limit + _SPARE_SECONDS
+    with output.progress("Trying each domain"), Client(url, token, timeout=patience) as client:
+        failures = client.request("POST", "capacity/failures", query, into=Failures)
+    (output.print_json if json else _show_failures)(failures)
+    raise typer.Exit({True: 0, False: NO_ROOM, None: FAILED}[failures.survives])
 
 
 def _count(answer: Capacity) -> str:

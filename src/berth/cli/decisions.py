@@ -41,14 +41,14 @@ def list_decisions(
 
 @app.command()
 def show(
-    id: Annotated[str, typer.Argument(metavar="ID")],
+    id_: Annotated[str, typer.Argument(metavar="DECISION", help="A decision's id.")],
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
     """Show why a decision went as it did."""
     with Client(url, token) as client:
-        decision = client.decision(id)
+        decision = client.decision(id_)
     if json:
         output.print_json(decision)
         return

@@ -1,11 +1,14 @@
-"""The options that describe a server, shared by `flavor create`, `server place` and `explain`."""
+"""The options that describe a server, for every command that takes a flavor or a request."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
+from berth.cli.flags import from_flags
 from berth.model.errors import quoted
+from berth.model.specs import FlavorSpec, Request
 
 Resources = Annotated[
     list[str] | None,
@@ -30,11 +33,11 @@ Parts = Annotated[
     ),
 ]
 Flavor = Annotated[
-    str | None, typer.Option("--flavor", "-f", metavar="NAME", help="Start from this flavor.")
+    str | None, typer.Option("--flavor", "-f", metavar="FLAVOR", help="Start from this flavor.")
 ]
 Count = Annotated[int, typer.Option("--count", "-n", metavar="N", help="All are placed, or none.")]
 Group = Annotated[
-    str | None, typer.Option("--group", "-g", metavar="NAME", help="Join this group.")
+    str | None, typer.Option("--group", "-g", metavar="GROUP", help="Join this group.")
 ]
 Partition = Annotated[
     str | None,
@@ -47,24 +50,57 @@ def pairs(option: str, items: Iterable[str] | None) -> dict[str, str]:
     for item in items or ():
         key, equals, value = map(str.strip, item.partition("="))
         if not (key and equals):
-            raise typer.BadParameter(f"write KEY=VALUE, not {quoted(item)}.", param_hint=option)
+            raise typer.BadParameter(f"Write KEY=VALUE, not {quoted(item)}.", param_hint=option)
         if key in found:
             raise typer.BadParameter(f"{quoted(key)} is given twice.", param_hint=option)
         found[key] = value
     return found
 
 
-def demand_fields(
-    resources: Resources, traits: Traits, labels: Labels, parts: Parts
-) -> dict[str, Any]:
-    """The fields that flavors and requests share, as text for `convert(..., strict=False)`."""
-    fields = {
-        "resources": pairs("--resource", (a for item in resources or () for a in item.split(","))),
-        "traits": traits,
-        "labels": pairs("--label", labels),
-        "parts": [_part(part.split(",")) for part in parts or ()],
-    }
-    return {name: value for name, value in fields.items() if value}
+@dataclass(frozen=True)
+class FlavorOptions:
+    resource: Resources = None
+    trait: Traits = None
+    label: Labels = None
+    part: Parts = None
+
+    def flavor_spec(self, name: str) -> FlavorSpec:
+        if not (self.resource or self.part):
+            raise typer.BadParameter("Say what it needs with --resource or --part.")
+        return from_flags(FlavorSpec, name=name, **self._fields())
+
+    def _fields(self) -> dict[str, Any]:
+        amounts = (amount for item in self.resource or () for amount in item.split(","))
+        fields = {
+            "resources": pairs("--resource", amounts),
+            "traits": self.trait,
+            "labels": pairs("--label", self.label),
+            "parts": [_part(part.split(",")) for part in self.part or ()],
+        }
+        return {name: value for name, value in fields.items() if value}
+
+
+@dataclass(frozen=True)
+class RequestOptions(FlavorOptions):
+    flavor: Flavor = None
+    group: Group = None
+    partition: Partition = None
+
+    @property
+    def given(self) -> bool:
+        return any(value not in (None, []) for value in vars(self).values())
+
+    @property
+    def sized(self) -> bool:
+        return bool(self.flavor is not None or self.resource or self.part)
+
+    def request(self, name: str, **more: object) -> Request:
+        if not self.sized:
+            raise typer.BadParameter("Say what it needs with --flavor, --resource or --part.")
+        if self.partition is not None and self.group is None:
+            raise typer.BadParameter("It needs --group.", param_hint="--partition")
+        more |= {"flavor": self.flavor, "group": self.group, "partition": self.partition}
+        return from_flags(Request, name=name, **self._fields(), **more)
 
 
 def _part(items: list[str]) -> dict[str, Any]:

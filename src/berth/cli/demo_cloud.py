@@ -46,8 +46,8 @@ def grow(client: Client) -> None:
     hosts = [_host(rack, slot) for rack in _RACKS for slot in range(1, 17)]
     groups = [{"name": name, "rules": rules} for name, rules in _GROUPS.items()]
     client.apply({"hosts": hosts, "flavors": _FLAVORS, "groups": groups})
-    client.disable_host("r07-03", "A fan has failed.")
-    client.disable_host("r12-11", "Firmware update.")
+    client.disable_host("r07-03", reason="A fan has failed.")
+    client.disable_host("r12-11", reason="Firmware update.")
     for rack in _RACKS:
         for flavor in "web.small", "app.medium", "hpc.xlarge":
             request = {"name": f"{flavor.partition('.')[0]}{rack}", "flavor": flavor}

@@ -40,7 +40,7 @@ def doctor(
     """
     if nova and not nova_token:
         raise typer.BadParameter("--nova needs --nova-token, or OS_TOKEN.")
-    with Client(url, token) as client:
+    with output.progress("Checking"), Client(url, token) as client:
         checks = client.request("GET", "doctor", into=Checkup).checks
         if nova and nova_token:
             checks.append(

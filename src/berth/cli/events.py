@@ -21,7 +21,7 @@ def events(
         typer.Option("--after", metavar="N", min=0, help="The last number that you handled."),
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Keep waiting, through restarts too.")
+        bool, typer.Option("--follow", help="Keep waiting, through restarts too.")
     ] = False,
     url: Url = None,
     token: Token = None,
@@ -38,17 +38,17 @@ def events(
                 else:
                     output.say("  ".join(map(output.plain, _row(event))))
         elif json:
-            output.print_json({"events": list(client.events(after))})
+            output.print_json({"events": list(client.events(after=after))})
         else:
             headers = [">Number", "Time", "Event", "Server", "Host", "Id"]
-            output.table(headers, map(_row, client.events(after)), empty="No events.")
+            output.table(headers, map(_row, client.events(after=after)), empty="No events.")
 
 
 def _following(client: Client, after: int | None) -> Iterator[EventView]:
     reached = away = False
     while True:
         try:
-            for event in client.events(after):
+            for event in client.events(after=after):
                 yield event
                 after = event.number
             reached, away = True, False

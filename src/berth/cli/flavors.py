@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from berth.cli import demand, output
+from berth.cli.flags import with_option_sets
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.agents import TraitRewrites
-from berth.model.specs import FlavorSpec
-from berth.model.validation import convert
 from berth.model.views import FlavorView
 
 app = typer.Typer()
@@ -41,19 +40,16 @@ def show(flavor: Flavor, url: Url = None, token: Token = None, json: Json = Fals
 
 
 @app.command()
+@with_option_sets
 def create(
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    resource: demand.Resources = None,
-    trait: demand.Traits = None,
-    label: demand.Labels = None,
-    part: demand.Parts = None,
+    needs: demand.FlavorOptions,
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
     """Give a request a name. To change one later, apply a fleet file."""
-    fields = demand.demand_fields(resource, trait, label, part)
-    spec = convert({"name": name, **fields}, FlavorSpec, strict=False)
+    spec = needs.flavor_spec(name)
     with Client(url, token) as client:
         _show(client.create_flavor(spec), json)
 
@@ -69,7 +65,7 @@ def delete(flavor: Flavor, url: Url = None, token: Token = None) -> None:
 @app.command("to-traits")
 def to_traits(
     flavors: Annotated[
-        list[str] | None, typer.Argument(metavar="[FLAVOR]...", help="Default: all.")
+        list[str] | None, typer.Argument(metavar="FLAVOR", help="Default: all.")
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Make the change.")] = False,
     url: Url = None,

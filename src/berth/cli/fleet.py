@@ -10,9 +10,8 @@ from msgspec.structs import asdict, astuple
 from berth.cli import output
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
-from berth.files.fleet import as_json, as_yaml, read_fleet
-from berth.files.writing import write_file
-from berth.model.errors import Invalid
+from berth.files.fleet import as_json, as_yaml
+from berth.files.writing import check_writable, write_file
 
 app = typer.Typer()
 
@@ -27,10 +26,8 @@ def apply(
     json: Json = False,
 ) -> None:
     """Create or update what a fleet file names, all or nothing."""
-    with output.progress("Applying"):
-        fleet = read_fleet(file)
-        with Client(url, token) as client, fleet.located():
-            applied = client.apply(fleet.spec)
+    with output.progress("Applying"), Client(url, token) as client:
+        applied = client.apply(file)
     if json:
         output.print_json(applied)
     else:
@@ -50,8 +47,14 @@ def export(
     """Print the fleet as a file that `apply` reads."""
     suffix = out.suffix.lower() if out else ""
     if suffix in (".csv", ".tsv"):
-        raise Invalid("CSV cannot hold flavors and groups. Name a .yaml or .json file.")
-    with Client(url, token) as client:
+        raise typer.BadParameter(
+            "CSV cannot hold flavors and groups. Name a .yaml or .json file, "
+            "or use `berth host list --csv`.",
+            param_hint="--out",
+        )
+    if out is not None:
+        check_writable(out)
+    with output.progress("Exporting"), Client(url, token) as client:
         spec = client.export()
     data = as_json(spec) if json or suffix == ".json" else as_yaml(spec)
     if out is None:

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from berth.cli import output
 from berth.cli.demand import pairs
+from berth.cli.flags import from_flags
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.specs import GroupSpec
-from berth.model.validation import convert
 from berth.model.views import DomainView, GroupView, RuleView
 
 app = typer.Typer()
@@ -58,7 +58,7 @@ def create(
     json: Json = False,
 ) -> None:
     """Create a group whose members are kept together or apart."""
-    spec = convert({"name": name, "rules": list(map(_read_rule, rule))}, GroupSpec, strict=False)
+    spec = from_flags(GroupSpec, name=name, rules=list(map(_read_rule, rule)))
     with Client(url, token) as client:
         _show(client.create_group(spec), json)
 

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from berth.cli import output
 from berth.cli.demand import Labels, Traits, pairs
+from berth.cli.flags import from_flags
 from berth.cli.options import Json, Token, Url
 from berth.cli.servers import server_table
 from berth.cli.usage import USE_HEADERS, use_row, used_of
@@ -16,6 +17,7 @@ from berth.client import Client
 from berth.model.demand import LabelCondition, TraitFilter
 from berth.model.errors import did_you_mean, quoted
 from berth.model.records import Inventory
+from berth.model.specs import DisableSpec
 from berth.model.views import HostView, InventoryView
 
 app = typer.Typer()
@@ -123,9 +125,10 @@ def disable(
     token: Token = None,
 ) -> None:
     """Stop new bookings on hosts. Their servers stay."""
+    from_flags(DisableSpec, reason=reason)
     with Client(url, token) as client:
         for host in _all_found(client, hosts):
-            client.disable_host(host.id, reason)
+            client.disable_host(host.id, reason=reason)
             staying = f" Servers that stay on it: {host.servers:,}." if host.servers else ""
             output.say(f"Disabled {host.name}.{staying}")
 

@@ -134,13 +134,12 @@ def config(
     """Print the lines to paste into sched.conf (6.8, 6.10)."""
     from berth import home
     from berth.cli import output
+    from berth.client.address import default_url
     from berth.service.outbound import check_url
-    from berth.settings import client_setting, load_settings
+    from berth.settings import load_settings
 
     settings = load_settings(settings_file)
-    address = check_url(
-        url or client_setting("url") or f"http://127.0.0.1:{settings.port}", "--url"
-    )
+    address = check_url(url or default_url(settings_file), "--url")
     path = address.path.rstrip("/").removesuffix("/opennebula")
     server = address.copy_with(path=f"{path}/opennebula")
     if token:

@@ -7,13 +7,24 @@ from typing import Annotated
 
 import typer
 
-from berth.model.errors import Invalid
+from berth.cli.flags import usage
+
+
+def _check_url(url: str | None) -> str | None:
+    if url is not None:
+        from berth.client.address import base_url
+
+        with usage("--url"):
+            base_url(url)
+    return url
+
 
 Url = Annotated[
     str | None,
     typer.Option(
         "--url",
         metavar="URL",
+        callback=_check_url,
         help="The server. Default: BERTH_URL, the settings file, or this machine's.",
     ),
 ]
@@ -26,14 +37,13 @@ Token = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")]
 
 
 def check_strategy(name: str | None) -> None:
     """Make an unknown `--strategy` a usage error."""
     from berth.scheduler.strategies import strategy_named  # Client commands do without NumPy.
 
-    try:
-        if name is not None:
+    if name is not None:
+        with usage("--strategy"):
             strategy_named(name)
-    except Invalid as error:
-        raise typer.BadParameter(error.message, param_hint="--strategy") from None

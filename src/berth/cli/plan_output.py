@@ -89,8 +89,7 @@ def _show_steps(view: PlanView, plan: Plan) -> None:
             }
             said = [note for note, applies in notes.items() if applies]
             rows.append((number, move.name, move.source, move.target, said))
-    columns = 5 if any(row[4] for row in rows) else 4
-    output.table(("step", "server", "from", "to", "note")[:columns], (r[:columns] for r in rows))
+    output.table(("step", "server", "from", "to", "note"), rows, optional=("note",))
 
 
 def _number(value: float | None) -> str | None:

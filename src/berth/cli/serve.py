@@ -1,12 +1,13 @@
 """`berth serve`. Its flags are made from the fields of Settings."""
 
-from inspect import Parameter, Signature
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from msgspec.structs import FieldInfo, fields
 
+from berth.cli.flags import taking
 from berth.cli.options import check_strategy
 from berth.settings import Settings, WrongFlag, load_settings
 
@@ -20,19 +21,27 @@ Config = Annotated[
 ]
 
 
-def serve(config: Path | None = None, **flags: Any) -> None:
+def serve(
+    config: Config = None,
+    new_admin_token: Annotated[
+        bool,
+        typer.Option("--new-admin-token", help="Make one for this machine, if the old is lost."),
+    ] = False,
+    **flags: Any,
+) -> None:
     """Run the server in the foreground.
 
-    Each flag is also a variable (--port is BERTH_PORT) and a key of the settings file.
+    Each flag after the first two is also a variable (--port is BERTH_PORT) and a key of the
+    settings file.
     """
     try:
         settings = load_settings(config, flags)
     except WrongFlag as error:
-        raise typer.BadParameter(error.message) from None
+        raise typer.BadParameter(error.message, param_hint=error.source) from None
     check_strategy(flags["strategy"])
     from berth.server import run
 
-    run.serve(settings)
+    run.serve(settings, new_admin_token=new_admin_token)
 
 
 def _flag(field: FieldInfo) -> Parameter:
@@ -51,9 +60,10 @@ def _flag(field: FieldInfo) -> Parameter:
     return Parameter(field.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-_parameters = [
-    Parameter("config", Parameter.KEYWORD_ONLY, default=None, annotation=Config),
-    *map(_flag, fields(Settings)),
-]
-serve.__signature__ = Signature(_parameters)  # type: ignore[attr-defined]
-serve.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
+taking(
+    serve,
+    [
+        *(p for p in signature(serve).parameters.values() if p.kind != p.VAR_KEYWORD),
+        *map(_flag, fields(Settings)),
+    ],
+)

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import typer
 
 from berth.cli import demand, output
 from berth.cli.decisions import show_outcome
+from berth.cli.flags import usage, with_option_sets
 from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.cli.placement import explain_query
 from berth.client import Client
+from berth.client.client import checked_key
 from berth.model.errors import NoValidHost
-from berth.model.specs import Request
-from berth.model.validation import convert
 from berth.model.views import ServerView
 
 app = typer.Typer()
@@ -24,16 +24,12 @@ Server = Annotated[str, typer.Argument(metavar="SERVER", help="A name or an id."
 
 
 @app.command()
+@with_option_sets
 def place(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Several are NAME-1, NAME-2, ...")],
-    flavor: demand.Flavor = None,
+    *,
+    needs: demand.RequestOptions,
     count: demand.Count = 1,
-    resource: demand.Resources = None,
-    trait: demand.Traits = None,
-    label: demand.Labels = None,
-    part: demand.Parts = None,
-    group: demand.Group = None,
-    partition: demand.Partition = None,
     metadata: Annotated[
         list[str] | None,
         typer.Option("--metadata", "-m", metavar="KEY=VALUE", help="Kept with the server."),
@@ -47,11 +43,10 @@ def place(
     json: Json = False,
 ) -> None:
     """Pick hosts and book them. Exits with 3 if there is no room."""
-    fields = demand.demand_fields(resource, trait, label, part)
-    fields["metadata"] = demand.pairs("--metadata", metadata)
-    request = _request(
-        fields, name=name, flavor=flavor, count=count, group=group, partition=partition
-    )
+    request = needs.request(name, count=count, metadata=demand.pairs("--metadata", metadata))
+    if idempotency_key is not None:
+        with usage("--idempotency-key"):
+            checked_key(idempotency_key)
     with Client(url, token) as client, _refusal_as_json(json):
         servers = client.place(request, idempotency_key=idempotency_key)
     if json:
@@ -60,6 +55,7 @@ def place(
         server_table(servers)
 
 
+@with_option_sets
 def explain(
     name: Annotated[
         str,
@@ -68,28 +64,20 @@ def explain(
             help="What to call it. Or a Placement query string, or a log line that holds one.",
         ),
     ] = "server",
-    flavor: demand.Flavor = None,
+    *,
+    needs: demand.RequestOptions,
     count: demand.Count = 1,
-    resource: demand.Resources = None,
-    trait: demand.Traits = None,
-    label: demand.Labels = None,
-    part: demand.Parts = None,
-    group: demand.Group = None,
-    partition: demand.Partition = None,
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
     """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
-    if "=" in name and ("resources" in name or not (flavor or resource or part)):
-        if any((flavor, count != 1, resource, trait, label, part, group, partition)):
+    if "=" in name and ("resources" in name or not needs.sized):
+        if needs.given or count != 1:
             raise typer.BadParameter("A query string is a whole request. Drop the other options.")
         explain_query(name, url, token, json)
         return
-    fields = demand.demand_fields(resource, trait, label, part)
-    request = _request(
-        fields, name=name, flavor=flavor, count=count, group=group, partition=partition
-    )
+    request = needs.request(name, count=count)
     with Client(url, token) as client:
         decision = client.explain(request)
     if json:
@@ -164,7 +152,7 @@ def move(
     """Move a server's booking. The machine itself is yours to move."""
     with Client(url, token) as client, _refusal_as_json(json):
         before = client.server(server)
-        moved = client.move(before.id, host)
+        moved = client.move(before.id, host=host)
     if json:
         output.print_json(moved)
     else:
@@ -205,10 +193,6 @@ def server_table(servers: Sequence[ServerView]) -> None:
         empty="No servers.",
         optional=("Lost traits", "Flavor", "Group", "Partition", "Project"),
     )
-
-
-def _request(fields: dict[str, Any], **more: object) -> Request:
-    return convert(fields | more, Request, strict=False)
 
 
 @contextmanager

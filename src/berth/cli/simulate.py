@@ -8,6 +8,7 @@ import msgspec
 import typer
 
 from berth.cli import output
+from berth.cli.flags import usage
 from berth.cli.options import Json, check_strategy
 from berth.cli.usage import USE_HEADERS, use_row
 from berth.files.fleet import read_fleet
@@ -17,7 +18,7 @@ from berth.fleet.fleet import Fleet
 from berth.scheduler.place import Order
 from berth.scheduler.strategies import STRATEGIES, Strategy, strategy_named
 from berth.simulation.course import Course
-from berth.simulation.plot import Curve, draw, image_format
+from berth.simulation.plot import Curve, check_installed, draw, image_format
 from berth.simulation.replay import Step, load_fleet, read_steps, replay
 from berth.simulation.results import Result, Summary, summarise
 
@@ -54,23 +55,23 @@ def simulate(
     chosen = strategy_named(strategy or "balanced")
     if compare and (strategy or batch or out):
         raise typer.BadParameter(
-            "it runs every strategy in turn, so leave out --strategy, --batch and --out.",
+            "It runs every strategy in turn, so leave out --strategy, --batch and --out.",
             param_hint="--compare",
         )
     if plot and (batch or (out and out.resolve() == plot.resolve())):
         raise typer.BadParameter(
-            "it draws requests as they come, so leave out --batch."
+            "It draws requests as they come, so leave out --batch."
             if batch
-            else "it names the same file as --out.",
+            else "It names the same file as --out.",
             param_hint="--plot",
         )
     if time_limit is not None and not (batch and 0 < time_limit < math.inf):
         raise typer.BadParameter(
-            "it needs --batch, and must be above 0.", param_hint="--time-limit"
+            "It needs --batch, and must be above 0.", param_hint="--time-limit"
         )
     for path in filter(None, (out, plot)):
         check_writable(path, inputs=(fleet, requests))
-    plot_format = image_format(plot) if plot else ""
+    plot_format = _plot_format(plot) if plot else ""
     with output.progress("Reading"):
         loaded = load_fleet(read_fleet(fleet))
         file = read_requests(requests, loaded.labels.keys())
@@ -98,7 +99,14 @@ def simulate(
     elif compare:
         _show_comparison(summaries)
     else:
-        show_summary(summaries[0])
+        _show_summary(summaries[0])
+
+
+def _plot_format(plot: Path) -> str:
+    with usage("--plot"):
+        name = image_format(plot)
+    check_installed()
+    return name
 
 
 def _in_turn(fleet: Fleet, steps: list[Step], strategy: Strategy) -> tuple[Curve, float]:
@@ -125,7 +133,7 @@ def _together(fleet: Fleet, steps: list[Step], seconds: float) -> tuple[list[Res
     return results, effort.spent
 
 
-def show_summary(summary: Summary) -> None:
+def _show_summary(summary: Summary) -> None:
     causes = ", ".join(f"{cause} {count:,}" for cause, count in summary.refused_by_cause.items())
     output.details(
         {

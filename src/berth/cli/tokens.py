@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from berth.cli import output
+from berth.cli.flags import from_flags
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.records import Role
+from berth.model.specs import TokenSpec
 
 app = typer.Typer()
 
@@ -31,14 +33,15 @@ def list_tokens(url: Url = None, token: Token = None, json: Json = False) -> Non
 def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="What the token is for.")],
     project: Annotated[
-        str, typer.Option("--project", metavar="NAME", help="Who owns what the token books.")
+        str, typer.Option("--project", metavar="PROJECT", help="Who owns what the token books.")
     ],
-    role: Annotated[Role, typer.Option("--role")] = "member",
+    role: Annotated[Role, typer.Option("--role", help="What the token may do.")] = "member",
     url: Url = None,
     token: Token = None,
     json: Json = False,
 ) -> None:
     """Create a token and print its secret, alone on standard output."""
+    from_flags(TokenSpec, name=name, project=project)
     with Client(url, token) as client:
         made = client.create_token(name, project=project, role=role)
     if json:
@@ -50,7 +53,7 @@ def create(
 
 @app.command()
 def revoke(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The token's name or id.")],
+    name: Annotated[str, typer.Argument(metavar="TOKEN", help="A name or an id.")],
     url: Url = None,
     token: Token = None,
 ) -> None:

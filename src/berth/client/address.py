@@ -1,12 +1,13 @@
 """Which server to call, and with what token."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 
 from berth import home
-from berth.model.errors import Invalid, quoted
+from berth.model.errors import Invalid, Unauthenticated, quoted
 from berth.settings import DEFAULT_PORT, read_settings_file
 
 
@@ -14,6 +15,17 @@ class Address(NamedTuple):
     url: str
     token: str | None
     is_local: bool
+    has_local_token: bool
+
+    def check_token(self) -> None:
+        """After a 401, raise what the server could not know."""
+        if self.token is None:
+            raise Unauthenticated(f"{self.url} needs a token. Set BERTH_TOKEN, or use --token.")
+        if self.has_local_token:
+            raise Unauthenticated(
+                "This machine's admin token no longer works. "
+                "Give another with --token, or restart `berth serve` with --new-admin-token."
+            )
 
 
 def find_server(url: str | None, token: str | None) -> Address:
@@ -23,15 +35,21 @@ def find_server(url: str | None, token: str | None) -> Address:
     """
     url, token = _or_variable(url, "BERTH_URL"), _or_variable(token, "BERTH_TOKEN")
     saved = {} if url and token else read_settings_file()[1]
-    usual = str(saved.get("url") or _local_url(saved))
-    base = _base(usual if url is None else url)
+    usual, local = _usual_url(saved), None
+    base = base_url(usual if url is None else url)
     if token is None:
-        belongs = "token" in saved and base == _base(usual)
-        token = str(saved["token"]) if belongs else home.local_token(base) or ""
+        belongs = "token" in saved and base == base_url(usual)
+        local = None if belongs else home.local_token(base)
+        token = str(saved["token"]) if belongs else local or ""
     token = token.strip()
     if not (token.isascii() and token.isprintable()):
         raise Invalid("The token holds characters that no token has. Copy it again.")
-    return Address(base, token or None, home.is_loopback(httpx.URL(base).host))
+    return Address(base, token or None, home.is_loopback(httpx.URL(base).host), bool(local))
+
+
+def default_url(config: Path | None = None) -> str:
+    """The server that is meant when none is named."""
+    return os.environ.get("BERTH_URL") or _usual_url(read_settings_file(config)[1])
 
 
 def _or_variable(given: str | None, variable: str) -> str | None:
@@ -39,11 +57,12 @@ def _or_variable(given: str | None, variable: str) -> str | None:
     return given if given is not None else os.environ.get(variable) or None
 
 
-def _local_url(saved: dict[str, object]) -> str:
-    return f"http://127.0.0.1:{os.environ.get('BERTH_PORT') or saved.get('port', DEFAULT_PORT)}"
+def _usual_url(saved: dict[str, object]) -> str:
+    port = os.environ.get("BERTH_PORT") or saved.get("port", DEFAULT_PORT)
+    return str(saved.get("url") or f"http://127.0.0.1:{port}")
 
 
-def _base(url: str) -> str:
+def base_url(url: str) -> str:
     example = f"Write it as in http://127.0.0.1:{DEFAULT_PORT}."
     try:
         parsed = httpx.URL(url.strip())

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from berth.client.client import Client, path_of
-from berth.client.hooks import Errand, Hook, MoveFailed, OutcomeUnknown
+from berth.client.hooks import Errand, Hook, MoveFailed, MoveUncertain
+from berth.client.plans import Plans
 from berth.model.errors import Conflict, Invalid, NotFound
 from berth.model.limits import MAX_NAME
 from berth.model.plans import AbortSpec, BeginSpec, ConfirmSpec, Move, PlanSummary, PlanView
@@ -19,7 +19,7 @@ _POLL_SECONDS = 1.0
 class Applier:
     """With no `hook`, only the bookings move. `wait` is for Nova's allocations to follow."""
 
-    client: Client
+    plans: Plans
     view: PlanView
     hook: Hook | None
     wait: float
@@ -33,7 +33,7 @@ class Applier:
         status: PlanSummary = self.view
         while status.state != "done":
             number, resumed = status.done + 1, bool(status.awaited)
-            status = self._post("begin", BeginSpec(number, resume and resumed))
+            status = self.plans.begin(self.view.id, BeginSpec(number, resume and resumed))
             if status.state == "stale":
                 raise Conflict(status.message)
             for move in steps[number - 1].moves if status.awaited else ():
@@ -43,34 +43,31 @@ class Applier:
                     status = self._move(Errand(**dict(asdict(move), **where), resumed=resumed))
         return status
 
-    def _post(self, action: str, body: object) -> PlanSummary:
-        path = path_of("plans", self.view.id, action)
-        return self.client.request("POST", path, body, into=PlanSummary)
-
     def _move(self, errand: Errand) -> PlanSummary:
         try:
             if self.hook and not (errand.resumed and self._needs_no_hook(errand)):
                 self.hook(errand)
             return self._confirm(errand)
-        except (MoveFailed, OutcomeUnknown) as error:
+        except (MoveFailed, MoveUncertain) as error:
             # A second call may fail just because the first one worked.
-            if isinstance(error, OutcomeUnknown) or errand.resumed:
-                raise OutcomeUnknown(f"{error} {how_to_go_on(self.view.id)}") from None
+            if isinstance(error, MoveUncertain) or errand.resumed:
+                raise MoveUncertain(f"{error} {how_to_go_on(self.view.id)}") from None
             reason = "".join(filter(str.isprintable, f"{error} {errand.name} has not moved."))
-            raise MoveFailed(self._post("abort", AbortSpec(reason[:MAX_NAME])).message) from None
+            status = self.plans.abort(self.view.id, AbortSpec(reason[:MAX_NAME]))
+            raise MoveFailed(status.message) from None
 
     def _needs_no_hook(self, errand: Errand) -> bool:
         """Whether Nova has begun the move already, or the server is gone."""
         try:
-            return self.client.server(errand.server).host == errand.target
+            return self.plans.client.server(errand.server).host == errand.target
         except NotFound:
             return True
 
     def _confirm(self, errand: Errand) -> PlanSummary:
         deadline, spec = time.monotonic() + self.wait, ConfirmSpec(errand.step, errand.server)
-        while errand.server in (status := self._post("confirm", spec)).awaited:
+        while errand.server in (status := self.plans.confirm(self.view.id, spec)).awaited:
             if time.monotonic() >= deadline:
-                raise OutcomeUnknown(
+                raise MoveUncertain(
                     f"After {self.wait:g} s, the allocations of {errand.name} "
                     f"are not yet on {errand.target} alone."
                 )

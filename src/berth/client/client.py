@@ -1,5 +1,6 @@
 """The typed client. Anything that takes an id also takes a name."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
@@ -11,12 +12,10 @@ import msgspec
 
 from berth.client.address import find_server
 from berth.client.replies import error_of, value_of
-from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.model.errors import Invalid, Unauthenticated, Unavailable
-from berth.model.plans import Goal, PlanSummary, PlanView
 from berth.model.records import Role
-from berth.model.specs import FlavorSpec, FleetSpec, GroupSpec, Request, TokenSpec
-from berth.model.validation import checked
+from berth.model.specs import FlavorSpec, FleetSource, FleetSpec, GroupSpec, Request, TokenSpec
+from berth.model.validation import checked, reference
 from berth.model.views import (
     Applied,
     Booked,
@@ -37,13 +36,17 @@ _ATTEMPTS = 3
 _DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 
 
-def path_of(collection: str, reference: str, *rest: str) -> str:
+def path_of(collection: str, name: str, *rest: str) -> str:
     """The path of one object, whatever its name holds."""
-    if not reference:
-        raise Invalid("A name cannot be empty.")
     # Dots too: a URL's `..` would climb out of the collection.
-    step = quote(reference, safe="", errors="surrogatepass")
+    step = quote(reference(name), safe="", errors="surrogatepass")
     return "/".join([collection, step if step.strip(".") else step.replace(".", "%2E"), *rest])
+
+
+def checked_key(key: str) -> str:
+    if not (key.strip() and key.isascii() and key.isprintable()):
+        raise Invalid("An idempotency key must be printable ASCII, and not empty.")
+    return key.strip()
 
 
 class Client:
@@ -60,7 +63,7 @@ class Client:
     ) -> None:
         address = find_server(url, token)
         self.url = address.url
-        self._has_token = address.token is not None
+        self._address = address
         self._http = httpx.Client(
             base_url=f"{address.url}/berth/v1/",
             headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
@@ -91,9 +94,7 @@ class Client:
         """Call any route under /berth/v1. `into` is the reply's type: `object` takes any JSON."""
         headers = {} if body is None else {"Content-Type": "application/json"}
         if idempotency_key is not None:
-            if not (idempotency_key.isascii() and idempotency_key.isprintable()):
-                raise Invalid("An idempotency key must be printable ASCII.")
-            headers["Idempotency-Key"] = idempotency_key.strip()
+            headers["Idempotency-Key"] = checked_key(idempotency_key)
         try:
             request = self._http.build_request(
                 method,
@@ -105,8 +106,8 @@ class Client:
         except (UnicodeEncodeError, httpx.InvalidURL) as error:
             raise Invalid(f"This cannot be sent: {error}.") from None
         response = self._send(request, safe=method == "GET" or idempotency_key is not None)
-        if response.status_code == Unauthenticated.status and not self._has_token:
-            raise Unauthenticated(f"{self.url} needs a token. Set BERTH_TOKEN, or use --token.")
+        if response.status_code == Unauthenticated.status:
+            self._address.check_token()
         if not response.is_success:
             raise error_of(response)
         return value_of(response, into)
@@ -135,32 +136,26 @@ class Client:
             advice += f" It is safe to try again with the idempotency key {key}."
         return Unavailable(f"No answer from {self.url}: {cause}.{advice}")
 
-    def _each(self, plural: str, kind: type[T], **params: object) -> Iterator[T]:
-        fields = [(plural, list[kind]), ("next", str | None, None)]  # type: ignore[valid-type]
-        page_type: Any = msgspec.defstruct("Page", fields)  # type: ignore[arg-type]
-        while True:
-            page = self.request("GET", plural, into=page_type, params=params)
-            items = getattr(page, plural)
-            yield from items
-            if not (page.next and items):
-                return
-            # Only the query is followed, so a proxy's inner address never gets the token.
-            params |= dict(httpx.URL(page.next).params)
-
-    def _delete(self, collection: str, reference: str) -> None:
-        self.request("DELETE", path_of(collection, reference), into=object)
+    def _delete(self, collection: str, name: str) -> None:
+        self.request("DELETE", path_of(collection, name), into=object)
 
     # The fleet
 
-    def apply(self, fleet: FleetSpec | Fields) -> Applied:
-        """Create or update what a fleet file names, all or nothing."""
+    def apply(self, fleet: FleetSource) -> Applied:
+        """Create or update what a fleet file names, all or nothing. Give its path or content."""
+        if isinstance(fleet, str | os.PathLike):
+            from berth.files.fleet import read_fleet  # Other calls do without the parsers.
+
+            file = read_fleet(fleet)
+            with file.located():
+                return self.apply(file.spec)
         return self.request("POST", "fleet", checked(fleet, FleetSpec), into=Applied)
 
     def export(self) -> FleetSpec:
         return self.request("GET", "fleet", into=FleetSpec)
 
     def hosts(self) -> Iterator[HostView]:
-        return self._each("hosts", HostView)
+        return every(self, "hosts", HostView)
 
     def host(self, host: str) -> HostView:
         return self.request("GET", path_of("hosts", host), into=HostView)
@@ -168,7 +163,7 @@ class Client:
     def enable_host(self, host: str) -> HostView:
         return self.request("POST", path_of("hosts", host, "enable"), into=HostView)
 
-    def disable_host(self, host: str, reason: str | None = None) -> HostView:
+    def disable_host(self, host: str, *, reason: str | None = None) -> HostView:
         """Stop new bookings on a host. Its servers stay."""
         body = {} if reason is None else {"reason": reason}
         return self.request("POST", path_of("hosts", host, "disable"), body, into=HostView)
@@ -179,7 +174,7 @@ class Client:
     # Flavors and groups
 
     def flavors(self) -> Iterator[FlavorView]:
-        return self._each("flavors", FlavorView)
+        return every(self, "flavors", FlavorView)
 
     def flavor(self, flavor: str) -> FlavorView:
         return self.request("GET", path_of("flavors", flavor), into=FlavorView)
@@ -191,7 +186,7 @@ class Client:
         self._delete("flavors", flavor)
 
     def groups(self) -> Iterator[GroupView]:
-        return self._each("groups", GroupView)
+        return every(self, "groups", GroupView)
 
     def group(self, group: str) -> GroupView:
         return self.request("GET", path_of("groups", group), into=GroupView)
@@ -223,12 +218,12 @@ class Client:
         self, *, host: str | None = None, group: str | None = None, flagged: bool = False
     ) -> Iterator[ServerView]:
         """`flagged` picks those whose host has lost a trait that they required."""
-        return self._each("servers", ServerView, host=host, group=group, flagged=flagged or None)
+        return every(self, "servers", ServerView, host=host, group=group, flagged=flagged or None)
 
     def server(self, server: str) -> ServerView:
         return self.request("GET", path_of("servers", server), into=ServerView)
 
-    def move(self, server: str, host: str | None = None) -> ServerView:
+    def move(self, server: str, *, host: str | None = None) -> ServerView:
         """Book a server on the best other host, or on the one named."""
         body = {} if host is None else {"host": host}
         return self.request("POST", path_of("servers", server, "move"), body, into=ServerView)
@@ -236,57 +231,26 @@ class Client:
     def delete(self, server: str) -> None:
         self._delete("servers", server)
 
-    # Capacity and plans
-
-    def capacity(self, request: Request | Fields, by: str | None = None) -> Capacity:
-        """How many more servers like those of a request fit; with `by`, in each domain."""
-        body = checked({"request": request, "by": by}, CapacityQuery)
-        return self.request("POST", "capacity", body, into=Capacity)
-
-    def capacities(self, by: str | None = None) -> Iterator[Capacity]:
-        """The capacity for each flavor."""
-        return self._each("capacity", Capacity, by=by)
-
-    def failures(self, scope: str = "affinity_zone", time_limit: float = 30) -> Failures:
-        """Whether every server would still fit if any one domain were lost."""
-        body = checked(FailureQuery(scope, time_limit), FailureQuery)
-        return self.request("POST", "capacity/failures", body, into=Failures)
-
-    def create_plan(self, goal: Goal | Fields) -> PlanSummary:
-        """Start a search. Ask `plan` until the state is no longer `planning`."""
-        body: Goal = checked(goal, Goal)  # type: ignore[arg-type]
-        return self.request("POST", "plans", body, into=PlanSummary)
-
-    def plans(self) -> Iterator[PlanSummary]:
-        return self._each("plans", PlanSummary)
-
-    def plan(self, id: str) -> PlanView:
-        return self.request("GET", path_of("plans", id), into=PlanView)
-
-    def stop_plan(self, id: str) -> PlanSummary:
-        """Ask a search for its best plan so far."""
-        return self.request("POST", path_of("plans", id, "stop"), into=PlanSummary)
-
     # History
 
     def decisions(self) -> Iterator[DecisionView]:
         """Recent decisions, newest first."""
-        return self._each("decisions", DecisionView)
+        return every(self, "decisions", DecisionView)
 
-    def decision(self, id: str) -> DecisionView:
-        return self.request("GET", path_of("decisions", id), into=DecisionView)
+    def decision(self, decision: str) -> DecisionView:
+        return self.request("GET", path_of("decisions", decision), into=DecisionView)
 
-    def events(self, after: int | None = None) -> Iterator[EventView]:
+    def events(self, *, after: int | None = None) -> Iterator[EventView]:
         """Bookings, moves and deletions so far: those above `after`, or all that are kept.
 
         Raises Conflict if some above `after` are no longer kept.
         """
-        return self._each("events", EventView, after=after)
+        return every(self, "events", EventView, after=after)
 
     # Tokens
 
     def tokens(self) -> Iterator[TokenView]:
-        return self._each("tokens", TokenView)
+        return every(self, "tokens", TokenView)
 
     def create_token(self, name: str, *, project: str, role: Role = "member") -> TokenView:
         """The result holds the secret, which cannot be read again."""
@@ -295,3 +259,18 @@ class Client:
 
     def revoke_token(self, token: str) -> None:
         self._delete("tokens", token)
+
+
+def every(client: Client, plural: str, kind: type[T], **params: object) -> Iterator[T]:
+    """All the items of a list, fetched a page at a time."""
+    fields = [(plural, list[kind]), ("next", str | None, None)]  # type: ignore[valid-type]
+    page_type: Any = msgspec.defstruct("Page", fields)  # type: ignore[arg-type]
+    while True:
+        page = client.request("GET", plural, into=page_type, params=params)
+        items = getattr(page, plural)
+        yield from items
+        if not (page.next and items):
+            return
+        # Only the query is followed, so a proxy's inner address never gets the token.
+        query = httpx.URL(page.next).params
+        params = {key: query.get_list(key) for key in query}

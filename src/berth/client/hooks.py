@@ -24,7 +24,7 @@ class MoveFailed(BerthError):
     """The machine is still where it was."""
 
 
-class OutcomeUnknown(BerthError):
+class MoveUncertain(BerthError):
     """The machine may be on either host."""
 
 
@@ -70,11 +70,11 @@ def command_hook(command: str, timeout: float) -> Hook:
                 check=False,
             ).returncode
         except subprocess.TimeoutExpired:
-            raise OutcomeUnknown(f"The command was ended after {timeout:g} s.") from None
+            raise MoveUncertain(f"The command was ended after {timeout:g} s.") from None
         except (OSError, ValueError) as error:
             raise MoveFailed(f"The command could not be started: {error}.") from None
         if status < 0:
-            raise OutcomeUnknown(f"The command was ended by signal {-status}.")
+            raise MoveUncertain(f"The command was ended by signal {-status}.")
         if status:
             raise MoveFailed(f"The command exited with status {status}.")
 
@@ -105,9 +105,9 @@ def webhook(url: str, token: str | None, timeout: float) -> Hook:
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise MoveFailed(f"The webhook cannot be reached: {error}.") from None
         except httpx.RequestError as error:
-            raise OutcomeUnknown(f"The webhook gave no answer: {error}.") from None
+            raise MoveUncertain(f"The webhook gave no answer: {error}.") from None
         if status == httpx.codes.ACCEPTED or status in _GATEWAY_ERRORS:
-            raise OutcomeUnknown(f"The webhook answered {status}, which leaves the outcome open.")
+            raise MoveUncertain(f"The webhook answered {status}, which leaves the outcome open.")
         if not httpx.codes.is_success(status):
             raise MoveFailed(f"The webhook answered {status}.")
 

@@ -18,6 +18,8 @@ from berth.model.limits import MAX_REQUESTS_BYTES
 from berth.model.specs import Deletion, Request
 from berth.model.validation import convert
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
 _JSON_START = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+[\[{]")
 _RESERVED = ("name", "count", "flavor", "group", "partition", "traits", "delete")
 _CONDITION = re.compile(r"in:\s*[^\s,;|]+(?:\s*,\s*(?!!|in:)[^\s,;|]+)*|[^\s,;|]+")
@@ -53,7 +55,7 @@ def parse_requests(data: bytes, name: str, labels: Collection[str] = ()) -> Requ
     texts.check_size(data, name, MAX_REQUESTS_BYTES)
     text = texts.unfenced(texts.decode_text(data, name))
     suffix = PurePath(name).suffix.lower()
-    is_json = suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
+    is_json = suffix in JSON_SUFFIXES or _JSON_START.match(text)
     entries = _from_json(text) if is_json or not text.strip() else _from_csv(text, labels)
     file = RequestFile([], name, [])
     while True:

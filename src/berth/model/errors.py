@@ -46,6 +46,10 @@ class BerthError(Exception):
         self.source = ""
         self.line: int | None = None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Subclasses have constructors of their own, so a copy is made without calling one.
+        return _blank, (type(self),), {**vars(self), "args": self.args}
+
     def __str__(self) -> str:
         places = (self.source, f"line {self.line}" if self.line else "", field_name(self.field))
         where = ", ".join(filter(None, places))
@@ -139,6 +143,10 @@ class OutcomeUnknown(Unavailable):
 class Throttled(Unavailable):
     code = "throttled"
     status = 429
+
+
+def _blank(kind: type[BerthError]) -> BerthError:
+    return kind.__new__(kind)
 
 
 def field_name(path: FieldPath) -> str:

@@ -1,6 +1,8 @@
 """What users write: fleet files and requests. A field left as None is left as it is."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from os import PathLike
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -101,6 +103,9 @@ class FleetSpec(Spec, frozen=True):
     scopes: list[Name] = []
     flavors: list[FlavorSpec] = []
     groups: list[GroupSpec] = []
+
+
+FleetSource = FleetSpec | Mapping[str, Any] | str | PathLike[str]
 
 
 class Request(Spec, frozen=True):

@@ -40,6 +40,15 @@ def checked(value: object, kind: type[T]) -> T:
         raise too_deep() from None
 
 
+def reference(value: object) -> str:
+    """Check a name or an id that a Python caller gave."""
+    if not isinstance(value, str):
+        raise Invalid(f"Give a name or an id as text, not as {type(value).__name__}.")
+    if not value:
+        raise Invalid("A name cannot be empty.")
+    return value
+
+
 def _as_dict(value: object) -> dict[Any, Any]:
     if not isinstance(value, Mapping):
         raise Invalid(f"Expected plain data, not a {type(value).__name__}.")

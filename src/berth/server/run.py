@@ -39,7 +39,7 @@ _STOP_SECONDS = 30
 _log = logging.getLogger("berth")
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, *, new_admin_token: bool = False) -> None:
     """Serve until SIGTERM or Ctrl-C. What can go wrong is tried here, where it can be reported."""
     logging.config.dictConfig(logs.configuration(settings.log_level))
     listening.check_tls(settings)
@@ -54,7 +54,7 @@ def serve(settings: Settings) -> None:
     database = Database(settings.database())
     schema.upgrade(database)
     database.close()
-    if settings.new_admin_token:
+    if new_admin_token:
         _start_service(settings, new_token=True).close()
     _log.info("Serving %s at %s", database.name, listening.url(settings))
     server = Granian(

@@ -23,13 +23,16 @@ class Curve(NamedTuple):
 
 
 def image_format(path: Path) -> str:
-    """Fail before long work, not after it."""
     name = path.suffix.lower().removeprefix(".")
     if name not in _FORMATS:
         raise Invalid(f"{path}: End the name of a plot in .png, .svg or .pdf.")
+    return name
+
+
+def check_installed() -> None:
+    """Fail before long work, not after it."""
     if importlib.util.find_spec("matplotlib") is None:
         raise Invalid("A plot needs Matplotlib. Run: pip install 'berth-scheduler[plot]'")
-    return name
 
 
 def draw(curves: Sequence[Curve], title: str, image_format: str) -> bytes:

@@ -15,16 +15,14 @@ from berth.fleet.transaction import Transaction
 from berth.model.decisions import Decision
 from berth.model.errors import NoValidHost
 from berth.model.records import Group, Server
-from berth.model.specs import FleetSpec, Request
-from berth.model.validation import checked
+from berth.model.specs import FleetSource, FleetSpec, Request
+from berth.model.validation import checked, reference
 from berth.model.views import Applied, GroupView, HostView, ServerView
 from berth.scheduler.place import Outcome, elsewhere, place, read_request, rebook
 from berth.scheduler.strategies import strategy_named
 
 # Who owns everything that is booked in this process.
 PROJECT = USER = "local"
-
-FleetSource = FleetSpec | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def apply_file(fleet: Fleet, file: FleetFile) -> Applied:
@@ -64,17 +62,17 @@ class Scheduler:
             tx.rollback()
         return decision
 
-    def move(self, server: str, host: str | None = None) -> ServerView:
+    def move(self, server: str, *, host: str | None = None) -> ServerView:
         """Book a server on the best other host, or on the one named."""
-        found = find(self._fleet, Server, server)
-        target = None if host is None else find_host(self._fleet, host)
+        found = find(self._fleet, Server, reference(server))
+        target = None if host is None else find_host(self._fleet, reference(host))
         with Transaction(self._fleet) as tx:
             away = elsewhere(self._fleet, found, target)
             return self._booked(rebook(tx, found, self._strategy, (away,)))[0]
 
     def delete(self, server: str) -> None:
         with Transaction(self._fleet) as tx:
-            delete_server(tx, find(self._fleet, Server, server))
+            delete_server(tx, find(self._fleet, Server, reference(server)))
 
     def servers(self) -> list[ServerView]:
         oldest_first = sorted(self._fleet.servers.values(), key=attrgetter("number"))
@@ -85,7 +83,7 @@ class Scheduler:
         return [views.host_view(self._fleet, root) for root in providers if root.parent is None]
 
     def group(self, group: str) -> GroupView:
-        return views.group_view(self._fleet, find(self._fleet, Group, group))
+        return views.group_view(self._fleet, find(self._fleet, Group, reference(group)))
 
     def _place(self, tx: Transaction, request: Request | Mapping[str, Any]) -> Outcome:
         order = read_request(self._fleet, checked(request, Request), PROJECT, USER)
