@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.browser import launch
 from tests.support.outside import program
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 WAIT_MS = 60_000
 
 
@@ -12,7 +12,7 @@ def browser():
     path = program("chromium", "chromium")
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield launch(playwright, path)
 
 
 @pytest.fixture

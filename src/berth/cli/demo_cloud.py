@@ -8,6 +8,7 @@ from berth.client import Client
 from berth.model.errors import NoValidHost
 
 _RACKS = range(5, 17)
+_RACK_SIZE = 16
 _X86 = "HW_CPU_X86_"
 _GENERATIONS = {
     "ivy": (24, 131_072, ["AESNI", "AVX"]),
@@ -39,33 +40,57 @@ _MEMBERS = [
     ("training", 4, "gpu.2x"),
     ("web", 12, "web.small"),
 ]
+_BATCH = {"VCPU": 24, "MEMORY_MB": 65_536}
+_TOO_LARGE = {
+    "name": "render",
+    "flavor": "hpc.xlarge",
+    "resources": {"MEMORY_MB": 400_000},
+    "labels": {"row": "!c"},
+}
 
 
 def grow(client: Client) -> None:
-    rng = random.Random(1)
-    hosts = [_host(rack, slot) for rack in _RACKS for slot in range(1, 17)]
+    hosts = [_host(rack, slot) for rack in _RACKS for slot in range(1, _RACK_SIZE + 1)]
     groups = [{"name": name, "rules": rules} for name, rules in _GROUPS.items()]
     client.apply({"hosts": hosts, "flavors": _FLAVORS, "groups": groups})
     client.disable_host("r07-03", reason="A fan has failed.")
     client.disable_host("r12-11", reason="Firmware update.")
-    for rack in _RACKS:
-        for flavor in "web.small", "app.medium", "hpc.xlarge":
-            request = {"name": f"{flavor.partition('.')[0]}{rack}", "flavor": flavor}
-            where = {"labels": {"affinity_zone": f"rack-{rack}"}, "count": rng.randint(4, 40)}
-            with suppress(NoValidHost):
-                client.place(request | where)
+    _book_everyday_work(client)
     for group, count, flavor in _MEMBERS:
         client.place({"name": group, "count": count, "flavor": flavor, "group": group})
     with suppress(NoValidHost):
-        client.place({"name": "hana", "resources": {"VCPU": 48, "MEMORY_MB": 540_672}})
+        client.place(_TOO_LARGE)
     # Hardware moves: one member's host is wheeled into the rack of another.
     first, second, *_ = (str(server.host) for server in client.servers(group="etcd"))
     rack_label = {"affinity_zone": client.host(first).labels["affinity_zone"]}
     client.apply({"hosts": [{"name": second, "labels": rack_label}]})
+    # An agent that promises a heartbeat and then falls silent.
+    client.request("PUT", "/hosts/r10-14/heartbeat", {"interval": 1}, into=object)
+
+
+def _book_everyday_work(client: Client) -> None:
+    """Fill each rack to a different level, then free some servers, as time would."""
+    rng = random.Random(1)
+    for rack in _RACKS:
+        cores, memory, _ = _GENERATIONS[_generation(rack)]
+        fit = _RACK_SIZE * min(2 * cores // _BATCH["VCPU"], memory // _BATCH["MEMORY_MB"])
+        request = {
+            "name": f"batch{rack}",
+            "count": int(fit * rng.uniform(0.45, 0.9)),
+            "resources": _BATCH,
+            "labels": {"affinity_zone": f"rack-{rack}"},
+        }
+        servers = client.place(request)
+        for server in rng.sample(servers, len(servers) // 4):
+            client.delete(server.id)
+
+
+def _generation(rack: int) -> str:
+    return list(_GENERATIONS)[min((rack - _RACKS.start + 2) // 4, 2)]
 
 
 def _host(rack: int, slot: int) -> dict[str, Any]:
-    generation = list(_GENERATIONS)[min((rack - _RACKS.start + 2) // 4, 2)]
+    generation = _generation(rack)
     cores, memory, traits = _GENERATIONS[generation]
     name, gpus = f"r{rack:02}-{slot:02}", 4 * (rack == _RACKS[-1] and slot <= 8)
     return {

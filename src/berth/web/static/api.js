@@ -1,18 +1,22 @@
 // The native API. The token is kept for this tab only.
 
+import { queryOf } from "./address.js";
+
 const ROOT = new URL("../berth/v1/", location.href);
+const remembered = new Map();
 
 export const session = {
   get token() {
     return sessionStorage.getItem("berth-token");
   },
   set token(value) {
+    forget();
     if (value) sessionStorage.setItem("berth-token", value);
     else sessionStorage.removeItem("berth-token");
   },
 };
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -21,7 +25,7 @@ export class ApiError extends Error {
 
 export async function call(path, { query = {}, body } = {}) {
   const url = new URL(path, ROOT);
-  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  url.search = queryOf(query);
   if (!/^[ -~]+$/.test(session.token)) throw new ApiError(401, "That is not a token.");
   const reply = await fetch(url, {
     method: body ? "POST" : "GET",
@@ -48,3 +52,11 @@ export async function all(plural, query = {}) {
     query = Object.fromEntries(new URL(page.next).searchParams);
   }
 }
+
+/** `ask(path)` once until `forget`, so that changing a filter need not fetch the fleet again. */
+export function once(ask, path) {
+  if (!remembered.has(path)) remembered.set(path, ask(path));
+  return remembered.get(path);
+}
+
+export const forget = () => remembered.clear();

@@ -1,69 +1,122 @@
 // How many more of each flavor fit, and which CPU traits are where.
 
-import { all, call } from "./api.js";
+import { all } from "./api.js";
+import { h } from "./dom.js";
+import { byDomain, counted, domainName, number } from "./format.js";
+import { chosenLabel, domainsOf, labelOptions, loadMap, UNGROUPED } from "./hosts.js";
 import {
-  address, bar, counted, domainsOf, empty, field, filters, h, heading, number, select, table,
-} from "./dom.js";
-import { noHosts } from "./fleet.js";
+  card,
+  code,
+  empty,
+  field,
+  filters,
+  heading,
+  inBatches,
+  link,
+  noHosts,
+  note,
+  select,
+  table,
+} from "./parts.js";
 
-const MOST_DOMAINS = 500;
+const DOMAINS_AT_A_TIME = 50;
 
 export async function capacityPage({ params }) {
-  const map = await call("fleet/map");
+  const map = await loadMap();
   if (!map.names.length) return [heading("Capacity"), noHosts()];
-  const by = [params.get("by"), ...map.scopes].find((scope) => map.scopes.includes(scope));
-  const flavors = await all("capacity", { by });
-  const every = domainsOf(map, by);
-  const domains = every.slice(0, MOST_DOMAINS);
-  const title = (name) => name ?? (by ? `No ${by}` : "All hosts");
+  const by = chosenLabel(map, params);
+  const flavors = await all("capacity", { by: by !== UNGROUPED && by });
+  const advice = [
+    "Capacity is counted in flavors. Make one with ",
+    code("berth flavor create"),
+    ".",
+  ];
   return [
-    heading("Capacity", "Each figure is for that flavor alone, if nothing else were booked first."),
-    flavors.length
-      ? h(".totals", flavors.map(total))
-      : empty("No flavors yet", "Capacity is counted in flavors. Make one with ", h("code", "berth flavor create"), "."),
-    by && h(".toolbar", filters("capacity", field("Domains", select("by", map.scopes, by)))),
-    every.length > MOST_DOMAINS && h("p.muted", `The first ${MOST_DOMAINS} of ${number(every.length)} domains are shown.`),
-    by && flavors.length > 0 && h("section.card", h("h2", "How many more fit"), fits(flavors, domains, by, title)),
-    h("section.card", h("h2", "Hosts with each CPU trait"), traits(map, domains, by, title)),
+    h(
+      ".toolbar",
+      heading("Capacity", note("Each figure is for that flavor alone.")),
+      filters("capacity", field("Split by", select("by", labelOptions(map), by))),
+    ),
+    flavors.length ? h(".totals", flavors.map(total)) : empty("No flavors yet", advice),
+    by !== UNGROUPED && flavors.length > 0 && card("How many more fit", await fits(flavors, by)),
+    card("Hosts with each CPU trait", await traits(map, by)),
   ];
 }
 
 function total({ name, fits, exact, limited_by, message }) {
-  return h(".card.total", { title: message },
-    h("a", { href: address("why", null, { flavor: name, count: 1 }) }, name),
-    h("strong.big", `${exact ? "" : "≥ "}${number(fits)}`, h("span.muted", " more")),
-    h("span.muted", `Limited by ${limited_by}`));
+  return h(
+    ".card.total",
+    { title: message },
+    link(name, "why", null, { flavor: name, count: 1 }),
+    fits || !exact
+      ? h("p", h("strong.big", exact ? "" : "≥ ", number(fits)), h("span.muted", " more"))
+      : h("strong.big.bad", "None fit"),
+    note(`Limited by ${limited_by}`),
+  );
 }
 
-function fits(flavors, domains, by, title) {
-  const columns = flavors.map((flavor) => new Map(flavor.domains.map(({ name, fits }) => [name, fits])));
-  const most = columns.map((column) => [...column.values()].reduce((a, b) => Math.max(a, b), 1));
-  const rows = domains.map(([name]) => [
-    title(name),
-    ...columns.map((column, index) => figure(column.get(name) ?? 0, most[index])),
-  ]);
-  return table([h("span", by), ...flavors.map(({ name }) => `>${name}`)], rows);
-}
-
-function traits(map, domains, by, title) {
-  const sets = map.trait_sets.map((names) => new Set(names));
-  const known = [...new Set(map.trait_sets.flat())].filter((name) => name.startsWith("HW_CPU_")).sort();
-  if (!known.length) {
-    return h("p.muted", "No host reports any. Run ", h("code", "berth agent"), " on each to find them.");
-  }
-  const short = (name) => name.replace(/^HW_CPU_(X86_)?/, "");
-  const everywhere = known.filter((name) => sets.every((set) => set.has(name)));
-  const varying = known.filter((name) => !everywhere.includes(name));
-  const rows = domains.map(([name, hosts]) => [
-    [title(name), h("span.muted", ` · ${counted(hosts.length, "host")}`)],
-    ...varying.map((trait) =>
-      figure(hosts.filter((host) => sets[map.traits[host]].has(trait)).length, hosts.length)),
-  ]);
+async function fits(flavors, by) {
+  const columns = flavors.map(({ domains }) => ({
+    counts: new Map(domains.map(({ name, fits }) => [name, fits])),
+    most: domains.reduce((most, { fits }) => Math.max(most, fits), 1),
+  }));
+  const draw = (name) =>
+    h(
+      "tr",
+      domainCell(name, by),
+      columns.map(({ counts, most }) => shaded(counts.get(name) ?? 0, most)),
+    );
+  const names = [...columns[0].counts.keys()].sort(byDomain);
   return [
-    everywhere.length > 0 && h("p.muted", `Every host has ${everywhere.map(short).join(", ")}.`),
-    varying.length > 0 && table([h("span", by ?? ""), ...varying.map((name) => `>${short(name)}`)], rows),
+    note("The stronger the shade, the more room for that flavor."),
+    await matrix("Room by domain", [by, ...flavors.map(({ name }) => name)], names, draw),
   ];
 }
 
-const figure = (count, most) =>
-  h(`span.figure${count ? "" : ".muted"}`, number(count), bar(["kept", count / most]));
+async function traits(map, by) {
+  const known = [...new Set(map.trait_sets.flat())].filter((name) => name.includes("HW_CPU_"));
+  if (!known.length)
+    return note("No host reports any. Run ", code("berth agent"), " on each to find them.");
+  // Traits that the very same hosts have share a column, so each is about one CPU generation.
+  const pattern = (trait) => map.trait_sets.map((set) => Number(set.includes(trait))).join("");
+  const alike = [...Map.groupBy(known.sort(), pattern)];
+  const everywhere = alike.find(([having]) => !having.includes("0"));
+  const hostsWith = (having, hosts) =>
+    hosts.filter((host) => having[map.traits[host]] === "1").length;
+  const every = [...map.names.keys()];
+  const columns = alike
+    .filter((column) => column !== everywhere)
+    .map(([having, names]) => ({ having, names, hosts: hostsWith(having, every) }))
+    .sort((a, b) => b.hosts - a.hosts);
+
+  const short = (trait) => trait.replace(/HW_CPU_(X86_)?/, "");
+  const title = ({ names }) =>
+    names.map((trait) => h("", link(short(trait), "fleet", null, { by, trait })));
+  const draw = ([name, hosts]) =>
+    h(
+      "tr",
+      domainCell(name, by, h("span.muted", ` · ${counted(hosts.length, "host")}`)),
+      columns.map(({ having }) => shaded(hostsWith(having, hosts), hosts.length)),
+    );
+  const headings = [by === UNGROUPED ? "Fleet" : by, ...columns.map(title)];
+  return [
+    everywhere && note(`Every host has ${everywhere[1].map(short).join(", ")}.`),
+    columns.length > 0 &&
+      (await matrix("CPU traits by domain", headings, domainsOf(map, by), draw)),
+  ];
+}
+
+async function matrix(label, headings, domains, draw) {
+  const frame = table(label, headings, []);
+  frame.classList.add("matrix");
+  return [frame, await inBatches(frame.querySelector("tbody"), domains, DOMAINS_AT_A_TIME, draw)];
+}
+
+function domainCell(name, by, remark) {
+  const rest = by === UNGROUPED ? "All hosts" : domainName(null, by);
+  const title = name === null ? rest : link(name, "fleet", null, { by, find: name });
+  return h("th", { scope: "row" }, title, remark);
+}
+
+const shaded = (count, most) =>
+  h(count ? "td" : "td.muted", { "--share": count / most }, number(count));

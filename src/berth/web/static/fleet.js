@@ -1,110 +1,99 @@
-// The map: a square for each host, filled as far as a resource is used.
+// The Fleet page: which hosts to show, and their totals.
 
-import { call } from "./api.js";
+import { address } from "./address.js";
+import { h } from "./dom.js";
+import { classesOf, counted, number, percent, usage } from "./format.js";
+import { chosenLabel, labelColumn, labelOptions, loadMap, sum } from "./hosts.js";
+import { drawMap, legend } from "./map.js";
 import {
-  address, bar, counted, domainsOf, empty, field, filters, h, heading, number, percent, select,
-} from "./dom.js";
+  badge,
+  bar,
+  empty,
+  field,
+  filters,
+  finder,
+  heading,
+  input,
+  link,
+  noHosts,
+  note,
+  select,
+} from "./parts.js";
 
-const MARKS = { up: "", disabled: "–", down: "✕" };
-const HINT = "Point at a host, or Tab to a group of them and use the arrow keys.";
-const sum = (values, indexes) => indexes.reduce((total, index) => total + values[index], 0);
-
-export const noHosts = () =>
-  empty("No hosts yet", "Add them with ", h("code", "berth fleet apply fleet.yaml"), " or ",
-    h("code", "berth agent"), ".");
+const MOST_TOTALS = 8;
+const TROUBLES = new Map([
+  ["down", { text: "down", tone: "bad" }],
+  ["over", { text: "over capacity", tone: "bad" }],
+  ["disabled", { text: "disabled", tone: "warn" }],
+]);
 
 export async function fleetPage({ params }) {
-  const map = await call("fleet/map");
+  const map = await loadMap();
   if (!map.names.length) return [heading("Fleet"), noHosts()];
-  const classes = Object.keys(map.resources);
-  const by = params.get("by") ?? map.scopes[0] ?? "-";
-  const resource = [params.get("resource"), "VCPU", ...classes].find((name) => classes.includes(name));
-  const trait = params.get("trait");
-  const having = map.trait_sets.map((traits) => !trait || traits.includes(trait));
-  const shown = (index) => having[map.traits[index]];
-  const nothing = map.names.map(() => 0);
-  const stock = map.resources[resource] ?? { capacity: nothing, used: nothing };
+  const classes = classesOf(map.resources);
+  const by = chosenLabel(map, params);
+  const resource = params.resource ?? classes[0];
+  const found = matching(map, by, params);
+  const hosts = params.state ? inState(map, found, params.state) : found;
 
-  const describe = (index) => {
-    const [used, capacity] = [stock.used[index], stock.capacity[index]];
-    const use = capacity
-      ? `${number(used)} of ${number(capacity)} ${resource} (${percent(used, capacity)}%)`
-      : `no ${resource ?? "resources"}`;
-    return `${map.names[index]}: ${use}${map.states[index] === "up" ? "" : `, ${map.states[index]}`}`;
-  };
-  const cell = (index, place) => {
-    const label = describe(index);
-    const link = { href: address("fleet", map.names[index]), "aria-label": label, title: label };
-    const level = stock.capacity[index] ? levelOf(stock.used[index] / stock.capacity[index]) : "none";
-    return square("a", level, map.states[index], { ...link, tabindex: place ? -1 : 0 });
-  };
-  const cards = domainsOf(map, by)
-    .map(([name, hosts]) => [name ?? (by === "-" ? "All hosts" : `No ${by}`), hosts.filter(shown)])
-    .filter(([, hosts]) => hosts.length)
-    .map(([name, hosts]) => {
-      const use = `${percent(sum(stock.used, hosts), sum(stock.capacity, hosts))}%`;
-      const title = h(".title", h("h2", name), h("span.muted", `${counted(hosts.length, "host")} · ${use}`));
-      return h(`section.card.domain${hosts.length > 120 ? ".wide" : ""}`, title, h(".cells", hosts.map(cell)));
-    });
-
-  const readout = h("p.readout", HINT);
-  const tell = ({ target }) => (readout.textContent = target.title || HINT);
-  const traits = [...new Set([...map.trait_sets.flat(), trait ?? []].flat())].sort();
-  const hosts = [...map.names.keys()].filter(shown);
+  const everyHost = counted(map.names.length, "host");
+  const count =
+    hosts.length < map.names.length ? `${number(hosts.length)} of ${everyHost}` : everyHost;
+  const states = [...TROUBLES].map(([state, { text }]) => [state, text]);
+  const traits = [...new Set(map.trait_sets.flat())].sort();
   return [
-    heading("Fleet", summary(map, hosts, trait)),
-    h(".totals", classes.slice(0, 8).map((name) => total(name, map.resources[name], hosts))),
-    h(".toolbar",
-      filters("fleet",
-        field("Group by", select("by", [...Object.keys(map.labels), ["-", "nothing"]], by)),
-        field("Colour by", select("resource", classes, resource)),
-        field("With trait", select("trait", [["", "any"], ...traits], trait))),
-      legend()),
-    cards.length
-      ? [h(".map", { onkeydown: walk, onmouseover: tell, onfocusin: tell }, cards), readout]
-      : empty(`No host has ${trait}`, "Choose another trait."),
+    heading("Fleet", note(count), troubles(map, found, params)),
+    h(
+      ".totals",
+      classes.slice(0, MOST_TOTALS).map((name) => total(map, name, hosts)),
+    ),
+    filters(
+      "fleet",
+      field("Group by", select("by", labelOptions(map), by)),
+      field("Colour by", select("resource", classes, resource)),
+      field("With trait", select("trait", [["", "any"], ...traits], params.trait)),
+      field("State", select("state", [["", "any"], ...states], params.state)),
+      field("Find", input("find", params.find, "A host or domain")),
+    ),
+    hosts.length
+      ? [legend(resource), drawMap(map, hosts, by, resource)]
+      : empty("No host matches", "Loosen the filters, or ", link("show every host", "fleet"), "."),
   ];
 }
 
-/** Tenths, but 0 only when empty and 10 only when full. */
-function levelOf(share) {
-  if (share > 1) return "over";
-  return share % 1 ? Math.min(Math.max(Math.round(share * 10), 1), 9) : share * 10;
+/** The hosts with the trait, and with the name or in the domain that is looked for. */
+function matching(map, by, { trait, find }) {
+  const having = map.trait_sets.map((traits) => !trait || traits.includes(trait));
+  const domains = labelColumn(map, by);
+  // A domain's whole name means that domain alone: rack-1, and not rack-10 too.
+  const isDomain = Boolean(find) && domains.includes(find);
+  const holds = finder(find);
+  const named = (host) =>
+    isDomain ? domains[host] === find : holds(map.names[host], domains[host]);
+  return [...map.names.keys()].filter((host) => having[map.traits[host]] && named(host));
 }
 
-function square(tag, level, state, attributes = {}) {
-  const mark = MARKS[state] || (level === "over" ? "!" : "");
-  return h(`${tag}.cell.level-${level}.${state}`, attributes, mark);
+function inState(map, hosts, state) {
+  const stocks = Object.values(map.resources);
+  const isOver = (host) => stocks.some(({ used, capacity }) => used[host] > capacity[host]);
+  return hosts.filter(state === "over" ? isOver : (host) => map.states[host] === state);
 }
 
-function summary(map, hosts, trait) {
-  const count = (state) => hosts.filter((index) => map.states[index] === state).length;
-  const odd = ["disabled", "down"].filter(count).map((state) => `${number(count(state))} ${state}`);
-  return [counted(hosts.length, "host") + (trait ? ` with ${trait}` : ""), ...odd].join(" · ");
+function troubles(map, hosts, params) {
+  return [...TROUBLES].map(([state, { text, tone }]) => {
+    const count = inState(map, hosts, state).length;
+    const href = address("fleet", null, { ...params, state });
+    return count > 0 && h("a", { href }, badge(tone, `${number(count)} ${text}`));
+  });
 }
 
-function total(name, stock, hosts) {
-  const [used, capacity] = [sum(stock.used, hosts), sum(stock.capacity, hosts)];
-  return h(".card.total",
-    h(".title", h("span", name), h("strong", `${percent(used, capacity)}%`)),
-    bar(["kept", used / capacity || 0]),
-    h("span.muted", `${number(used)} of ${number(capacity)}`));
-}
-
-function legend() {
-  const keys = [
-    [0, "up", "empty"], [5, "up", "half"], [10, "up", "full"], ["over", "up", "over"],
-    ["none", "up", "has none"], [0, "disabled", "disabled"], [0, "down", "down"],
-  ];
-  return h(".legend", keys.map(([level, state, text]) => h("span", square("span", level, state), text)));
-}
-
-/** One Tab stop for each domain; the arrow keys move within it. */
-function walk(event) {
-  const cells = [...event.target.parentElement.children];
-  const across = cells.filter((cell) => cell.offsetTop === cells[0].offsetTop).length;
-  const step = { ArrowRight: 1, ArrowLeft: -1, ArrowDown: across, ArrowUp: -across }[event.key];
-  if (!step) return;
-  event.preventDefault();
-  cells[cells.indexOf(event.target) + step]?.focus();
+function total(map, name, hosts) {
+  const used = sum(map.resources[name].used, hosts);
+  const capacity = sum(map.resources[name].capacity, hosts);
+  return h(
+    ".card.total",
+    h(".title", h("span", name), h("strong.big", `${number(percent(used, capacity))}%`)),
+    bar(percent(used, capacity)),
+    note(usage(name, used, capacity)),
+  );
 }

@@ -1,74 +1,136 @@
 // Groups, with their members drawn on their domains. Breaches come first.
 
-import { all, one } from "./api.js";
-import { address, badge, counted, empty, h, heading, naturally, number, problem } from "./dom.js";
+import { all, once, one } from "./api.js";
+import { h } from "./dom.js";
+import { byDomain, counted, domainName, naturally, number } from "./format.js";
+import {
+  back,
+  badge,
+  code,
+  empty,
+  field,
+  filters,
+  finder,
+  heading,
+  inBatches,
+  input,
+  link,
+  note,
+} from "./parts.js";
 
 const GROUPS_AT_A_TIME = 12;
 const MOST_IN_A_LIST = 24;
 
-export async function groupsPage({ me, name }) {
-  if (name) {
-    const group = await one("groups", name);
-    return [h("a.back", { href: address("groups") }, "← Groups"), card(group, me, "h1", Infinity)];
-  }
-  const groups = await all("groups");
-  if (!groups.length) {
-    const command = h("code", "berth group create db --rule anti-affinity:affinity_zone");
-    return [heading("Groups"), empty("No groups yet", "Keep replicas in different racks with ", command, ".")];
-  }
-  groups.sort((a, b) => b.in_breach - a.in_breach || naturally(a.name, b.name));
-  const breaches = groups.filter((group) => group.in_breach).length;
-  const note = `${counted(groups.length, "group")} · ${breaches ? number(breaches) : "none"} in breach`;
-
-  const list = h("");
-  const more = h("button", { onclick: () => extend().catch(fail) }, "Show more");
-  const fail = (error) => list.append(problem(error.message));
-  async function extend() {
-    const batch = groups.splice(0, GROUPS_AT_A_TIME);
-    more.hidden = !groups.length;
-    const whole = await Promise.all(batch.map((group) => one("groups", group.id)));
-    list.append(...whole.map((group) => card(group, me, "h2", MOST_IN_A_LIST)));
-  }
-  await extend();
-  return [heading("Groups", note), list, more];
+export async function groupPage({ me, name }) {
+  const group = await one("groups", name);
+  return [back("Groups", "groups"), heading(group.name, about(group, me)), drawGroup(group, me)];
 }
 
-function card(group, me, title, most) {
-  const about = counted(group.members, "member") + (me.operator ? ` · project ${group.project}` : "");
-  return h(`section.card.group${group.in_breach ? ".breach" : ""}`,
-    h(".heading",
-      h(title, h("a", { href: address("groups", group.id) }, group.name)),
-      h("p.muted", about)),
+export async function groupsPage({ me, params }) {
+  const groups = await once(all, "groups");
+  if (!groups.length) {
+    const command = code("berth group create db --rule anti-affinity:affinity_zone");
+    return [
+      heading("Groups"),
+      empty("No groups yet", "Keep replicas in different racks with ", command, "."),
+    ];
+  }
+  const holds = finder(params.find);
+  const found = groups.filter((group) => holds(group.name, group.project)).sort(byUrgency);
+  const list = h(".groups");
+  const more = await inBatches(list, found, GROUPS_AT_A_TIME, (group) => entry(group, me));
+  const breaches = groups.filter((group) => group.in_breach).length;
+  const verdict = breaches
+    ? badge("bad", `${number(breaches)} in breach`)
+    : badge("good", "no breach");
+  return [
+    h(
+      ".toolbar",
+      heading("Groups", note(counted(groups.length, "group")), verdict),
+      filters("groups", field("Find", input("find", params.find, "A group or project"))),
+    ),
+    found.length
+      ? [list, more]
+      : empty("No group matches", link("Show every group", "groups"), "."),
+  ];
+}
+
+const byUrgency = (a, b) =>
+  b.in_breach - a.in_breach || !a.members - !b.members || naturally(a.name, b.name);
+
+const about = (group, me) =>
+  note(counted(group.members, "member"), me.operator && ` · project ${group.project}`);
+
+async function entry({ id }, me) {
+  const group = await one("groups", id).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (!group) return ""; // It was deleted after the list was read.
+  const title = h(".heading", h("h2", link(group.name, "groups", id)), about(group, me));
+  return drawGroup(group, me, title, MOST_IN_A_LIST);
+}
+
+function drawGroup(group, me, title = null, most = Infinity) {
+  const repair = ["To find the fewest moves that mend it, run ", code("berth plan repair"), "."];
+  return h(
+    `section.card.group${group.in_breach ? ".breach" : ""}`,
+    title,
     group.rules.map((rule) => drawRule(rule, me, most)),
-    group.in_breach && me.operator &&
-      h("p.muted", "To find the fewest moves that mend it, run ", h("code", "berth plan repair"), "."));
+    group.in_breach && me.operator && note(repair),
+  );
+}
+
+const isHard = (rule) => !rule.policy.startsWith("soft-");
+
+function meaning({ policy, scope, max, partitioned, domains }) {
+  const members = domains.flatMap((domain) => domain.members);
+  const pooled = partitioned && members.some(({ partition }) => partition !== null);
+  return {
+    affinity: `All in one ${scope}`,
+    "anti-affinity": `At most ${pooled ? counted(max, "partition") : max} in each ${scope}`,
+    "soft-affinity": `Preferably in one ${scope}`,
+    "soft-anti-affinity": `Preferably spread by ${scope}`,
+  }[policy];
 }
 
 function drawRule(rule, me, most) {
-  const hard = !rule.policy.startsWith("soft-");
-  const unmet = hard ? badge("bad", "in breach") : badge("warn", "not met in full");
-  const limit = rule.max > 1 ? `, at most ${rule.max} in each` : "";
+  const broken = (domain) => isHard(rule) && domain.in_breach;
   const domains = rule.domains.toSorted(
-    (a, b) => b.in_breach - a.in_breach || naturally(a.name ?? "", b.name ?? ""));
-  return h(".rule",
-    h("h3", `${rule.policy} over ${rule.scope}${limit} `, rule.holds ? badge("good", "holds") : unmet),
-    domains.length
-      ? h(".seats", some(domains, most, (domain) => drawDomain(domain, rule, hard, me, most)))
-      : h("p.muted", "No member is placed yet."));
+    (a, b) => broken(b) - broken(a) || byDomain(a.name, b.name),
+  );
+  const seat = (domain) =>
+    h(
+      `.seat${broken(domain) ? ".breach" : ""}`,
+      h("strong", broken(domain) && "✕ ", domainTitle(domain.name, rule.scope, me)),
+      h(
+        ".chips",
+        some(
+          domain.members.toSorted((a, b) => naturally(a.name, b.name)),
+          most,
+          member,
+        ),
+      ),
+    );
+  // A soft rule is only a preference, so it gets no verdict.
+  const verdict = rule.holds ? badge("good", "holds") : badge("bad", "in breach");
+  return h(
+    ".rule",
+    h(".heading", h("h3", meaning(rule)), note(rule.policy), isHard(rule) && verdict),
+    domains.length ? h(".seats", some(domains, most, seat)) : note("No member is placed yet."),
+  );
 }
 
-function drawDomain(domain, rule, hard, me, most) {
-  const broken = hard && domain.in_breach;
-  const name = domain.name ?? `No ${rule.scope}`;
-  const linked = me.operator && rule.scope === "host";
-  const member = ({ name, partition }) =>
-    h("span.chip.member", partition === null ? name : `${name} (partition ${partition})`);
-  return h(`.seat${broken ? ".breach" : ""}`,
-    h("strong", broken && "✕ ", linked ? h("a", { href: address("fleet", name) }, name) : name),
-    h(".chips", some(domain.members.toSorted((a, b) => naturally(a.name, b.name)), most, member)));
+function domainTitle(name, scope, me) {
+  if (!me.operator || name === null) return domainName(name, scope);
+  return scope === "host"
+    ? link(name, "fleet", name)
+    : link(name, "fleet", null, { by: scope, find: name });
 }
+
+const member = ({ name, partition }) =>
+  h("span.chip.member", name, partition !== null && ` (partition ${partition})`);
 
 function some(items, most, draw) {
   const rest = items.length > most && h("span.muted", `and ${number(items.length - most)} more`);
-  return [...items.slice(0, most).map(draw), rest];
+  return [items.slice(0, most).map(draw), rest];
 }

@@ -1,18 +1,20 @@
 // Signing in, the theme, and which page an address shows.
 
-import { call, session } from "./api.js";
+import { address, here } from "./address.js";
+import { call, forget, session } from "./api.js";
 import { capacityPage } from "./capacity.js";
-import { address, empty, field, h, problem } from "./dom.js";
+import { h } from "./dom.js";
 import { fleetPage } from "./fleet.js";
-import { groupsPage } from "./groups.js";
+import { groupPage, groupsPage } from "./groups.js";
 import { hostPage } from "./host.js";
+import { back, code, empty, field, note, problem } from "./parts.js";
 import { whyPage } from "./why.js";
 
 const PAGES = new Map([
-  ["fleet", { title: "Fleet", draw: (view) => (view.name ? hostPage : fleetPage)(view), hosts: true }],
-  ["groups", { title: "Groups", draw: groupsPage }],
-  ["why", { title: "Why", draw: whyPage }],
-  ["capacity", { title: "Capacity", draw: capacityPage, hosts: true }],
+  ["fleet", { title: "Fleet", list: fleetPage, item: hostPage, showsHosts: true }],
+  ["groups", { title: "Groups", list: groupsPage, item: groupPage }],
+  ["why", { title: "Why", list: whyPage, item: whyPage }],
+  ["capacity", { title: "Capacity", list: capacityPage, showsHosts: true }],
 ]);
 const find = (selector) => document.querySelector(selector);
 const main = find("main");
@@ -20,74 +22,104 @@ let me = null;
 let latest = 0;
 let shownPath = null;
 
+const pageOf = (view) => view.page || (me?.operator ? "fleet" : "groups");
+const mayOpen = (page) => me && (me.operator || !page.showsHosts);
+
+function useToken(token) {
+  session.token = token;
+  me = null;
+}
+
 function signIn(error) {
-  const submit = (event) => {
+  const onsubmit = (event) => {
     event.preventDefault();
-    session.token = event.target.token.value.trim();
+    useToken(event.target.token.value.trim());
     show();
   };
+  const token = h("input", {
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+  });
   return h(
     "form.card.sign-in",
-    { onsubmit: submit },
+    { onsubmit },
     h("h1", "Sign in"),
     error && problem(error),
-    field("Token", h("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
+    field("Token", token),
     h("button", "Sign in"),
-    h("p.muted", "An admin makes tokens with ", h("code", "berth token create"), "."),
+    note("An admin can make one that sees the whole fleet:"),
+    h("pre", code("berth token create dashboard \\\n  --project admin --role service")),
   );
 }
 
-async function draw(path, params) {
+async function draw(view) {
   if (!session.token) return signIn();
   me ??= await call("me");
   me.operator = me.roles.includes("admin") || me.roles.includes("service");
-  const [, key, name] = path.split("/");
-  const page = PAGES.get(key || (me.operator ? "fleet" : "groups"));
-  if (!page) return empty("There is no such page", "Choose one from the top.");
-  if (page.hosts && !me.operator) {
+  const page = PAGES.get(pageOf(view));
+  const drawPage = view.name ? page?.item : page?.list;
+  if (!drawPage) return empty("There is no such page", "Choose one from the top.");
+  if (!mayOpen(page)) {
     return empty("This page shows hosts", "It needs a token with the role service or admin.");
   }
-  return page.draw({ me, params, name: name && decodeURIComponent(name) });
+  return drawPage({ ...view, me });
 }
 
-function drawHeader(path) {
-  const current = path.split("/")[1] || (me?.operator ? "fleet" : "groups");
-  const links = [...PAGES]
-    .filter(([, page]) => me && (me.operator || !page.hosts))
-    .map(([key, { title }]) =>
-      h("a", { href: address(key), "aria-current": key === current && "page" }, title));
-  find("nav").replaceChildren(...links);
-  find("#who").textContent = me ? `${me.project} · ${me.roles.join(", ")}` : "";
-  find("#sign-out").hidden = !me;
-  document.title = `${main.querySelector("h1, h2")?.textContent ?? "Error"} · Berth`;
+function drawFailure(error, view) {
+  if (error.status === 401) {
+    useToken(null);
+    return signIn(error.message);
+  }
+  forget();
+  const page = PAGES.get(view.page);
+  return [
+    page && view.name !== "" && back(page.title, view.page),
+    h("h1", error.status === 404 ? "Not found" : "This page cannot be shown"),
+    problem(error.message),
+    h("button", { onclick: show }, "Try again"),
+  ];
+}
+
+function drawHeader(view) {
+  const tab = ([key, { title }]) =>
+    h("a", { href: address(key), "aria-current": key === pageOf(view) && "page" }, title);
+  find("nav").replaceChildren(...[...PAGES].filter(([, page]) => mayOpen(page)).map(tab));
+  find("#who").textContent = me ? `${me.roles.join(", ")} in project ${me.project}` : "";
+  find("#refresh").hidden = find("#sign-out").hidden = !me;
+  document.title = `${main.querySelector("h1, h2").textContent} · Berth`;
+}
+
+/** Drawing replaces every control, so the one in use gets the focus back. */
+function replacePage(content, samePage) {
+  const focused = document.activeElement;
+  main.replaceChildren(h("", content));
+  if (samePage && focused.isConnected && focused !== document.body && focused !== main) return;
+  const name = (samePage && focused.getAttribute("name")) || "token";
+  const target = main.querySelector(`[name="${name}"]`) ?? main;
+  target.focus({ preventScroll: true });
+  if (target.type === "text") target.selectionStart = target.value.length;
+  if (!samePage) scrollTo(0, 0);
 }
 
 async function show() {
   const turn = ++latest;
-  const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
-  const params = new URLSearchParams(query);
-  if (params.has("token")) {
+  const view = here();
+  const { token, ...params } = view.params;
+  if (token) {
     // A link may carry a token. It never reaches a server, and must not stay in the history.
-    session.token = params.get("token");
-    me = null;
-    history.replaceState(null, "", `#${path}`);
+    useToken(token);
+    history.replaceState(null, "", address(view.page, view.name, params));
   }
-  main.setAttribute("aria-busy", "true");
-  const content = await draw(path, params).catch((error) => {
-    if (error.status !== 401) {
-      return [problem(error.message), h("button", { onclick: show }, "Try again")];
-    }
-    me = session.token = null;
-    return signIn(error.message);
-  });
+  const path = address(view.page, view.name);
+  if (path !== shownPath) forget();
+  main.ariaBusy = "true";
+  const content = await draw({ ...view, params }).catch((error) => drawFailure(error, view));
   if (turn !== latest) return;
-  const focused = path === shownPath && document.activeElement.getAttribute("name");
-  main.replaceChildren(h("", content));
-  main.setAttribute("aria-busy", "false");
-  drawHeader(path);
-  const target = main.querySelector(`[name="${focused || "token"}"]`) ?? main;
-  target.focus({ preventScroll: true });
-  if (path !== shownPath) scrollTo(0, 0);
+  replacePage(content, path === shownPath && me !== null);
+  drawHeader(view);
+  main.ariaBusy = "false";
   shownPath = path;
 }
 
@@ -101,8 +133,12 @@ find("#theme").addEventListener("click", () => {
   localStorage.setItem("berth-theme", theme);
   setTheme(theme);
 });
+find("#refresh").addEventListener("click", () => {
+  forget();
+  show();
+});
 find("#sign-out").addEventListener("click", () => {
-  me = session.token = null;
+  useToken(null);
   show();
 });
 addEventListener("hashchange", show);

@@ -1,91 +1,79 @@
-// Recent decisions, and a form that tries a request without booking it.
+// The Why page: a tried request or a past decision, beside the list of recent ones.
 
-import { all, call, one } from "./api.js";
-import { address, badge, empty, field, h, heading, problem, select, table, when } from "./dom.js";
-import { drawDecision } from "./funnel.js";
+import { address } from "./address.js";
+import { all, call, once, one } from "./api.js";
+import { drawDecision } from "./decision.js";
+import { h } from "./dom.js";
+import { counted, when } from "./format.js";
+import { badge, code, empty, heading, link, note, problem } from "./parts.js";
+import { requestForm, requestOf } from "./request.js";
 
-const RECENT = 30;
+const LISTED = 10;
+// The API has no filter for refusals, so they are picked from this many decisions.
+const SEARCHED = 1000;
+const SUGGESTED_GROUPS = 200;
 
 export async function whyPage({ me, name, params }) {
-  if (name) {
-    const decision = await one("decisions", name);
+  const { before, refused } = params;
+  const failed = (error) => {
+    if (error.status === 401) throw error;
+    return { error };
+  };
+  const [flavors, { groups }, recent, asked] = await Promise.all([
+    once(all, "flavors"),
+    call("groups", { query: { project: me.project, limit: SUGGESTED_GROUPS } }),
+    recentDecisions(before, refused),
+    name ? one("decisions", name) : params.count && attempt(params).catch(failed),
+  ]);
+  const shown = asked || recent.decisions[0];
+  const top = [
+    heading("Why", note("Try a request, which books nothing, or open a recent decision.")),
+    requestForm(params, flavors, groups),
+  ];
+  if (!shown && !before && !refused) {
     return [
-      h("a.back", { href: address("why") }, "← Why"),
-      heading(`Decision ${decision.id}`, `${decision.action} · project ${decision.project} · ${when(decision.at)}`),
-      drawDecision(decision, me),
+      top,
+      empty("No decisions yet", "Each ", code("berth server place"), " will be listed here."),
     ];
   }
-  const [flavors, groups, recent, tried] = await Promise.all([
-    all("flavors"),
-    all("groups", { project: me.project }),
-    call("decisions", { query: { limit: RECENT, before: params.get("before") } }),
-    params.has("count") && attempt(params, me).catch((error) => problem(error.message)),
-  ]);
-  return [
-    heading("Why", "Try a request, which books nothing, or open a recent decision."),
-    form(params, flavors, groups),
-    tried,
-    recent.decisions.length
-      ? history(recent)
-      : empty("No decisions yet", "Each ", h("code", "berth server place"), " will be listed here."),
-  ];
+  const detail = shown?.error ? problem(shown.error.message) : shown && drawDecision(shown, me);
+  return [top, h(".why", h("", detail), drawList(recent, shown?.id, { before, refused }))];
 }
 
-function form(params, flavors, groups) {
-  const text = (name, placeholder) => h("input", { name, placeholder, value: params.get(name) });
-  const submit = (event) => {
-    event.preventDefault();
-    const wanted = address("why", null, Object.fromEntries(new FormData(event.target)));
-    // The same request may have another answer by now.
-    if (location.hash === wanted) dispatchEvent(new Event("hashchange"));
-    else location.hash = wanted;
+const attempt = async (params) => call("explain", { body: requestOf(params) });
+
+/** `older` is the id before which the next page starts. */
+async function recentDecisions(before, refused) {
+  const page = await call("decisions", { query: { before, limit: refused ? SEARCHED : LISTED } });
+  const wanted = page.decisions.filter((decision) => decision.refusal || !refused);
+  const last = wanted.length > LISTED ? wanted[LISTED - 1] : page.next && page.decisions.at(-1);
+  return { decisions: wanted.slice(0, LISTED), older: last?.id };
+}
+
+function drawList({ decisions, older }, current, { before, refused }) {
+  const item = (decision) => {
+    const { id, name, at, refusal, servers, action } = decision;
+    const href = address("why", id, { before, refused });
+    const done = action === "move" ? "moved" : `${counted(servers.length, "server")} placed`;
+    return h(
+      "a.entry",
+      { href, "aria-current": id === current && "true" },
+      h("strong", name),
+      refusal ? badge("bad", `refused: ${refusal.cause}`) : badge("good", done),
+      h("time", { datetime: at }, when(at)),
+    );
   };
-  const flavor = params.has("count") ? params.get("flavor") : flavors[0]?.name;
-  const count = { name: "count", type: "number", min: 1, max: 1000, required: true };
-  return h("form.card.controls", { onsubmit: submit },
-    field("Flavor", select("flavor", [["", "none"], ...flavors.map(({ name }) => name)], flavor)),
-    field("Count", h("input", { ...count, value: params.get("count") ?? 1 })),
-    field("Group", select("group", [["", "none"], ...groups.map(({ id, name }) => [id, name])], params.get("group"))),
-    field("Resources", text("resources", "VCPU=4 MEMORY_MB=8192")),
-    field("Traits", text("traits", "HW_CPU_X86_AVX2")),
-    field("Labels", text("labels", "row=a")),
-    h("button", { name: "try" }, "Try it"));
-}
-
-async function attempt(params, me) {
-  // Commas separate words too, except inside a condition such as in:A,B.
-  const words = (name) => (params.get(name) ?? "").split(/\s+/)
-    .flatMap((word) => (word.includes("in:") ? word : word.split(","))).filter(Boolean);
-  const pairs = (name, read) => Object.fromEntries(words(name).map((word) => {
-    const [, key, value] = word.match(/^([^=:]+)[=:](.+)$/) ?? [];
-    if (!key) throw new Error(`Write ${name} as NAME=VALUE, not "${word}".`);
-    return [key, read(value)];
-  }));
-  const body = {
-    name: params.get("flavor") || "The request",
-    count: Number(params.get("count")),
-    flavor: params.get("flavor"),
-    group: params.get("group"),
-    resources: pairs("resources", (value) => (/^\d+$/.test(value) ? Number(value) : value)),
-    traits: words("traits"),
-    labels: pairs("labels", String),
-  };
-  return drawDecision(await call("explain", { body }), me);
-}
-
-function history({ decisions, next }) {
-  const rows = decisions.map(({ id, at, name, project, refusal, choices }) => {
-    const hosts = [...new Set(choices.map(({ host }) => host))];
-    return [
-      h("a", { href: address("why", id) }, name),
-      refusal ? badge("bad", refusal.cause) : badge("good", "placed"),
-      h("span.outcome", refusal?.message ?? hosts.slice(0, 4).join(", ") + (hosts.length > 4 ? ", …" : "")),
-      project,
-      h("time", when(at)),
-    ];
-  });
-  return h("section.card",
-    h("h2", "Recent decisions"),
-    table(["Request", "Outcome", "Hosts, or why not", "Project", "Time"], rows),
-    next && h("a", { href: address("why", null, { before: decisions.at(-1).id }) }, "Older →"));
+  const other = refused
+    ? link("Show all", "why")
+    : link("Only refusals", "why", null, { refused: 1 });
+  return h(
+    "section.card.recent",
+    h(".title", h("h2", refused ? "Recent refusals" : "Recent decisions"), other),
+    decisions.length ? h("", decisions.map(item)) : note(older ? "None on this page." : "None."),
+    h(
+      ".title",
+      before && link("← Newest", "why", null, { refused }),
+      older && link("Older →", "why", null, { before: older, refused }),
+    ),
+  );
 }

@@ -1,0 +1,122 @@
+// The map: a square for each host, filled as far as a resource is booked.
+
+import { h } from "./dom.js";
+import { counted, domainName, number, percent, usage } from "./format.js";
+import { domainsOf, sum, UNGROUPED } from "./hosts.js";
+import { band } from "./parts.js";
+
+const WIDE_DOMAIN = 120;
+const DENSE_MAP = 1000;
+// The browser skips blocks that are out of sight. A block fills whole rows at every width.
+const BLOCK = 480;
+
+export function drawMap(map, hosts, by, resource) {
+  const nothing = map.names.map(() => 0);
+  const known = Object.hasOwn(map.resources, resource);
+  const { used, capacity } = known ? map.resources[resource] : { used: nothing, capacity: nothing };
+  const useOf = (host) =>
+    capacity[host] || used[host] ? percent(used[host], capacity[host]) : null;
+  const hostOf = new WeakMap();
+
+  function describe(host, amount) {
+    const state = map.states[host] === "up" ? "" : `, ${map.states[host]}`;
+    return (
+      (useOf(host) === null ? `no ${resource ?? "resources"}` : `${resource} ${amount}`) + state
+    );
+  }
+
+  // This runs for every host, so it sets properties itself, which is quicker than `h`.
+  function cell(host) {
+    const element = document.createElement("a");
+    element.className = looks(useOf(host), map.states[host]);
+    element.href = `#/fleet/${encodeURIComponent(map.names[host])}`;
+    element.ariaLabel = `${map.names[host]}: ${describe(host, `${number(useOf(host))}%`)}`;
+    element.tabIndex = -1;
+    hostOf.set(element, host);
+    return element;
+  }
+
+  function domain([name, members]) {
+    const cells = members.map(cell);
+    cells[0].tabIndex = 0;
+    const blocks = [];
+    while (cells.length) blocks.push(h(".cells", cells.splice(0, BLOCK)));
+    const room = sum(capacity, members);
+    const use = room ? ` · ${percent(sum(used, members), room)}%` : "";
+    return h(
+      `section.card.domain${members.length > WIDE_DOMAIN ? ".wide" : ""}`,
+      h(
+        ".title",
+        h("h2", by === UNGROUPED ? "All hosts" : domainName(name, by)),
+        h("span.muted", counted(members.length, "host"), use),
+      ),
+      h("", blocks),
+    );
+  }
+
+  const tip = h(".tip", { hidden: true, "aria-hidden": true });
+  function point({ target }) {
+    const host = hostOf.get(target);
+    tip.hidden = host === undefined;
+    if (tip.hidden) return;
+    const detail = describe(host, usage(resource, used[host], capacity[host]));
+    tip.replaceChildren(h("strong", map.names[host]), h("span", detail));
+    placeAbove(tip, target);
+  }
+  const hide = () => (tip.hidden = true);
+  const listeners = {
+    onkeydown: walk,
+    onmouseover: point,
+    onfocusin: point,
+    onmouseleave: hide,
+    onfocusout: hide,
+  };
+  const domains = domainsOf(map, by, hosts).map(domain);
+  return h(`.map${hosts.length > DENSE_MAP ? ".dense" : ""}`, listeners, domains, tip);
+}
+
+/** The classes of a square. `use` is a percentage, or null for a host without the resource. */
+function looks(use, state) {
+  if (use === null) return `cell none ${state}`;
+  const tenths = use >= 100 ? 10 : Math.min(Math.ceil(use / 10), 9);
+  return `cell fill-${tenths} ${band(use)} ${state}`;
+}
+
+export function legend(resource) {
+  const key = (use, state, text) => h("span", h("span", { class: looks(use, state) }), text);
+  return h(
+    ".legend",
+    h("span", `${resource ?? "Resources"} booked:`),
+    key(0, "up", "0%"),
+    key(30, "up", "under 50%"),
+    key(70, "up", "50–89%"),
+    key(100, "up", "90–100%"),
+    key(110, "up", "over capacity"),
+    key(null, "up", "has none"),
+    key(0, "disabled", "disabled"),
+    key(0, "down", "down"),
+    h("span.keys", "Tab moves between domains, and arrows between hosts."),
+  );
+}
+
+function placeAbove(tip, target) {
+  const frame = tip.parentElement.getBoundingClientRect();
+  const spot = target.getBoundingClientRect();
+  const left = spot.left - frame.left + (spot.width - tip.offsetWidth) / 2;
+  tip.style.left = `${Math.max(0, Math.min(left, frame.width - tip.offsetWidth))}px`;
+  tip.style.top = `${spot.top - frame.top - tip.offsetHeight - 6}px`;
+}
+
+/** A domain is one Tab stop, and the arrow keys move within it. */
+function walk(event) {
+  const { target, key, altKey, metaKey } = event;
+  const across = getComputedStyle(target.parentElement).gridTemplateColumns.split(" ").length;
+  const step = { ArrowRight: 1, ArrowLeft: -1, ArrowDown: across, ArrowUp: -across }[key];
+  if (!step || altKey || metaKey) return;
+  event.preventDefault();
+  const cells = [...target.closest(".domain").querySelectorAll(".cell")];
+  const next = cells[cells.indexOf(target) + step];
+  if (!next) return;
+  [target.tabIndex, next.tabIndex] = [-1, 0];
+  next.focus();
+}
