@@ -63,7 +63,7 @@ def test_quotas_bind_tenants_only(berth):
     assert ann.post("/servers/vm-1/move").status_code == 200
     assert berth.http("admin:acme").post("/servers", json=REQUEST).status_code == 201
     assert ann.delete("/servers/vm").status_code == 204
-    made = [ann.post("/groups", json=group("g", ("affinity", "host"))) for _ in range(2)]
+    made = [ann.post("/groups", json=group(name, ("affinity", "host"))) for name in "gh"]
     assert [reply.status_code for reply in made] == [201, 403]
 
 

@@ -44,7 +44,8 @@ def race(clients, request, **options):
 
 @pytest.mark.parametrize("round_", ROUNDS)
 def test_anti_affinity_books_each_rack_once(clients, round_):
-    group_id = clients[0].post("/groups", json=group("g", ("anti-affinity", "rack"))).json()["id"]
+    wanted = group(f"apart-{round_}", ("anti-affinity", "rack"))
+    group_id = clients[0].post("/groups", json=wanted).json()["id"]
     hosts, refused = race(clients, {"resources": {"VCPU": 1}, "group": group_id})
     assert sorted(name[:2] for name in hosts) == [f"r{n}" for n in range(8)]
     assert refused == {"group": CLIENTS - 8}

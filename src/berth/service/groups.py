@@ -3,7 +3,7 @@
 from berth.fleet.edits import groups as edits
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
-from berth.model.errors import Forbidden, quoted
+from berth.model.errors import Conflict, Forbidden, quoted
 from berth.model.records import Group
 from berth.model.specs import GroupSpec
 from berth.model.views import GroupView
@@ -27,7 +27,15 @@ def remove_group(tx: Transaction, caller: Caller, group: Group) -> None:
 
 
 def create_group(service: Service, caller: Caller, spec: GroupSpec) -> GroupView:
-    return service.store.write(lambda tx: group_view(tx.fleet, add_group(tx, caller, spec)))
+    """Nova and Mogan allow a name twice. Here it would make both unusable by name and in files."""
+
+    def work(tx: Transaction) -> GroupView:
+        group = add_group(tx, caller, spec)
+        if sum(other.project == group.project for other in tx.fleet.named(Group, spec.name)) > 1:
+            raise Conflict(f"Group {quoted(spec.name)} exists. Choose another name, or delete it.")
+        return group_view(tx.fleet, group)
+
+    return service.store.write(work)
 
 
 def list_groups(
