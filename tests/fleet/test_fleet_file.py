@@ -68,6 +68,8 @@ def test_a_host_may_shrink_below_its_use_and_then_takes_no_more():
         ({"hosts": [host("x", children=[{"name": "r0h0"}])]}, "already a host"),
         ({"hosts": [host("r0h0", 0)]}, "VCPU is in use on r0h0"),
         ({"hosts": [host("x", host="y")]}, "labels.host: .* built-in"),
+        ({"hosts": [host("x", affinity_zone=" ")]}, "labels.affinity_zone: .* blank"),
+        ({"hosts": [host("x", traits=["avx2"])]}, f"traits[0]: .* mean {AVX2}"),
         ({"flavors": [{"name": "f"}]}, "flavors[0]: 'f' asks for nothing"),
         ({"groups": [group("g", ("affinity", "rakc"))]}, "rules[0].scope: .* mean rack"),
         ({"groups": [group("g", ("affinity", "rack", {"max": 2}))]}, "rules[0].max: Only anti"),

@@ -99,11 +99,13 @@ def _provider_fields(fleet: Fleet, provider: Provider) -> dict[str, Any]:
 
 
 def _amount(inventory: Inventory) -> int | InventorySpec:
-    plain = inventory == Inventory(inventory.total)
-    return inventory.total if plain else InventorySpec(**asdict(inventory))
+    usual = asdict(Inventory(inventory.total))
+    terms = {name: value for name, value in asdict(inventory).items() if value != usual[name]}
+    return InventorySpec(inventory.total, **terms) if terms else inventory.total
 
 
 def _single_labels(fleet: Fleet, host: Provider) -> dict[str, str | int | None]:
     """A file cannot give a key two values. Leaving such a key out leaves it alone on apply."""
     labels = sorted(fleet.labels.of(host).items())
-    return {key: min(values) for key, values in labels if len(values) == 1 and min(values)}
+    single = ((key, min(values)) for key, values in labels if len(values) == 1)
+    return {key: value for key, value in single if key.strip() and value.strip()}

@@ -37,9 +37,16 @@ def _check_custom(
 ) -> None:
     if name in customs or (allow_new and is_custom(name)):
         return
-    advice = did_you_mean(name, chain(standards, customs)) or (
-        " Give it to a host or a flavor first."
-        if is_custom(name)
-        else " Names of your own start with CUSTOM_ and use A-Z, 0-9 and _."
+    # People leave the prefix out: avx2 for HW_CPU_X86_AVX2.
+    ending = [known for known in chain(standards, customs) if known.endswith(f"_{name.upper()}")]
+    whole = f" Did you mean {' or '.join(sorted(ending)[:3])}?" if ending else ""
+    advice = (
+        did_you_mean(name, chain(standards, customs))
+        or whole
+        or (
+            " Give it to a host or a flavor first."
+            if is_custom(name)
+            else " Names of your own start with CUSTOM_ and use A-Z, 0-9 and _."
+        )
     )
     raise Invalid(f"Unknown {noun} {quoted(name)}.{advice}")

@@ -96,8 +96,20 @@ def _checked(inventory: Inventory) -> Inventory:
     return inventory
 
 
-def _relabelled(tx: Transaction, host: Provider, spec: HostSpec) -> frozenset[str]:
+def _wanted_labels(tx: Transaction, host: Provider, spec: HostSpec) -> dict[str, str | None]:
     wanted = {key: None if value is None else str(value) for key, value in spec.labels.items()}
+    for key, value in wanted.items():
+        if value is not None and not (key.strip() and value.strip()):
+            message = "A label cannot be blank. To remove one, write null."
+            raise Invalid(message, field=("labels", key))
+    for key, values in tx.fleet.labels.of(host).items():
+        if len(values) > 1 and wanted.get(key) == ",".join(sorted(values)):
+            del wanted[key]  # This is how a host's view shows several values, so nothing changes.
+    return wanted
+
+
+def _relabelled(tx: Transaction, host: Provider, spec: HostSpec) -> frozenset[str]:
+    wanted = _wanted_labels(tx, host, spec)
     joined, held = set(host.aggregates), set[str]()
     for aggregate in filter(None, map(tx.fleet.all(Aggregate).get, host.aggregates)):
         if all(wanted.get(key, value) == value for key, value in aggregate.metadata.items()):
