@@ -52,8 +52,8 @@ def test_a_backup_is_restored_under_a_running_replica(db, database, tmp_path, mo
 
         book(berth, 2)
         status, text = db("restore", file, "--db", database)
-        assert (status, "--force" in text, shown(berth) == saved) == (1, True, False)
-        assert db("restore", file, "--db", database, "--force")[0] == 0
+        assert (status, "--replace" in text, shown(berth) == saved) == (1, True, False)
+        assert db("restore", file, "--db", database, "--replace")[0] == 0
         assert shown(berth) == saved
         book(berth, 1)
     assert file.read_bytes() == content
@@ -101,7 +101,7 @@ def test_a_damaged_backup_changes_nothing(db, database, store_at, tmp_path, dama
         sql(file, "INSERT INTO servers VALUES ('s', '{}')")
     else:
         file.write_bytes(file.read_bytes()[:-50_000] if damage == "cut short" else b"hosts:\n" * 99)
-    status, text = db("restore", file, "--db", database, "--force")
+    status, text = db("restore", file, "--db", database, "--replace")
     assert (status, text[:6]) == (1, "Error:")
     assert names(store_at(database)) == ["new", "old"]
 
@@ -112,16 +112,16 @@ def test_mistakes_are_explained_and_change_nothing(db, store_at, tmp_path):
     store_at(str(other)).write(put("other"))
     (notes := tmp_path / "notes").write_text("keep")
     for arguments, words in [
-        (["backup", notes, "--db", live], "--force"),
-        (["backup", live, "--db", live, "--force"], "both the source and the target"),
-        (["backup", other, "--db", live, "--force"], "in use"),
+        (["backup", notes, "--db", live], "--replace"),
+        (["backup", live, "--db", live, "--replace"], "both the source and the target"),
+        (["backup", other, "--db", live, "--replace"], "in use"),
         (["backup", tmp_path / "b", "--db", missing], "There is no file"),
         (["backup", tmp_path / "none" / "b", "--db", live], "does not exist"),
         (["backup", "postgresql://u@127.0.0.1:1/x", "--db", live], "berth db copy"),
-        (["restore", missing, "--db", live, "--force"], "There is no file"),
-        (["restore", notes, "--db", live, "--force"], str(notes)),
-        (["copy", live, notes, "--force"], str(notes)),
-        (["copy", live, live, "--force"], "both the source and the target"),
+        (["restore", missing, "--db", live, "--replace"], "There is no file"),
+        (["restore", notes, "--db", live, "--replace"], str(notes)),
+        (["copy", live, notes, "--replace"], str(notes)),
+        (["copy", live, live, "--replace"], "both the source and the target"),
     ]:
         status, text = db(*arguments)
         assert (status, words in text) == (1, True), text

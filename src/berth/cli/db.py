@@ -17,27 +17,27 @@ Db = Annotated[
     str | None,
     typer.Option("--db", metavar="PATH_OR_URL", help="Default: the one that `berth serve` uses."),
 ]
-Force = Annotated[bool, typer.Option("--force", help="Replace what is there.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what is there.")]
 File = Annotated[str, typer.Argument(metavar="FILE")]
 
 
 @app.command()
 def backup(
-    file: File, db: Db = None, config: Config = None, force: Force = False, json: Json = False
+    file: File, db: Db = None, config: Config = None, replace: Replace = False, json: Json = False
 ) -> None:
     """Save one moment of the database to a file, while Berth runs."""
     with output.progress("Saving") as progress:
-        copied = transfer.backup(_address(db, config), file, replace=force, progress=progress)
+        copied = transfer.backup(_address(db, config), file, replace=replace, progress=progress)
     _report("Saved", copied, json)
 
 
 @app.command()
 def restore(
-    file: File, db: Db = None, config: Config = None, force: Force = False, json: Json = False
+    file: File, db: Db = None, config: Config = None, replace: Replace = False, json: Json = False
 ) -> None:
     """Load a backup, whole or not at all. Running replicas notice, and reload."""
     with output.progress("Restoring") as progress:
-        copied = transfer.copy(file, _address(db, config), replace=force, progress=progress)
+        copied = transfer.copy(file, _address(db, config), replace=replace, progress=progress)
     _report("Restored", copied, json)
 
 
@@ -45,18 +45,18 @@ def restore(
 def copy(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A SQLite file or a URL.")],
     target: Annotated[str, typer.Argument(metavar="TARGET", help="A SQLite file or a URL.")],
-    force: Force = False,
+    replace: Replace = False,
     json: Json = False,
 ) -> None:
     """Copy one database into another, such as from SQLite to PostgreSQL. Stop Berth first."""
     with output.progress("Copying") as progress:
-        copied = transfer.copy(source, target, replace=force, progress=progress)
+        copied = transfer.copy(source, target, replace=replace, progress=progress)
     _report("Copied", copied, json)
     if copied.source_changed:
         output.problem(
             "Warning",
             "The source changed meanwhile, and the copy lacks those changes. "
-            "Stop Berth, then copy again with --force.",
+            "Stop Berth, then copy again with --replace.",
         )
 
 

@@ -38,7 +38,7 @@ def backup(source: str, path: str, *, replace: bool, progress: Progress) -> Copi
         file = _sqlite_path(path)
         _check_distinct(origin, str(file))
         if file.exists() and not replace:
-            raise Conflict(f"{file} exists. Choose another name, or add --force to replace it.")
+            raise Conflict(f"{file} exists. Choose another name, or add --replace to overwrite it.")
         if Path(f"{file}-wal").exists():
             raise Conflict(f"{file} is a database in use. To replace one, use `berth db restore`.")
         with tempfile.TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
@@ -86,7 +86,7 @@ def _transfer(
             head = Position(*new.execute(_HEAD.with_for_update()).one())
             if head.revision and not replace:
                 raise Conflict(
-                    f"{target.name} is in use. Add --force to replace all that it holds."
+                    f"{target.name} is in use. Add --replace to overwrite all that it holds."
                 )
             began = Position(*old.execute(_HEAD).one())
             for table in _tables(old, version):
