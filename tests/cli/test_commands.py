@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import signal
 import subprocess
@@ -5,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from berth import Client
+from berth import Client, home
 from tests.support.commands import Commands, use_environment
 from tests.support.outside import BIN
 from tests.support.server import Server
@@ -103,8 +105,8 @@ def test_hosts_show_their_use_and_can_be_filtered(berth):
     assert [host["name"] for host in found] == ["n2"]
     found = berth.json("host list -l", "affinity_zone=test:s>= r2")["hosts"]
     assert [host["name"] for host in found] == ["n2"]
-    berth("host list -t !CUSTOM_FSAT")
-    assert "Did you mean CUSTOM_FAST?" in berth.errors
+    assert "Did you mean CUSTOM_FAST?" in berth.fails("host list -t !CUSTOM_FSAT")
+    assert "Did you mean affinity_zone?" in berth.fails("host list -l afinity_zone=r1")
     page = berth("host show n1")
     assert "8 in all, ratio 2" in page
     assert rows(page)[-1][:3] == ["a", "n1", "small"]
@@ -145,6 +147,7 @@ def test_a_group_shows_its_domains_and_a_breach(berth):
     berth("fleet apply move.csv")
     assert "anti-affinity:affinity_zone: broken" in berth("group show db")
     assert "in breach" in berth("group list")
+    assert "Group 'db' exists" in berth.fails("group create db --rule affinity")
     berth("group delete db")
     wrong = berth.fails("group create h --rule antiaffinity", status=2)
     assert "Did you mean anti-affinity?" in wrong
@@ -214,6 +217,64 @@ def test_a_members_token_hides_hosts_until_it_is_revoked(berth):
     assert "needs a token" in berth.fails("server list --token", "")
 
 
+def records(text):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+@pytest.mark.parametrize(
+    ("line", "plural"),
+    [(f"{noun} list", f"{noun}s") for noun in ("flavor", "group", "server", "token", "decision")]
+    + [("plan list", "plans"), ("events", "events"), ("audit", "audit")],
+)
+def test_every_list_comes_as_json_under_its_name_and_as_csv(berth, line, plural):
+    berth("server place a -f small")
+    text = berth(line, "--csv")
+    assert text.endswith("\r\n")
+    assert len(records(text)) == len(berth.json(line)[plural])
+
+
+def test_csv_has_numbers_to_add_up_and_no_formulas(berth):
+    berth("server place -r VCPU=1,MEMORY_MB=2048 --", "=1+1")
+    [row] = records(berth("server list --csv"))
+    assert (row["name"], row["project"], row["flavor"]) == ("'=1+1", "admin", "")
+    assert (row["booked.VCPU"], row["booked.MEMORY_MB"]) == ("1", "2048")
+
+
+def test_hosts_as_csv_load_again_as_the_same_fleet(berth):
+    odd = {"name": "@é", "labels": {"Row": "-1", "note": "'=a;+b, c", "VCPU": "many"}}
+    odd["resources"] = {"VCPU": {"total": 9, "reserved": 1, "allocation_ratio": 1.5, "max_unit": 4}}
+    Path("odd.json").write_text(json.dumps({"hosts": [odd]}))
+    berth("fleet apply odd.json")
+    berth("server place a -f small -t HW_CPU_X86_AVX2")
+    Path("hosts.csv").write_text(text := berth("host list --csv"))
+    assert [(row["name"], row["VCPU"], row["VCPU.used"]) for row in records(text)] == [
+        ("n1", "8", "2"),
+        ("n2", "8", "0"),
+        ("n3", "", ""),
+        ("n3-0", "4", "0"),
+        ("n3-1", "4", "0"),
+        ("'@é", "9", "0"),
+    ]
+    before = berth.json("fleet export")["hosts"]
+    assert before[0]["resources"]["VCPU"] == {"total": 8, "allocation_ratio": 2}
+    berth("server delete a")
+    berth("host delete n1 n2 n3 @é")
+    berth("fleet apply hosts.csv")
+    assert berth.json("fleet export")["hosts"] == before
+
+
+def test_hosts_as_csv_leave_a_label_with_two_values_alone(berth, server):
+    with server.http(home.local_token(server.url), "/v2.1") as nova:
+        for tier in "ab":
+            made = nova.post("/os-aggregates", json={"aggregate": {"name": tier}}).json()
+            path = f"/os-aggregates/{made['aggregate']['id']}/action"
+            nova.post(path, json={"set_metadata": {"metadata": {"tier": tier}}})
+            nova.post(path, json={"add_host": {"host": "n1"}})
+    Path("hosts.csv").write_text(text := berth("host list --csv"))
+    assert records(text)[0]["label:tier"] == "a,b"
+    assert berth.json("fleet apply hosts.csv")["hosts"]["unchanged"] == 3
+
+
 @pytest.mark.parametrize("name", ["[red]x[/]", "a/b?c#d %41", "..", "é :smile:", "x/move"])
 def test_any_name_is_found_and_shown_as_it_is(berth, name):
     assert name in berth("server place -f small", name)
@@ -247,6 +308,9 @@ def test_any_name_is_found_and_shown_as_it_is(berth, name):
         ("plan rebalance --aim evn", 2, "--aim"),
         ("plan apply 1 --command ./none", 2, "--command: There is no program"),
         ("plan apply 1 --webhook mover", 2, "--webhook: 'mover' is not a URL"),
+        ("host list --json --csv", 2, "only one of --json and --csv"),
+        ("events --follow --csv", 2, "--follow"),
+        ("--json host list", 2, "Put --json after"),
         ("fleet export --out f.csv", 2, "berth host list --csv"),
         ("server show a\udcff", 1, "There is no server"),
         ("server list --host a\udcff", 1, "cannot be sent"),

@@ -1,6 +1,8 @@
+import csv
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
@@ -74,6 +76,31 @@ def test_text_cannot_drive_the_terminal(capsys):
         "世界                         3",
         r'"[red]a\u001b[2J\u009b\u202e"',
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        *((f"{sign}1", f"'{sign}1") for sign in "=+-@\uff1d"),
+        (" =1", "' =1"),
+        ("a;=1", "a;'=1"),
+        ("\t=1", r"\t=1"),
+        ("\r=1", r"\r=1"),
+        (["=a", "b"], "'=a, b"),
+        (output.styled("=a", "red"), "'=a"),
+        ("a-b", "a-b"),
+        (-1200, "-1200"),
+        (1.5, "1.5"),
+        (0, "0"),
+        (None, ""),
+        (datetime(2030, 1, 2, 3, tzinfo=UTC), "2030-01-02T03:00:00Z"),
+    ],
+    ids=ascii,
+)
+def test_no_csv_cell_is_a_formula(capsys, value, cell):
+    output.print_csv(["=heading"], [[value]])
+    lines = capsys.readouterr().out.removeprefix("\ufeff").splitlines()
+    assert list(csv.reader(lines)) == [["'=heading"], [cell]]
 
 
 def test_the_public_python_api_is_this_and_no_more():

@@ -45,6 +45,15 @@ def test_lists_are_paged_and_errors_keep_their_kind(tmp_path):
             member.export()
 
 
+def test_a_filter_on_hosts_holds_on_every_page(tmp_path):
+    names = [f"n{number}" for number in range(1004)]
+    hosts = [{"name": name, "labels": {"a": name, "b": name}} for name in names]
+    with Server(tmp_path) as server, berth.Client(server.url, "admin") as client:
+        client.apply({"hosts": hosts})
+        found = client.hosts(labels={"a": "!n1001", "b": "!n1002"})
+        assert [host.name for host in found] == [*names[:1001], "n1003"]
+
+
 @contextmanager
 def fake_server(*replies):
     """Gives each (status, body) in turn; None drops the connection. Yields a client and headers."""

@@ -23,7 +23,7 @@ POST /berth/v1/fleet:
       - {name: new, resources: {VCPU: {total: 4, allocation_ratio: 2.0}}, traits: [CUSTOM_A], labels: {rack: r9}, children: [{name: gpu, resources: {PGPU: 1}}]}
     flavors: [{name: new, resources: {VCPU: 1}}]
     groups: [{name: new, rules: [{policy: anti-affinity, scope: rack, max: 2}]}]
-GET /berth/v1/hosts: {role: service, query: {limit: 2, after: 1}}
+GET /berth/v1/hosts: {role: service, query: {limit: 2, after: 1, label: "rack=!r9", trait: "!HW_CPU_X86_SHA"}}
 GET /berth/v1/hosts/{host}: {role: service}
 DELETE /berth/v1/hosts/{host}: {role: admin}
 POST /berth/v1/hosts/{host}/enable: {role: admin}

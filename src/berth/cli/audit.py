@@ -3,21 +3,18 @@
 from typing import Annotated
 
 import typer
-from msgspec import Struct
 
-from berth.cli import output
-from berth.cli.options import Json, Token, Url
-from berth.client import Client
+from berth.cli.flags import with_option_sets
+from berth.cli.lists import Form, Table, fetched
+from berth.cli.options import Limit, Token, Url
+from berth.client.client import Client, every
 from berth.model.limits import PAGE_SIZE
 from berth.model.views import AuditView
 
 _CHANGES_SHOWN = 3
 
 
-class _Trail(Struct):
-    audit: list[AuditView]
-
-
+@with_option_sets
 def audit(
     project: Annotated[
         str | None,
@@ -26,23 +23,22 @@ def audit(
     before: Annotated[
         int | None, typer.Option("--before", metavar="N", min=1, help="Only entries older than N.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, max=PAGE_SIZE)] = 20,
+    limit: Limit = 20,
     url: Url = None,
     token: Token = None,
-    json: Json = False,
+    *,
+    form: Form,
 ) -> None:
     """List who changed what, newest first."""
     with Client(url, token) as client:
-        params = {"project": project, "before": before, "limit": limit}
-        trail = client.request("GET", "audit", into=_Trail, params=params)
-    if json:
-        output.print_json(trail)
-        return
-    output.table(
+        query = {"project": project, "before": before, "limit": min(limit, PAGE_SIZE)}
+        trail = fetched(every(client, "audit", AuditView, **query), limit)
+    table = Table(
         [">Number", "Time", "User", "Project", "Request", "Changes"],
-        [(str(e.number), e.at, e.user, e.project, e.request, _in_short(e)) for e in trail.audit],
+        [(str(e.number), e.at, e.user, e.project, e.request, _in_short(e)) for e in trail],
         empty="No changes.",
     )
+    form.show("audit", trail, table)
 
 
 def _in_short(entry: AuditView) -> str:

@@ -1,12 +1,13 @@
 """`berth decision`, and how any decision is shown."""
 
-from itertools import islice
 from typing import Annotated
 
 import typer
 
 from berth.cli import output
-from berth.cli.options import Json, Token, Url
+from berth.cli.flags import with_option_sets
+from berth.cli.lists import Form, Table, fetched
+from berth.cli.options import Json, Limit, Token, Url
 from berth.client import Client
 from berth.model.decisions import Choice, Consultation, Refusal
 from berth.model.views import DecisionView
@@ -18,25 +19,25 @@ _HOSTS_IN_A_LIST = 5
 
 
 @app.command("list")
+@with_option_sets
 def list_decisions(
     refused: Annotated[bool, typer.Option("--refused", help="Only refusals.")] = False,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, max=10**9)] = 20,
+    limit: Limit = 20,
     url: Url = None,
     token: Token = None,
-    json: Json = False,
+    *,
+    form: Form,
 ) -> None:
     """List recent decisions, newest first."""
     with Client(url, token) as client:
         wanted = (found for found in client.decisions() if found.refusal or not refused)
-        decisions = list(islice(wanted, limit))
-    if json:
-        output.print_json({"decisions": decisions})
-        return
-    output.table(
+        decisions = fetched(wanted, limit)
+    table = Table(
         ["Id", "Time", "Project", "Action", "Name", "Outcome"],
         [(d.id, d.at, d.project, d.action, d.name, _in_short(d)) for d in decisions],
         empty="No recent refusals." if refused else "No recent decisions.",
     )
+    form.show("decisions", decisions, table)
 
 
 @app.command()

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from berth.cli import output
+from berth.cli.flags import with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.options import Token, Url
 from berth.client import Client
 from berth.model.errors import Unavailable
@@ -15,6 +17,7 @@ from berth.model.views import EventView
 _POLL_SECONDS = 1
 
 
+@with_option_sets
 def events(
     after: Annotated[
         int | None,
@@ -25,23 +28,27 @@ def events(
     ] = False,
     url: Url = None,
     token: Token = None,
-    json: Annotated[
-        bool, typer.Option("--json", help="Print JSON; with --follow, one event a line.")
-    ] = False,
+    *,
+    form: Form,
 ) -> None:
-    """List bookings, moves and deletions, oldest first."""
+    """List bookings, moves and deletions, oldest first.
+
+    With --follow, --json prints one event a line.
+    """
+    if follow and form.csv:
+        raise typer.BadParameter("CSV is for a whole list. Use --json.", param_hint="--follow")
     with Client(url, token) as client:
-        if follow:
-            for event in _following(client, after):
-                if json:
-                    output.print_json_line(event)
-                else:
-                    output.say("  ".join(map(output.plain, _row(event))))
-        elif json:
-            output.print_json({"events": list(client.events(after=after))})
-        else:
-            headers = [">Number", "Time", "Event", "Server", "Host", "Id"]
-            output.table(headers, map(_row, client.events(after=after)), empty="No events.")
+        if not follow:
+            found = fetched(client.events(after=after))
+            headers = [">Number", "Time", "Event", "Server", "Host", "Former host", "Id"]
+            table = Table(headers, list(map(_row, found)), "No events.", ("Former host",))
+            form.show("events", found, table)
+            return
+        for event in _following(client, after):
+            if form.json:
+                output.print_json_line(event)
+            else:
+                output.say("  ".join(map(output.plain, _row(event))))
 
 
 def _following(client: Client, after: int | None) -> Iterator[EventView]:
@@ -63,5 +70,5 @@ def _following(client: Client, after: int | None) -> Iterator[EventView]:
 
 def _row(event: EventView) -> tuple[object, ...]:
     server = event.server
-    host = f"{event.former_host} -> {server.host}" if event.former_host else server.host
-    return str(event.number), event.at, event.type, server.name, host, server.id
+    number, former = str(event.number), event.former_host
+    return number, event.at, event.type, server.name, server.host, former, server.id

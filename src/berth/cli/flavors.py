@@ -6,6 +6,7 @@ import typer
 
 from berth.cli import demand, output
 from berth.cli.flags import with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.agents import TraitRewrites
@@ -17,19 +18,18 @@ Flavor = Annotated[str, typer.Argument(metavar="FLAVOR", help="A name or an id."
 
 
 @app.command("list")
-def list_flavors(url: Url = None, token: Token = None, json: Json = False) -> None:
+@with_option_sets
+def list_flavors(url: Url = None, token: Token = None, *, form: Form) -> None:
     """List flavors."""
     with Client(url, token) as client:
-        flavors = list(client.flavors())
-    if json:
-        output.print_json({"flavors": flavors})
-        return
-    output.table(
+        flavors = fetched(client.flavors())
+    table = Table(
         ["Name", "Resources", "Parts", "Traits", "Labels"],
         [(f.name, f.resources, _parts(f), f.traits, f.labels) for f in flavors],
         empty="No flavors. Add one with `berth flavor create`.",
         optional=("Parts", "Traits", "Labels"),
     )
+    form.show("flavors", flavors, table)
 
 
 @app.command()

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from berth.cli import output
 from berth.cli.demand import pairs
-from berth.cli.flags import from_flags
+from berth.cli.flags import from_flags, with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.specs import GroupSpec
@@ -19,18 +20,17 @@ Group = Annotated[str, typer.Argument(metavar="GROUP", help="A name or an id.")]
 
 
 @app.command("list")
-def list_groups(url: Url = None, token: Token = None, json: Json = False) -> None:
+@with_option_sets
+def list_groups(url: Url = None, token: Token = None, *, form: Form) -> None:
     """List groups, and whether their hard rules hold."""
     with Client(url, token) as client:
-        groups = list(client.groups())
-    if json:
-        output.print_json({"groups": groups})
-        return
-    output.table(
+        groups = fetched(client.groups())
+    table = Table(
         ["Name", "Project", "Members", "State", "Rules"],
         [(g.name, g.project, g.members, _state(g), " ".join(map(_rule, g.rules))) for g in groups],
         empty="No groups. Add one with `berth group create`.",
     )
+    form.show("groups", groups, table)
 
 
 @app.command()

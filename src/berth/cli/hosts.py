@@ -1,7 +1,6 @@
 """`berth host`."""
 
 from collections import Counter
-from collections.abc import Set
 from typing import Annotated
 
 import typer
@@ -9,13 +8,13 @@ from rich.text import Text
 
 from berth.cli import output
 from berth.cli.demand import Labels, Traits, pairs
-from berth.cli.flags import from_flags
+from berth.cli.flags import from_flags, with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.options import Json, Token, Url
 from berth.cli.servers import server_table
 from berth.cli.usage import USE_HEADERS, use_row, used_of
 from berth.client import Client
-from berth.model.demand import LabelCondition, TraitFilter
-from berth.model.errors import did_you_mean, quoted
+from berth.files.fleet_table import as_table
 from berth.model.records import Inventory
 from berth.model.specs import DisableSpec
 from berth.model.views import HostView, InventoryView
@@ -29,33 +28,25 @@ _RESOURCE_COLUMNS = 3
 
 
 @app.command("list")
+@with_option_sets
 def list_hosts(
     label: Labels = None,
     trait: Traits = None,
     disabled: Annotated[bool, typer.Option("--disabled", help="Only disabled hosts.")] = False,
     url: Url = None,
     token: Token = None,
-    json: Json = False,
+    *,
+    form: Form,
 ) -> None:
-    """List hosts, and how much of each is used."""
-    labels = [LabelCondition.parse(*pair) for pair in pairs("--label", label).items()]
-    traits = TraitFilter.parse(trait or ())
+    """List hosts, and how much of each is used.
 
-    def wanted(host: HostView) -> bool:
-        return (
-            not (disabled and host.enabled)
-            and traits.accepts({name for provider in host.providers for name in provider.traits})
-            and all(c.accepts(host.labels.get(c.key)) for c in labels)
-        )
-
+    With --csv a row is a provider, and `berth fleet apply` reads the result.
+    """
+    labels = pairs("--label", label)
     with Client(url, token) as client:
-        hosts = list(client.hosts())
-    _note_unknown("label", {c.key for c in labels}, {key for h in hosts for key in h.labels})
-    offered_traits = {name for h in hosts for provider in h.providers for name in provider.traits}
-    _note_unknown("trait", traits.names(), offered_traits)
-    hosts = list(filter(wanted, hosts))
-    if json:
-        output.print_json({"hosts": hosts})
+        hosts = fetched(client.hosts(labels=labels, traits=trait or (), disabled=disabled))
+    if form.csv:
+        output.print_csv(*as_table(hosts))
         return
     offered = Counter(name for host in hosts for name in host.resources)
     commonest = [name for name, _ in offered.most_common(_RESOURCE_COLUMNS)]
@@ -67,9 +58,10 @@ def list_hosts(
         rows.append([host.name, _state(host), host.servers, *uses, rest, host.labels])
     headers = [f">{name}" for name in columns]
     last = ("Other", "Labels")
-    filtered = labels or traits or disabled
+    filtered = labels or trait or disabled
     empty = "No host matches." if filtered else "No hosts. Add some with `berth fleet apply`."
-    output.table(["Name", "State", "Servers", *headers, *last], rows, empty=empty, optional=last)
+    table = Table(["Name", "State", "Servers", *headers, *last], rows, empty, optional=last)
+    form.show("hosts", hosts, table)
 
 
 @app.command()
@@ -104,7 +96,7 @@ def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -
         output.table(["Provider", *USE_HEADERS, "Terms"], rows, optional=("Terms",))
     if servers:
         output.say()
-        server_table(servers)
+        server_table(servers).show()
 
 
 @app.command()
@@ -141,11 +133,6 @@ def delete(hosts: Hosts, url: Url = None, token: Token = None) -> None:
         for host in sorted(_all_found(client, hosts), key=lambda host: not host.servers):
             client.delete_host(host.id)
             output.say(f"Deleted {host.name}.")
-
-
-def _note_unknown(noun: str, asked: Set[str], known: Set[str]) -> None:
-    for name in sorted(asked - known):
-        output.note(f"No host has the {noun} {quoted(name)}.{did_you_mean(name, known)}")
 
 
 def _all_found(client: Client, references: list[str]) -> list[HostView]:

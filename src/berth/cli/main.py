@@ -49,6 +49,12 @@ class LazyCommands(TyperGroup):
         for name, (_, summary) in COMMANDS.items():
             self.add_command(TyperCommand(name, help=summary, short_help=summary))
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flag = args[0].partition("=")[0] if args and not ctx.resilient_parsing else None
+        if flag in ("--url", "--token", "--json"):
+            ctx.fail(f"Put {flag} after the command's name, not before it.")
+        return super().parse_args(ctx, args)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
             self.add_command(_load(args[0]), args[0])

@@ -4,16 +4,21 @@ Text is never read as markup, and its control characters are shown as escapes. F
 a `styled` value in place of a string.
 """
 
+import codecs
+import csv
+import io
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
+
+from berth.files.formulas import guarded
 
 # Controls, the marks that reorder a line, and surrogates, which cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -77,8 +82,31 @@ def print_json_line(value: object) -> None:
 
 def _write_json(encoded: bytes) -> None:
     text = _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode())
+    _write_bytes(f"{text}\n".encode())
+
+
+def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print numbers as numbers, times in UTC, and all else as text that cannot be a formula."""
+    stream = io.StringIO()
+    csv.writer(stream).writerows(map(_csv_cell, row) for row in (headings, *rows))
+    text = stream.getvalue()
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    _write_bytes((b"" if text.isascii() else codecs.BOM_UTF8) + text.encode())
+
+
+def _csv_cell(value: object) -> object:
+    if type(value) in (int, float):
+        return value
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    if isinstance(value, Text):
+        return guarded(value.plain)
+    return "" if value in _NOTHING else guarded(plain(value))
+
+
+def _write_bytes(data: bytes) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
 
 

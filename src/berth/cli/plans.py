@@ -10,6 +10,7 @@ import typer
 
 from berth.cli import output
 from berth.cli.flags import from_flags, usage, with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.main import INTERRUPTED, NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.cli.plan_output import searching, show_plan
@@ -151,17 +152,18 @@ def batch(
 
 
 @app.command("list")
-def list_(url: Url = None, token: Token = None, json: Json = False) -> None:
+@with_option_sets
+def list_plans(url: Url = None, token: Token = None, *, form: Form) -> None:
     """List recent plans."""
     with Client(url, token) as client:
-        plans = list(Plans(client).all())
-    if json:
-        output.print_json(plans)
-        return
-    rows = (
-        (p.id, p.kind, p.state, f"{p.done} of {p.steps}", p.created_at, p.message) for p in plans
+        plans = fetched(Plans(client).all())
+    table = Table(
+        ["Id", "Kind", "State", "Steps", "Done", "Created", "Note"],
+        [(p.id, p.kind, p.state, p.steps, p.done, p.created_at, p.message) for p in plans],
+        empty="No plans.",
+        optional=("Note",),
     )
-    output.table(("id", "kind", "state", "steps done", "made", "note"), rows, empty="No plans.")
+    form.show("plans", plans, table)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`berth server` and `berth explain`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 from berth.cli import demand, output
 from berth.cli.decisions import show_outcome
 from berth.cli.flags import usage, with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.cli.placement import explain_query
@@ -52,7 +54,7 @@ def place(
     if json:
         output.print_json({"servers": servers})
     else:
-        server_table(servers)
+        server_table(servers).show()
 
 
 @with_option_sets
@@ -89,6 +91,7 @@ def explain(
 
 
 @app.command("list")
+@with_option_sets
 def list_servers(
     host: Annotated[
         str | None, typer.Option("--host", metavar="HOST", help="Only those on this host.")
@@ -101,15 +104,13 @@ def list_servers(
     ] = False,
     url: Url = None,
     token: Token = None,
-    json: Json = False,
+    *,
+    form: Form,
 ) -> None:
     """List servers, oldest first."""
     with Client(url, token) as client:
-        servers = list(client.servers(host=host, group=group, flagged=flagged))
-    if json:
-        output.print_json({"servers": servers})
-    else:
-        server_table(servers)
+        servers = fetched(client.servers(host=host, group=group, flagged=flagged))
+    form.show("servers", servers, server_table(servers, in_full=form.csv))
 
 
 @app.command()
@@ -173,10 +174,10 @@ def delete(
             output.say(f"Deleted {name}.")
 
 
-def server_table(servers: Sequence[ServerView]) -> None:
-    shared = len({server.project for server in servers}) == 1
-    output.table(
-        ["Name", "Host", "Lost traits", "Flavor", "Group", "Partition", "Project", "Id"],
+def server_table(servers: Sequence[ServerView], *, in_full: bool = False) -> Table:
+    shared = not in_full and len({server.project for server in servers}) == 1
+    return Table(
+        ["Name", "Host", "Lost traits", "Flavor", "Group", "Partition", "Project", "Id", "Booked"],
         [
             (
                 s.name,
@@ -187,12 +188,17 @@ def server_table(servers: Sequence[ServerView]) -> None:
                 s.partition,
                 None if shared else s.project,
                 s.id,
+                _booked(s) if in_full else None,
             )
             for s in servers
         ],
         empty="No servers.",
-        optional=("Lost traits", "Flavor", "Group", "Partition", "Project"),
+        optional=("Lost traits", "Flavor", "Group", "Partition", "Project", "Booked"),
     )
+
+
+def _booked(server: ServerView) -> Counter[str]:
+    return sum(map(Counter, server.allocations.values()), Counter())
 
 
 @contextmanager

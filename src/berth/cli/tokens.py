@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from berth.cli import output
-from berth.cli.flags import from_flags
+from berth.cli.flags import from_flags, with_option_sets
+from berth.cli.lists import Form, Table, fetched
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.model.records import Role
@@ -15,18 +16,17 @@ app = typer.Typer()
 
 
 @app.command("list")
-def list_tokens(url: Url = None, token: Token = None, json: Json = False) -> None:
+@with_option_sets
+def list_tokens(url: Url = None, token: Token = None, *, form: Form) -> None:
     """List tokens, without their secrets."""
     with Client(url, token) as client:
-        tokens = list(client.tokens())
-    if json:
-        output.print_json({"tokens": tokens})
-        return
-    output.table(
+        tokens = fetched(client.tokens())
+    table = Table(
         ["Name", "Project", "Role", "Created", "Id"],
         [(found.name, found.project, found.role, found.created_at, found.id) for found in tokens],
         empty="No tokens.",
     )
+    form.show("tokens", tokens, table)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
@@ -154,8 +154,16 @@ class Client:
     def export(self) -> FleetSpec:
         return self.request("GET", "fleet", into=FleetSpec)
 
-    def hosts(self) -> Iterator[HostView]:
-        return every(self, "hosts", HostView)
+    def hosts(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        traits: Sequence[str] = (),
+        disabled: bool = False,
+    ) -> Iterator[HostView]:
+        """`labels` and `traits` are conditions as in a request. A child's trait counts too."""
+        pairs = [f"{key}={condition}" for key, condition in (labels or {}).items()]
+        return every(self, "hosts", HostView, label=pairs, trait=traits, disabled=disabled or None)
 
     def host(self, host: str) -> HostView:
         return self.request("GET", path_of("hosts", host), into=HostView)

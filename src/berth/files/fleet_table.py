@@ -1,7 +1,10 @@
 """A fleet as CSV: a row for each provider."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
+
+from msgspec.structs import asdict
 
 from berth.files import table as tables
 from berth.files.table import Row, Table
@@ -10,6 +13,7 @@ from berth.model.errors import FieldPath, did_you_mean, quoted
 from berth.model.limits import MAX_TREE_DEPTH
 from berth.model.records import BUILT_IN_SCOPES
 from berth.model.specs import InventorySpec
+from berth.model.views import HostView
 
 _RESERVED = ("name", "parent", "traits")
 
@@ -44,6 +48,8 @@ class FleetTable:
         provider: dict[str, Any] = {}
         for heading, cell in row.cells.items():
             match self._fields[heading]:
+                case ("resources", _, "used"):
+                    pass  # `host list --csv` writes it, and only bookings change it.
                 case ("resources", resource, part):
                     amount = tables.number(row, heading, whole=part != "allocation_ratio")
                     provider.setdefault("resources", {}).setdefault(resource, {})[part] = amount
@@ -100,9 +106,36 @@ def _field(table: Table, heading: str) -> FieldPath:
     start, dot, end = heading.partition(".")
     if resource := tables.resource_class(start):
         part, parts = tables.word(end) if dot else "total", InventorySpec.__struct_fields__
-        if part not in parts:
+        if part not in (*parts, "used"):
             advice = did_you_mean(part, parts) or f" After the dot comes one of {', '.join(parts)}."
             raise Misread(table.line, f"Unknown column {quoted(heading)}.{advice}")
         return ("resources", resource, part)
     tables.check_not_misspelt(table, heading, _RESERVED, "label")
     return ("labels", name if name in BUILT_IN_SCOPES else "_".join(heading.lower().split()))
+
+
+def as_table(hosts: Sequence[HostView]) -> tuple[list[str], list[list[object]]]:
+    """The headings and rows that read back as these hosts, with what is used of each class."""
+    usual = asdict(InventorySpec(1))
+    columns: set[tuple[str, str]] = set()
+    records = []
+    for host in hosts:
+        for provider in host.providers:
+            cells: dict[object, object] = {
+                "name": provider.name,
+                "parent": provider.parent,
+                "traits": " ".join(provider.traits),
+            }
+            for name, inventory in provider.resources.items():
+                for part in (*usual, "used"):
+                    value = cells[name, part] = getattr(inventory, part)
+                    if part == "total" or value != usual.get(part):
+                        columns.add((name, part))
+            if provider.parent is None:
+                cells |= {f"label:{key}": value for key, value in host.labels.items()}
+            records.append(cells)
+    amounts = sorted(columns, key=lambda column: (column[0], [*usual, "used"].index(column[1])))
+    labels = sorted({f"label:{key}" for host in hosts for key in host.labels})
+    headings = [name if part == "total" else f"{name}.{part}" for name, part in amounts]
+    keys = [*_RESERVED, *amounts, *labels]
+    return [*_RESERVED, *headings, *labels], [list(map(cells.get, keys)) for cells in records]

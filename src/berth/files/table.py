@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
+from berth.files.formulas import unguarded
 from berth.files.text import Misread
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.names import STANDARD_CLASSES
@@ -154,7 +155,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     line = 1
     try:
         for row in reader:
-            cells = [cell.strip().replace("\xa0", " ") for cell in row]
+            cells = [unguarded(cell.strip()).replace("\xa0", " ") for cell in row]
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1

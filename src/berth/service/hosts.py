@@ -1,15 +1,27 @@
 """Hosts, and the fleet as a whole."""
 
+from itertools import compress
+
+from msgspec import field
+
 from berth.fleet import fleet_file
 from berth.fleet.edits import hosts as edits
+from berth.fleet.host_search import hosts_meeting
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
-from berth.model.specs import FleetSpec
+from berth.model.names import DISABLED
+from berth.model.specs import Condition, Conditions, FleetSpec
 from berth.model.views import Applied, HostView
 from berth.service.access import Caller
 from berth.service.paging import Page, Paging, page_of
 from berth.service.service import Service
+
+
+class HostQuery(Paging, frozen=True):
+    label: Conditions | Condition = field(default_factory=list)
+    trait: Conditions | Condition = field(default_factory=list)
+    disabled: bool = False
 
 
 def apply_fleet(service: Service, caller: Caller, spec: FleetSpec) -> Applied:
@@ -25,12 +37,17 @@ def export_fleet(service: Service, caller: Caller) -> FleetSpec:
         return fleet_file.export_fleet(fleet, caller.project)
 
 
-def list_hosts(service: Service, caller: Caller, paging: Paging) -> Page[HostView]:
+def list_hosts(service: Service, caller: Caller, query: HostQuery) -> Page[HostView]:
     caller.require("service")
+    labels = [query.label] if isinstance(query.label, str) else query.label
+    traits = [query.trait] if isinstance(query.trait, str) else query.trait
     with service.store.read() as fleet:
-        providers = filter(None, fleet.columns.providers)
-        roots = (p for p in providers if p.number > paging.after and p.parent is None)
-        return page_of(roots, paging.limit, lambda host: host_view(fleet, host))
+        wanted = hosts_meeting(fleet, labels, traits)
+        providers = filter(None, compress(fleet.columns.providers, wanted.tolist()))
+        roots = (p for p in providers if p.number > query.after and p.parent is None)
+        if query.disabled:
+            roots = (root for root in roots if DISABLED in root.traits)
+        return page_of(roots, query.limit, lambda host: host_view(fleet, host))
 
 
 def show_host(service: Service, caller: Caller, reference: str) -> HostView:

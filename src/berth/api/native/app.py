@@ -106,7 +106,7 @@ def _inputs(route: Operation, request: falcon.Request) -> dict[str, Any]:
 def _enveloped(route: Operation, request: falcon.Request, result: object) -> object:
     if not isinstance(result, Page):
         return result
-    query = urlencode({**request.params, **(result.resume or {})})
+    query = urlencode({**request.params, **(result.resume or {})}, doseq=True)
     here = request.forwarded_uri.partition("?")[0]
     return {route.plural: result.items, "next": f"{here}?{query}" if result.resume else None}
 

@@ -8,7 +8,7 @@ from berth.model.limits import MAX_FLEET_BYTES
 from berth.model.specs import DisableSpec, FleetSpec
 from berth.model.views import Applied, HostView
 from berth.service import hosts
-from berth.service.paging import Page, Paging
+from berth.service.paging import Page
 
 routes = Routes()
 
@@ -29,8 +29,8 @@ def export_fleet(call: Call) -> FleetSpec:
 
 
 @routes.get("/hosts")
-def list_hosts(call: Call, query: Paging) -> Page[HostView]:
-    """List hosts and shared pools, oldest first."""
+def list_hosts(call: Call, query: hosts.HostQuery) -> Page[HostView]:
+    """List hosts and shared pools, oldest first. `label` (KEY=VALUE) and `trait` may repeat."""
     return hosts.list_hosts(call.service, call.caller, query)
 
 
