@@ -101,3 +101,28 @@ def test_install_leaves_another_driver_alone(command, tmp_path):
     assert status == 1
     assert "belongs to another driver" in log
     assert [path.name for path in tmp_path.iterdir()] == ["optimize"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "advice"),
+    [
+        (["absent/berth"], 1, "on OpenNebula's front-end"),
+        (["my berth"], 1, "The folder names the driver"),
+        (["berth", "--strategy", "pak"], 2, "Did you mean pack?"),
+        (["berth", "--opennebula-auth-file", "auth"], 2, "needs --opennebula-url"),
+        (["berth", "--opennebula-url=http://a.test", "--opennebula-auth-file=a"], 1, "credentials"),
+    ],
+)
+def test_install_refuses_a_driver_that_could_not_work(
+    command, tmp_path, monkeypatch, arguments, status, advice
+):
+    monkeypatch.chdir(tmp_path)
+    ended, _, log = command("install", *arguments)
+    assert (ended, list(tmp_path.iterdir())) == (status, [])
+    assert advice in log
+
+
+def test_optimize_says_when_the_cluster_is_not_in_its_input(command):
+    status, plan, log = command("optimize", 7, stdin=DOCUMENT)
+    assert (status, log) == (0, "WARN: Berth: The input has no host of cluster 7.\n")
+    assert "<ACTION>" not in plan

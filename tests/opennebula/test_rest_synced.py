@@ -288,6 +288,12 @@ def test_a_hold_that_gave_way_is_counted(connect):
     assert scheduler.status()["missed"] == 1
 
 
+def test_a_reply_names_one_vm_however_few_bytes_are_allowed(connect):
+    scheduler = connect(World(racks(3, 1), members("db", range(3))), {"opennebula_reply_bytes": 5})
+    scheduler.cycle()
+    assert [entry["ID"] for entry in json.loads(scheduler.replies[0])["VMS"]] == [0]
+
+
 def test_strict_vms_come_first_in_a_full_reply_and_the_rest_are_counted(connect):
     vms = [*map(Vm, range(10)), *members("db", range(10, 20))]
     settings = {"opennebula_reply_bytes": 210}

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import typer
 
-from berth.cli.options import Json, Token, Url
+from berth.cli.options import Json, Token, Url, check_strategy
 from berth.integrations.opennebula import dispatch, protocol, setup
 from berth.integrations.opennebula.cloud import Cloud, Offer
 from berth.integrations.opennebula.protocol import Note, Plan
@@ -103,11 +103,15 @@ def install(
     """Install the scheduler driver (7.x). Run this as oneadmin."""
     from berth.cli import output
 
-    shared = ["--strategy", _strategy(strategy).name]
+    check_strategy(strategy)
+    if auth_file and not rpc_url:
+        raise typer.BadParameter("It needs --opennebula-url.", param_hint="--opennebula-auth-file")
+    shared = ["--strategy", strategy]
     if rpc_url:
-        from berth.service.outbound import check_url
+        from berth.integrations.opennebula.rpc import Frontend
 
-        shared += ["--opennebula-url", str(check_url(rpc_url, "--opennebula-url"))]
+        Frontend(rpc_url, auth_file)  # Checks both now, since oned would only log what is wrong.
+        shared += ["--opennebula-url", rpc_url]
     if auth_file:
         shared += ["--opennebula-auth-file", str(auth_file.absolute())]
     actions = {"place": shared, "optimize": [*shared, "--time-limit", str(time_limit)]}
@@ -219,6 +223,7 @@ def _drive(
         _log(Note("ERROR", None, str(error)))
         raise typer.Exit(1) from None
     finally:
+        gc.freeze()  # Or the interpreter would search them all as it exits.
         gc.enable()
     _log(*plan.notes)
     print(protocol.write_plan(plan_id, plan.actions))

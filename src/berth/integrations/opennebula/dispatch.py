@@ -94,7 +94,7 @@ def reply_bytes(*, local: bool) -> int:
 
 
 def entries_in(size: int, digits: int) -> int:
-    return (size - _ENVELOPE) // (_ENTRY + digits)
+    return max(1, (size - _ENVELOPE) // (_ENTRY + digits))
 
 
 class Tally:

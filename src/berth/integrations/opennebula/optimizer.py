@@ -43,6 +43,8 @@ def optimize(
 ) -> Plan:
     settings = cloud.drs.get(cluster, {})
     goal = _goal(settings)
+    if all(host.cluster != cluster for host in cloud.hosts.values()):
+        return Plan([], [Note("WARN", None, f"The input has no host of cluster {cluster}.")])
     run = _Run(Snapshot(cloud), offers, cluster, strategy, goal.max_moves, seconds)
     before = run.figures()
     run.move_misplaced()

@@ -107,11 +107,17 @@ def _host(xml: Element, clusters: dict[int, dict[str, str]]) -> Host:
             integer(store, "ID"): integer(store, "FREE_MB", 0) for store in disks.findall("DS")
         },
         free_pci=tuple(_pci(device) for device in devices if integer(device, "VMID", -1) < 0),
-        free_threads=sum(
-            integer(core, "FREE", 0) for node in nodes for core in node.findall("CORE")
-        ),
+        free_threads=_free_threads(nodes),
         free_huge_pages=dict(huge_pages),
     )
+
+
+def _free_threads(nodes: list[Element]) -> int:
+    """Cores are most of a host's XML and few differ, so each distinct figure is read once."""
+    cores = [core for node in nodes for core in node.findall("CORE")]
+    figures = [core.findtext("FREE") for core in cores]
+    examples = dict(zip(figures, cores, strict=True))
+    return sum(integer(examples[free], "FREE", 0) * n for free, n in Counter(figures).items())
 
 
 def _vm(xml: Element, homes: dict[int, list[int]]) -> Vm:

@@ -1,6 +1,7 @@
 """What goes into OpenNebula's own files: the driver's executables, and lines of configuration."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,10 @@ _DIGITS_OF_LARGE_IDS = 12
 
 def install_driver(folder: Path, arguments: Mapping[str, Sequence[str]]) -> list[Path]:
     """Write one executable for each action. oned gives drivers a bare PATH, so name Python."""
+    if not re.fullmatch(r"\w[\w.-]*", folder.absolute().name):
+        raise Invalid("The folder names the driver. Use only letters, digits, `_`, `-` and `.`.")
+    if not folder.parent.is_dir():
+        raise Invalid(f"There is no folder {folder.parent}. Run this on OpenNebula's front-end.")
     paths = [folder / action for action in arguments]
     for path in paths:
         if path.exists() and _MARK.encode() not in path.read_bytes():
