@@ -168,12 +168,15 @@ def test_a_refused_token_is_renewed_once():
         ("--file x", 2, "Give the --name"),
         ("--driver vmware", 1, "either a --file or"),
         ("--driver libvert", 1, "Did you mean libvirt?"),
-        ("--ratio VCPU", 2, "write KEY=VALUE"),
-        ("--ratio VCPU=nan", 1, "--ratio"),
-        ("--reserve VCPU=-1", 1, "--reserve"),
-        ("--resource-class gold", 1, "start with CUSTOM_"),
-        ("--name ''", 1, "name"),
-        ("--disk-path /no/such/folder", 1, "/no/such/folder"),
+        ("--ratio VCPU", 2, "Write KEY=VALUE"),
+        ("--ratio VCPU=nan", 2, "--ratio"),
+        ("--reserve VCPU=-1", 2, "--reserve"),
+        ("--reserve MEMORY=1", 2, "Did you mean MEMORY_MB?"),
+        ("--cpu-mode host_model", 2, "Did you mean host-model?"),
+        ("--option a=b", 2, "another package's --driver"),
+        ("--resource-class gold", 2, "start with CUSTOM_"),
+        ("--name ''", 2, "name"),
+        ("--disk-path /no/such/folder", 2, "/no/such/folder"),
         ("--ca-file /no/such/file", 1, "cannot be read as certificates"),
         ("--token nobody:nothing", 1, "service or admin role"),
         ("--url {url}/nowhere", 1, "is not the address of Berth or of Placement"),
@@ -206,4 +209,5 @@ def test_cpu_baseline_of_files(berth):
     files = sample("intel-ivybridge.cpuinfo"), sample("intel-skylake.capabilities.xml")
     assert "IvyBridge-IBRS" in berth("cpu-baseline", *files)
     assert "not both" in berth("cpu-baseline", *files, "--host", "n1", status=2)
+    assert "for files" in berth("cpu-baseline", "--custom-traits", status=2)
     assert "no hosts to compare" in berth("cpu-baseline", status=1)

@@ -38,6 +38,7 @@ def test_operators(test, passing, failing):
     [
         ("trait:HW_CPU_X86_AXV", "required", "Did you mean HW_CPU_X86_AVX"),
         ("trait1:HW_CPU_X86_AXV", "required", "Did you mean HW_CPU_X86_AVX"),
+        ("trait:avx2", "required", "Did you mean HW_CPU_X86_AVX2?"),
         ("traits:HW_CPU_X86_AVX", "required", "Write trait:"),
         ("trait:HW_CPU_X86_AVX", "true", "required or forbidden"),
         ("resource:VCPU", "1", "Did you mean resources"),

@@ -184,6 +184,7 @@ def test_wrong_group_rules(cloud):
 
 
 def test_running_a_machine_is_not_on_offer(cloud):
+    assert "does not do this (DELETE)" in cloud.refused(405, "DELETE /v2.1/os-services/h0")
     server = cloud.boot()
     for call in (
         act(server, **{"os-stop": None}),

@@ -128,8 +128,10 @@ def create_app(
         if isinstance(error, falcon.HTTPRouteNotFound):
             error = unknown(request.path)
         if isinstance(error, falcon.HTTPError):
-            status, message = error.status_code, f"{error.description or error.title}."
             response.set_headers(error.headers or {})
+            status, message = error.status_code, f"{error.description or error.title}."
+            if allowed := response.get_header("Allow"):
+                message = f"Berth does not do this ({request.method}). This path takes {allowed}."
         else:
             error = fit_to_show(request, error)
             status, message = error.status, str(error)

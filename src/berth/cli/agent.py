@@ -6,15 +6,14 @@ import signal
 import socket
 import ssl
 import threading
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
 from berth.agent.api import Api
-from berth.agent.drivers import SAVED, load_drivers
+from berth.agent.drivers import BUILT_IN, SAVED, load_drivers
 from berth.agent.keystone import Keystone
 from berth.agent.reporter import Report
 from berth.agent.running import Agent, log
@@ -28,15 +27,14 @@ from berth.agent.settings import (
 )
 from berth.cli import output
 from berth.cli.demand import pairs
+from berth.cli.flags import usage
 from berth.cli.options import Json, Token, Url
 from berth.client.address import find_server
 from berth.model.agents import MAX_HEARTBEAT_SECONDS, Heartbeat
-from berth.model.errors import Invalid, at
+from berth.model.errors import Invalid
 from berth.model.names import check_class
-from berth.model.specs import InventorySpec, ProviderSpec
+from berth.model.specs import InventorySpec, Name
 from berth.model.validation import convert
-
-T = TypeVar("T")
 
 
 def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
@@ -92,7 +90,8 @@ def agent(
     ] = None,
     ratio: Annotated[list[str] | None, _option("--ratio", "CLASS=X", "Overcommit.")] = None,
     disk_path: Annotated[
-        Path | None, _option("--disk-path", "DIR", "Its file system's size is DISK_GB.")
+        Path | None,
+        _option("--disk-path", "DIR", "Its file system's size is DISK_GB.", exists=True),
     ] = None,
     beside_nova: Annotated[
         bool | None,
@@ -148,26 +147,33 @@ def agent(
         raise typer.BadParameter("--retire has no dry run.")
     if json and not (once or dry_run):
         raise typer.BadParameter("--json needs --once or --dry-run.")
+    if option and BUILT_IN.keys() >= set(drivers):
+        raise typer.BadParameter("--option is for another package's --driver, and none is named.")
     if resource_class:
-        check_class(resource_class, (), allow_new=True)
+        with usage("--resource-class"):
+            check_class(resource_class, (), allow_new=True)
+    with usage("--cpu-mode"):
+        guest_mode = cpu_mode(mode)
     if name is None:
         # Nova names the provider as libvirt names the host: in full.
         name = socket.getfqdn() if nova_conf or beside_nova else socket.gethostname()
+    with usage("--name"):
+        convert(name, Name)
     nova = read_nova_conf(nova_conf or ())
     settings = AgentSettings(
-        name=convert({"name": name}, ProviderSpec).name,
+        name=name,
         drivers=drivers,
-        options=_pairs("--option", option, str),
+        options=pairs("--option", option),
         custom_traits=custom_traits,
         numa=numa,
         resource_class=resource_class,
-        reserved=_pairs("--reserve", reserve, lambda text: _inventory(reserved=text).reserved),
-        ratios=_pairs("--ratio", ratio, lambda t: _inventory(allocation_ratio=t).allocation_ratio),
+        reserved=_by_class("--reserve", reserve, "reserved"),
+        ratios=_by_class("--ratio", ratio, "allocation_ratio"),
         disk_path=disk_path,
         beside_nova=True if nova_conf and beside_nova is None else beside_nova,
         connect=connect,
         virt_type=virt_type,
-        cpu_mode=cpu_mode(mode),
+        cpu_mode=guest_mode,
         cpu_models=listed(cpu_model or ()),
         extra_flags=listed(extra_flags or ()),
         root=root or Path("/"),
@@ -200,13 +206,14 @@ def _drivers(named: tuple[str, ...], *, libvirt: bool, saved: bool, linux: bool)
     return drivers
 
 
-def _pairs(option: str, texts: list[str] | None, read: Callable[[str], T]) -> dict[str, T]:
-    with at(option):
-        return {key: read(value) for key, value in pairs(option, texts).items()}
-
-
-def _inventory(**fields: str) -> InventorySpec:
-    return convert({"total": 1, **fields}, InventorySpec, strict=False)
+def _by_class(flag: str, texts: list[str] | None, field: str) -> dict[str, Any]:
+    """Read CLASS=VALUE, where the value is for this field of an inventory."""
+    kind, values = get_type_hints(InventorySpec, include_extras=True)[field], {}
+    with usage(flag):
+        for name, text in pairs(flag, texts).items():
+            check_class(name, (), allow_new=True)
+            values[name] = convert(text, kind, strict=False)
+    return values
 
 
 def _connect(

@@ -64,6 +64,8 @@ def cpu_baseline(
     """
     if files and (host or label):
         raise typer.BadParameter("Give files, or pick hosts in Berth, but not both.")
+    if custom and not files:
+        raise typer.BadParameter("--custom-traits is for files. Hosts have what agents reported.")
     if files:
         found = baseline([_member(file, custom) for file in dict.fromkeys(files)])
     else:

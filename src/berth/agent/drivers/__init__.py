@@ -9,7 +9,7 @@ from berth.model.errors import BerthError, Invalid, Unavailable, did_you_mean, q
 
 GROUP = "berth.drivers"
 SAVED = ("file", "hyperv", "ironic", "vmware", "xenapi")
-_BUILT_IN = {
+BUILT_IN = {
     "libvirt": "berth.agent.drivers.libvirt:LibvirtDriver",
     "linux": "berth.agent.drivers.linux:LinuxDriver",
 } | dict.fromkeys(SAVED, "berth.agent.drivers.saved:SavedDriver")
@@ -17,7 +17,7 @@ _BUILT_IN = {
 
 def load_drivers(settings: AgentSettings) -> list[Driver]:
     known = {point.name: point for point in entry_points(group=GROUP)}
-    known |= {name: EntryPoint(name, target, GROUP) for name, target in _BUILT_IN.items()}
+    known |= {name: EntryPoint(name, target, GROUP) for name, target in BUILT_IN.items()}
     drivers = []
     for name in settings.drivers:
         if name not in known:
@@ -25,7 +25,7 @@ def load_drivers(settings: AgentSettings) -> list[Driver]:
             raise Invalid(f"Unknown driver {quoted(name)}.{advice}")
         try:
             # Others get only their own options, so that the settings are free to change.
-            given = settings if name in _BUILT_IN else dict(settings.options)
+            given = settings if name in BUILT_IN else dict(settings.options)
             drivers.append(known[name].load()(given))
         except BerthError:
             raise
