@@ -139,7 +139,7 @@ def read_settings_file(config: Path | None = None) -> tuple[Path, dict[str, Any]
         return path, {}
     try:
         found = tomllib.loads(decode_text(*read_file(path, MAX_BODY_BYTES)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise Invalid(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
     values = {key.lower().replace("-", "_"): value for key, value in found.items()}
     known = (*Settings.__struct_fields__, *CLIENT_KEYS)

@@ -13,44 +13,11 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from berth.api.native.app import ROUTES as NATIVE
 from tests.operations.world import ROUTES
+from tests.support.damage import TEXTS, mutated
 from tests.support.server import InProcess
 
-TEXTS = ["", " ", "0", "-1", "1e999", "9" * 30, "9" * 5000, "²", "a" * 300, "\0", "\ud800", "é\n/%"]
-TEXTS += [
-    "!",
-    "in:",
-    ",",
-    ":",
-    "VCPU:0",
-    "None",
-    "host",
-    "<or>",
-    "= nan",
-    "/",
-    "/metadata",
-    "(a*)*[",
-]
-VALUES = [*TEXTS, None, True, 0, -1, 2**31, 2**64, 10**400, 0.5, 1e308, float("nan"), float("inf")]
-VALUES += [[], {}, [None], [[]], {"": None}, {"a": {}}]
 VERSIONS = ["latest", "1.0", "1.12", "1.28", "2.1", "2.53", "2.100", "9.9", "1." + "9" * 5000, ""]
 EFFORTS = ["quick", pytest.param("long", marks=pytest.mark.release)]
-
-
-def mutated(rng, value, known):
-    """The same JSON with one part replaced, dropped or renamed."""
-    if not value or not isinstance(value, dict | list) or rng.random() < 0.08:
-        return rng.choice(VALUES if rng.random() < 0.8 else known)
-    value = value.copy()
-    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    chance = rng.random()
-    if chance < 0.1:
-        del value[key]
-    elif chance < 0.2 and isinstance(value, dict):
-        renamed = rng.choice([rng.choice(TEXTS + known), key + rng.choice(TEXTS)])
-        value[renamed] = value.pop(key)
-    else:
-        value[key] = mutated(rng, value[key], known)
-    return value
 
 
 def escaped(value):

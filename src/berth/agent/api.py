@@ -103,7 +103,7 @@ class Api:
         self._check(reply)
         try:
             return msgspec.json.decode(reply.content, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise self.not_placement() from None
 
     def _check(self, reply: httpx.Response) -> None:
@@ -123,7 +123,7 @@ class Api:
 def _error(reply: httpx.Response, *, native: bool) -> dict[str, Any]:
     try:
         error = reply.json()["error"] if native else reply.json()["errors"][0]
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return {}
     # Keystone's refusals look like Berth's, but their code is the status.
     return error if isinstance(error, dict) and not isinstance(error.get("code"), int) else {}

@@ -126,7 +126,7 @@ def _peers(berth: Address, placement_url: str, token: str | None) -> Iterator[tu
 
 
 def _require_empty(target: Peer, source: Peer) -> None:
-    if count := len(target.get("/resource_providers")["resource_providers"]):
+    if count := target.count_providers():
         raise Conflict(
             f"{target.name} already has {count:,} provider(s). Add --replace to make its providers"
             f" and allocations the same as {source.name}'s, deleting any others."

@@ -107,7 +107,8 @@ class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
         if self.test is not None:
             return "!" * self.negated + f"test:{self.test}"
         text = ",".join(sorted(self.values))
-        listed = len(self.values) > 1 or text.startswith(("!", "in:", "test:"))
+        listed = len(self.values) > 1 or text.startswith(("in:", "test:"))
+        listed |= text.startswith("!") and not self.negated
         return "!" * self.negated + "in:" * listed + text
 
 

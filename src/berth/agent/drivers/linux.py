@@ -66,7 +66,7 @@ def read_linux(root: Path = Path("/")) -> Machine:
 
 
 def _memory_mb(folder: Path) -> int:
-    found = re.search(r"MemTotal:\s+(\d+) kB", _read(folder / "meminfo"))
+    found = re.search(r"MemTotal:\s+(\d{1,15}) kB", _read(folder / "meminfo"))
     if found is None:
         raise Invalid(f"{folder / 'meminfo'} is missing, or has no MemTotal.")
     return int(found[1]) >> 10
@@ -74,6 +74,6 @@ def _memory_mb(folder: Path) -> int:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text().strip()
+        return path.read_text(errors="replace").strip()
     except FileNotFoundError:
         return ""

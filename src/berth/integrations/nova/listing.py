@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from berth.integrations.remote import MISSHAPEN, open_api
 from berth.model.errors import Forbidden, Invalid, Unavailable
 from berth.model.nova import NovaListing
 from berth.model.validation import convert
@@ -14,7 +15,6 @@ from berth.model.validation import convert
 _VERSION = "2.64"  # Rocky: the first with a group's rules.
 _PAGE = 1000
 _MIGRATION_OVER = {"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"}
-_TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 def read_listing(url: str, token: str, *, dry_run: bool) -> NovaListing:
@@ -42,15 +42,13 @@ def unknown_consumers(url: str, token: str, ids: Collection[str]) -> list[str]:
 
 @contextmanager
 def _reading(url: str, token: str) -> Iterator[httpx.Client]:
-    headers = {"X-Auth-Token": token, "OpenStack-API-Version": f"compute {_VERSION}"}
     try:
-        with httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT) as nova:
+        with open_api("Nova", url, token) as nova:
+            nova.headers["OpenStack-API-Version"] = f"compute {_VERSION}"
             yield nova
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
-        raise Invalid(f"Nova's address or token is malformed: {error}") from None
     except httpx.HTTPError as error:
         raise Unavailable(f"Nova at {url} did not answer: {error}") from None
-    except (ValueError, LookupError, TypeError):
+    except MISSHAPEN:
         raise _not_nova(url, "its reply has another form") from None
 
 
@@ -78,7 +76,9 @@ def _paged(nova: httpx.Client, path: str, key: str, by: str = "id", **params: An
         yield from page[key]
         if not (page[key] and page.get(f"{key}_links")):
             return
-        params["marker"] = page[key][-1][by]
+        if params.get("marker") == (last := page[key][-1][by]):
+            raise _not_nova(str(nova.base_url), "it sends the same page again")
+        params["marker"] = last
 
 
 def _groups(nova: httpx.Client) -> list[Any]:

@@ -1,13 +1,14 @@
 """An administrator's connection to a Placement API: OpenStack's, or Berth's own."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import httpx
 
-from berth import home
+from berth.integrations.remote import MISSHAPEN, open_api
 from berth.model.errors import BerthError, Conflict, Forbidden, Invalid, Unavailable
 
 T = TypeVar("T")
@@ -19,7 +20,6 @@ _OLDEST, _NEWEST = 28, 39
 _PASSING = {408, 429, 500, 502, 503, 504}
 _PAUSES = (0.2, 0.5, 1, 2, 4, 8)  # Seconds before each retry.
 _CONNECTIONS = 4
-_TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 class Peer:
@@ -27,15 +27,7 @@ class Peer:
         self.name = name
         self._url = url
         self._progress = progress
-        headers = {"accept": "application/json"} | ({"x-auth-token": token} if token else {})
-        try:
-            # A transport of its own keeps a local token from any proxy in the environment.
-            direct = httpx.HTTPTransport() if home.is_loopback(httpx.URL(url).host) else None
-            self._http = httpx.Client(
-                base_url=url, headers=headers, timeout=_TIMEOUT, transport=direct
-            )
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise Invalid(f"The address or the token of {name} is malformed: {error}") from None
+        self._http = open_api(name, url, token)
         self.version = 0
 
     def __enter__(self) -> Self:
@@ -44,7 +36,7 @@ class Peer:
         try:
             (offer,) = reply.json()["versions"]
             newest = int(offer["max_version"].removeprefix("1."))
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except MISSHAPEN:
             raise Invalid(
                 f"{self._url} is not the root of a Placement API (it answered {reply.status_code})."
                 " `openstack endpoint list --service placement` shows the address."
@@ -61,6 +53,19 @@ class Peer:
         """Return None for what does not exist, or no longer does."""
         reply, _ = self._send("GET", path, None, self.version)
         return None if reply.status_code == 404 else self._body(reply)
+
+    def count_providers(self) -> int:
+        with self.expecting_placement():
+            return len(self.get("/resource_providers")["resource_providers"])
+
+    @contextmanager
+    def expecting_placement(self) -> Iterator[None]:
+        """Code inside may take replies to have Placement's form."""
+        try:
+            yield
+        except MISSHAPEN as error:
+            message = f"{self.name} gave a reply that is not Placement's: {error!r:.200}"
+            raise BerthError(message) from None
 
     def write(self, method: str, path: str, body: Any = None, version: int = _NEWEST) -> Any:
         """Return None if a retry finds that the first try, whose reply was lost, got through."""
@@ -109,7 +114,7 @@ class Peer:
             raise kind(f"{self.name} refused {call} with {reply.status_code}: {_detail(reply)}")
         try:
             return reply.json() if reply.content else {}
-        except ValueError:
+        except MISSHAPEN:
             raise BerthError(
                 f"{self.name} answered {call} with something other than JSON."
             ) from None
@@ -118,6 +123,6 @@ class Peer:
 def _detail(reply: httpx.Response) -> str:
     try:
         text = str(reply.json()["errors"][0]["detail"])
-    except (ValueError, LookupError, TypeError):
+    except MISSHAPEN:
         text = reply.text
     return " ".join(text.split())[:400]

@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from berth.integrations.placement.peer import Peer
-from berth.model.errors import BerthError
 from berth.model.ledger import ConsumerEntry, Ledger, ProviderEntry
 from berth.model.names import is_custom
 
@@ -15,10 +14,8 @@ def read_ledger(peer: Peer, earlier: Ledger | None = None) -> Ledger:
 
     Given an `earlier` reading, whatever a generation shows to be unchanged is taken from it.
     """
-    try:
+    with peer.expecting_placement():
         return _read(peer, earlier or Ledger())
-    except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
-        raise BerthError(f"{peer.name} gave a reply that is not Placement's: {error!r}") from None
 
 
 def _read(peer: Peer, earlier: Ledger) -> Ledger:

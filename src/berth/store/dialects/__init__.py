@@ -19,6 +19,16 @@ _BY_SCHEME: dict[str, type[Dialect]] = {
 
 
 def dialect_for(path_or_url: str, *, patient: bool) -> Dialect:
+    if not path_or_url.isprintable():
+        raise Invalid("The database's path or URL holds a character that cannot be printed.")
+    try:
+        return _dialect_for(path_or_url, patient)
+    except (OSError, RuntimeError) as error:  # An overlong name, or an unknown ~user.
+        cause = getattr(error, "strerror", None) or error
+        raise Invalid(f"The database's path cannot be used: {cause}") from None
+
+
+def _dialect_for(path_or_url: str, patient: bool) -> Dialect:
     if "://" not in path_or_url:
         return SQLite(URL.create("sqlite", database=path_or_url), patient=patient)
     try:
