@@ -4,7 +4,10 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false  # It would be loaded from the network.
-markdown_extensions: [{toc: {permalink: true}}]
+markdown_extensions:
+  - toc: {permalink: true}
+  - pymdownx.highlight: {use_pygments: false}
+  - pymdownx.superfences  # Code blocks inside numbered steps.
 validation:
   omitted_files: warn
   absolute_links: warn

@@ -19,4 +19,6 @@ class Scheduler(BaseHTTPRequestHandler):
 
 
 port = int(sys.argv[1]) if sys.argv[1:] else 8080
-ThreadingHTTPServer(("127.0.0.1", port), Scheduler).serve_forever()
+server = ThreadingHTTPServer(("127.0.0.1", port), Scheduler)
+print(f"Listening on http://127.0.0.1:{port}", file=sys.stderr)
+server.serve_forever()

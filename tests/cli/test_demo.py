@@ -6,6 +6,7 @@ import sys
 import httpx
 import pytest
 
+from tests.manual.pages import blocks, is_shown
 from tests.support.outside import BIN, ROOT
 
 
@@ -72,10 +73,6 @@ def test_the_demo_places_three_replicas_in_three_racks_and_explains_a_refusal(de
 
 
 def test_the_readme_shows_what_the_demo_really_prints(demo):
-    def lines(text):
-        return re.sub(r"[0-9a-f-]{36}", "ID", text).splitlines()
-
-    shown = (ROOT / "README.md").read_text().split("$ scripts/demo\n")[1].split("```")[0]
-    printed = iter(lines(demo))
-    assert len(lines(shown)) > 5
-    assert [line for line in lines(shown) if line != "..." and line not in printed] == []
+    command, *shown = blocks("README.md", "console")[0].text.splitlines()
+    assert command == "$ scripts/demo"
+    assert is_shown(shown, demo)

@@ -1,34 +1,118 @@
-"""The examples in the manual run as they are written."""
+"""Each page's commands run in order, as they are written, and print what the page shows."""
 
-import re
-import shlex
-from pathlib import Path
+import json
+import shutil
 
-from tests.support.commands import Commands, use_environment
-from tests.support.outside import ROOT
-from tests.support.server import Server
+import pytest
+
+from berth import Scheduler
+from tests.manual.pages import OUTSIDE_THE_SITE, SHELL, SITE, blocks, is_shown
+from tests.manual.terminal import Terminal
+from tests.support.commands import Commands
+from tests.support.outside import ROOT, shared
+
+# Their commands are the tests and the benchmarks themselves.
+FOR_DEVELOPERS = {"CONTRIBUTING.md", "performance.md"}
+PAGES = [
+    page
+    for page in (*OUTSIDE_THE_SITE, *SITE)
+    if page.name not in FOR_DEVELOPERS and any(b.runs for b in blocks(page, *SHELL, "python"))
+]
+
+SERVE = ["berth serve", "berth fleet apply fleet.yaml"]
+CLOUD = ["berth clouds-yaml > clouds.yaml", "export OS_CLOUD=berth"]
+TOKEN = [
+    "export BERTH_URL=http://127.0.0.1:8778",
+    "export BERTH_TOKEN=$(berth token create reader --project admin --role admin)",
+]
+# What each page takes its reader to have done.
+DONE_BEFORE = {
+    "agent.md": ["berth serve"],
+    "capacity.md": [*SERVE, "berth server place db --count 2 --flavor db.large --group db"],
+    "cpu-traits.md": SERVE,
+    "databases.md": SERVE,
+    "failure-domains.md": SERVE + CLOUD,
+    "mogan.md": SERVE + TOKEN,
+    "openstack.md": SERVE,
+    "own-tooling.md": [*SERVE, *TOKEN, "echo 0 > last-event"],
+    "placement.md": SERVE,
+    "plans.md": [
+        *SERVE,
+        "berth host disable n2 n3 n4 n5",
+        "berth group create web --rule affinity:host",
+        "berth server place db-1 --flavor db.large --group db",
+        "berth server place web --count 2 --resource VCPU=2 --group web",
+        "berth server place license --resource VCPU=2 --metadata pinned=true",
+        "berth host enable n2 n3 n4 n5",
+    ],
+    "strategies.md": SERVE,
+}
+CPU_SAMPLES = {
+    "zen3.cpuinfo": "amd-zen3.cpuinfo",
+    "ivybridge.cpuinfo": "intel-ivybridge.cpuinfo",
+    "skylake.xml": "intel-skylake.capabilities.xml",
+}
+AVX = ["HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"]
+ROOMY = {"VCPU": 32, "MEMORY_MB": 65_536, "DISK_GB": 500}
 
 
-def examples(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+def fleet_for(page):
+    match page.name:
+        case "mogan.md" | "failure-domains.md":
+            return blocks(page, "yaml")[0].text
+        case "openstack.md" | "cpu-traits.md":
+            return json.dumps({"hosts": [{"name": "n1", "resources": ROOMY, "traits": AVX}]})
+        case "placement.md":
+            kinds = [ROOMY] * 212 + [{"VCPU": 4}] * 428 + [{"VCPU": 2}] * 360
+            hosts = [{"name": f"n{n}", "resources": kind} for n, kind in enumerate(kinds)]
+            return json.dumps({"hosts": hosts})
+    return blocks("docs/index.md", "yaml")[0].text
 
 
-def test_files_commands_and_python(tmp_path, monkeypatch, capsys):
+def prepare(page, terminal):
+    folder = terminal.folder
+    (folder / "fleet.yaml").write_text(fleet_for(page))
+    (folder / "requests.jsonl").write_text('{"name": "db", "count": 9, "flavor": "db.large"}\n')
+    (folder / "migrate").symlink_to(shutil.which("true"))
+    (folder / "examples").symlink_to(ROOT / "examples")
+    if page.name == "cpu-traits.md":
+        for name, sample in CPU_SAMPLES.items():
+            (folder / name).symlink_to(shared(f"data/cpu/samples/{sample}"))
+    for line in DONE_BEFORE.get(page.name, []):
+        terminal.type(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_as_written(page, tmp_path):
+    with Terminal(tmp_path) as terminal:
+        prepare(page, terminal)
+        for block in filter(lambda block: block.runs, blocks(page, *SHELL, "python")):
+            if block.language == "python":
+                terminal.python(block.text)
+                continue
+            for line, shown in block.commands():
+                printed = terminal.type(line)
+                assert not shown or is_shown(shown, printed), f"$ {line}\n{printed}"
+
+
+def test_the_sample_files_work_together(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name in ("fleet.yaml", "fleet.csv", "requests.json"):
-        Path(name).write_text(examples("files.md", name.partition(".")[2])[0])
-    berth = Commands(capsys)
-    summary = berth.json("simulate fleet.yaml requests.json")
+        (tmp_path / name).write_text(blocks("docs/files.md", name.partition(".")[2])[0].text)
+    summary = Commands(capsys).json("simulate fleet.yaml requests.json")
     assert (summary["placed"], summary["refused"], summary["deleted"]) == (3, 0, 1)
-    with Server(tmp_path) as server:
-        use_environment(monkeypatch, server.env)
-        berth("fleet apply fleet.yaml")
-        assert berth.json("fleet apply fleet.csv")["hosts"]["updated"] == 1
-        for line in examples("own-tooling.md", "sh")[0].splitlines():
-            berth("", *shlex.split(line)[1:])
-        for code in examples("own-tooling.md", "python"):
-            exec(code, {})
-    booked, explained = capsys.readouterr().out.splitlines()
-    assert booked.startswith("db n1 ")
-    assert explained.startswith("n1 2 hosts: ")
+    assert Scheduler("fleet.yaml").apply("fleet.csv").hosts.updated == 1
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "same"),
+    [
+        (["a", "...", "d"], "a\nb\nc\nd\n", True),
+        (["Done (1.45 s)."], "Done (0.02 s).", True),
+        (["a", "d"], "a\nb\nd", False),
+        (["a", "..."], "b\na", False),
+        (["3 moves."], "2 moves.", False),
+    ],
+)
+def test_only_dots_ids_and_timings_excuse_a_difference(shown, printed, same):
+    assert is_shown(shown, printed) == same

@@ -2,41 +2,39 @@ import re
 import runpy
 import shlex
 import subprocess
+from itertools import dropwhile, takewhile
 
 import pytest
 import typer
 
 from berth.cli.main import app
+from tests.manual.pages import OUTSIDE_THE_SITE, SHELL, SITE, blocks
 from tests.support.outside import BIN, ROOT
-from tests.support.server import Server
-
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [text for language, text in found if language in languages]
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Each page as HTML. A warning, such as for a dead link or anchor, fails the build."""
+    site = tmp_path_factory.mktemp("site")
+    build = [BIN / "mkdocs", "build", "--strict", "--no-directory-urls", "--site-dir", site]
+    done = subprocess.run(build, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    paths = {page: site / page.relative_to(ROOT / "docs").with_suffix(".html") for page in SITE}
+    return {page: path.read_text() for page, path in paths.items()}
 
 
-def commands(page):
-    """The shell's lines, without the output shown between them."""
-    for block in blocks(page, "sh", "console"):
-        lines = [line.strip() for line in block.replace("\\\n", " ").splitlines()]
-        prompted = [line[2:] for line in lines if line.startswith("$ ")]
-        yield from prompted or lines
+def test_the_site_builds_with_every_code_block_as_a_block(built):
+    drawn = {page.name: html.count("<pre") for page, html in built.items()}
+    assert drawn == {page.name: len(blocks(page)) for page in SITE}
 
 
-def test_the_site_builds_with_no_warning_and_no_dead_link(tmp_path):
-    build = [BIN / "mkdocs", "build", "--strict", "--site-dir", tmp_path]
-    built = subprocess.run(build, cwd=ROOT, capture_output=True, text=True)
-    assert built.returncode == 0, built.stderr
-
-
-@pytest.mark.parametrize("page", PAGES[:2], ids=lambda page: page.name)
-def test_links_from_outside_the_site_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
-    assert targets
-    assert [target for target in targets if not (ROOT / target).exists()] == []
+@pytest.mark.parametrize("page", OUTSIDE_THE_SITE, ids=lambda page: page.name)
+def test_links_from_outside_the_site_lead_somewhere(page, built):
+    links = re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text())
+    assert links
+    for target, anchor in links:
+        assert (ROOT / target).exists()
+        assert not anchor or f'id="{anchor}"' in built[ROOT / target], f"{target}#{anchor}"
 
 
 def test_the_references_are_current():
@@ -44,25 +42,27 @@ def test_the_references_are_current():
         assert path.read_text() == text, "Run .venv/bin/python scripts/reference."
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_shown_has_only_options_that_exist(page):
-    for line in filter(lambda line: line.startswith("berth "), commands(page)):
-        words = shlex.split(re.split(r" [|>&<]", line)[0], comments=True)[1:]
+def commands_shown(page):
+    """Those in blocks, which may be marked as not run, and those in the text."""
+    lines = [line for block in blocks(page, *SHELL) for line, _ in block.commands()]
+    lines += re.findall(r"(?<!`)`(berth [^`]+)`", page.read_text())
+    lines += re.findall(r"[(;] ?(berth [^)]+)\)", "\n".join(lines))
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        words = list(dropwhile(lambda word: "=" in word, words))
+        if words[:1] == ["berth"]:
+            yield list(takewhile(lambda word: word not in ("|", ">", "<", "&"), words[1:]))
+
+
+@pytest.mark.parametrize("page", [*OUTSIDE_THE_SITE, *SITE], ids=lambda page: page.name)
+def test_every_command_shown_exists_with_its_options(page):
+    for words in commands_shown(page):
         command = typer.main.get_command(app)
-        while hasattr(command, "commands") and not words[0].startswith("-"):
+        while hasattr(command, "commands") and words and not words[0].startswith("-"):
             _, command, words = command.resolve_command(typer.Context(command), words)
-        command.make_parser(typer.Context(command)).parse_args(words)
-
-
-def test_the_quick_start_runs_as_written(tmp_path):
-    page = ROOT / "docs/index.md"
-    (tmp_path / "fleet.yaml").write_text(blocks(page, "yaml")[0])
-    lines = [line for line in commands(page) if line.startswith("berth ")]
-    assert lines[0] == "berth serve"
-    with Server(tmp_path, auth="token") as server:
-        done = [
-            server.run(*shlex.split(line, comments=True)[1:], cwd=tmp_path) for line in lines[1:]
-        ]
-    expected = [3 if "exit status 3" in line else 0 for line in lines[1:]]
-    assert [result.returncode for result in done] == expected
-    assert "1 lacks HW_CPU_X86_AVX2" in done[expected.index(3)].stdout
+        known = {
+            name
+            for param in command.get_params(typer.Context(command))
+            for name in param.opts + param.secondary_opts
+        }
+        assert {word for word in words if word.startswith("--")} <= known, command.name
