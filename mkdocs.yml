@@ -14,31 +14,33 @@ validation:
   unrecognized_links: warn
   anchors: warn
 nav:
-  - index.md
-  - concepts.md
-  - Guides:
+  - Start:
+      - index.md
+      - concepts.md
+      - dashboard.md
+  - Your own tooling:
       - own-tooling.md
-      - openstack.md
+      - files.md
+      - external-schedulers.md
+  - OpenStack and OpenNebula:
       - placement.md
       - nova-plugin.md
+      - openstack.md
       - mogan.md
       - opennebula.md
-      - external-schedulers.md
-  - Topics:
+  - Scheduling:
       - failure-domains.md
       - cpu-traits.md
-      - agent.md
       - strategies.md
       - plans.md
       - capacity.md
-      - dashboard.md
   - Running Berth:
       - operations.md
       - databases.md
+      - agent.md
       - performance.md
-      - architecture.md
   - Reference:
-      - files.md
       - reference/commands.md
       - reference/settings.md
       - reference/api.md
+      - architecture.md

@@ -30,10 +30,10 @@ DONE_BEFORE = {
     "agent.md": ["berth serve"],
     "capacity.md": [*SERVE, "berth server place db --count 2 --flavor db.large --group db"],
     "cpu-traits.md": SERVE,
-    "databases.md": SERVE,
     "failure-domains.md": SERVE + CLOUD,
     "mogan.md": SERVE + TOKEN,
     "openstack.md": SERVE,
+    "operations.md": SERVE,
     "own-tooling.md": [*SERVE, *TOKEN, "echo 0 > last-event"],
     "placement.md": SERVE,
     "plans.md": [
