@@ -253,7 +253,7 @@ def test_a_full_queue_sheds_writes_and_keeps_those_it_took(tmp_path, store_at, m
             store.write(count)
     finally:
         release.set()
-    assert [future.result(WAIT) for future in taken] == [1, 2, 3, 4, 5]
+    assert [job.wait() for job in taken] == [1, 2, 3, 4, 5]
     assert store.write(count) == 6
 
 

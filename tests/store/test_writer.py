@@ -1,10 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
+from berth.model.demand import Demand
 from berth.model.errors import Invalid, Unavailable
-from berth.model.records import Secret
+from berth.model.records import Flavor, Secret, Token
 from berth.store import commit
 from tests.store.stores import WAIT, names, put
 
@@ -70,7 +72,8 @@ def test_waiting_writes_share_a_commit_and_fail_alone(open_store, monkeypatch):
     assert stall.reached.wait(WAIT)
     waiting = [submit(work) for work in (put("a"), half_done, put("bad", "\ud800"), put("b"))]
     stall.release.set()
-    errors = [type(future.exception(WAIT)) for future in (first, *waiting)]
+    waiting[-1].wait()
+    errors = [type(job.error) for job in (first, *waiting)]
     assert errors == [type(None), type(None), KeyError, Invalid, type(None)]
     assert stall.commits == 2
     assert names(store) == names(open_store()) == ["a", "b", "first"]
@@ -91,3 +94,34 @@ def test_a_change_too_large_for_the_log_still_reaches_replicas(open_store):
     assert names(follower) == []
     store.write(put("large", "x" * (5 << 20)))
     assert names(follower) == ["large"]
+
+
+@pytest.mark.parametrize("fail", [False, True])
+@pytest.mark.parametrize("only", [None, Secret, Token])
+def test_a_look_at_one_kind_sees_nothing_uncommitted_of_it(open_store, monkeypatch, only, fail):
+    store = open_store()
+    stall = Stall(monkeypatch, fail)
+    job = store._writer.submit(put("new"))
+    assert stall.reached.wait(WAIT)
+    with store.read(only) as fleet:
+        assert only is Token or not fleet.all(Secret)
+    stall.release.set()
+    with pytest.raises(Unavailable) if fail else nullcontext():
+        job.wait()
+    assert names(store) == names(open_store()) == ([] if fail else ["new"])
+
+
+def test_a_failed_commit_that_nobody_looked_at_leaves_nothing(open_store, monkeypatch):
+    store = open_store()
+    Stall(monkeypatch, fail=True).release.set()
+    with pytest.raises(Unavailable):
+        store.write(put("doomed"))
+    assert store.write(lambda tx: put("next")(tx) or list(tx.fleet.all(Secret))) == ["next"]
+    assert store.differences() == []
+
+
+def test_the_writer_holds_a_record_as_a_replica_reads_it(open_store):
+    store = open_store()
+    store.write(lambda tx: tx.put(Flavor("f", 1, "f", Demand(), extra={"sizes": (1, 2)})))
+    with store.read() as fleet:
+        assert fleet.all(Flavor)["f"].extra == {"sizes": [1, 2]}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, KeysView, Mapping, Sequence
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -223,8 +224,11 @@ class Columns:
     def put(self, old: Provider | None, new: Provider) -> None:
         row = self.rows[new.id] if old else self._take_row(new)
         self.providers[row] = new
-        self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
-        self._is_host[row] = _is_host(new)
+        if old is None or _indexed(old) != _indexed(new):  # A claim moves only the generation.
+            self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
+            self._is_host[row] = _is_host(new)
+        else:
+            self._touch(row)
 
     def delete(self, old: Provider) -> None:
         row = self.rows.pop(old.id)
@@ -310,6 +314,9 @@ class Columns:
     def _touch(self, row: int) -> None:
         self.clock += 1
         self._changed[row] = self.clock
+
+
+_indexed = attrgetter("inventories", "traits", "aggregates", "parent")
 
 
 def _is_host(provider: Provider) -> bool:

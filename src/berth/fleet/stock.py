@@ -50,7 +50,8 @@ class Stock:
         self.has_steps |= inventory.min_unit > 1 or inventory.step_size > 1
 
     def use(self, row: int, root: int, amount: int) -> None:
-        self._note(row, root)
+        if not (self._start <= row < self._stop and self._start <= root < self._stop):
+            self._note(row, root)
         self.total_used += amount
         self.free[row] -= amount
         self.tree_free[root] -= amount

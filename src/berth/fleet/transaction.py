@@ -25,6 +25,7 @@ class Transaction:
         self.trusted = False
         self.entries: list[Entry] = []
         self._undo: list[Change] = []
+        self._before: invariants.Before | None = None  # Asked for several times as a write ends.
 
     def put(self, record: Record) -> None:
         self._set(type(record), record.id, record)
@@ -43,16 +44,21 @@ class Transaction:
         return len(self._undo), len(self.entries)
 
     def rollback(self, mark: Mark = (0, 0)) -> None:
+        self._before = None
         while len(self._undo) > mark[0]:
             self.fleet.set(*self._undo.pop())
         del self.entries[mark[1] :]
 
+    def touches(self, kind: type[Record]) -> bool:
+        return any(change.kind is kind for change in self._undo)
+
     def before(self) -> invariants.Before:
         """Each record touched so far, as it was at the start."""
-        before: invariants.Before = {}
-        for kind, id_, record in self._undo:
-            before.setdefault(kind, {}).setdefault(id_, record)
-        return before
+        if self._before is None:
+            self._before = {}
+            for kind, id_, record in self._undo:
+                self._before.setdefault(kind, {}).setdefault(id_, record)
+        return self._before
 
     def changes(self) -> list[Change]:
         """The net effect so far."""
@@ -88,4 +94,5 @@ class Transaction:
             for attached in HostFacts, Outage:
                 if id_ in self.fleet.all(attached):
                     self._set(attached, id_, None)
+        self._before = None
         self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))

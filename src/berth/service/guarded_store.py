@@ -8,6 +8,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
 from berth.model.journal import AUDIT, Entry
+from berth.model.records import Record
 from berth.service import audit, counters, fairness
 from berth.service import visit as visits
 from berth.service.visit import Visit
@@ -24,20 +25,22 @@ class GuardedStore(Store):
         self._shares = fairness.TimeShares()
 
     @contextmanager
-    def read(self) -> Iterator[Fleet]:
+    def read(self, only: type[Record] | None = None) -> Iterator[Fleet]:
         visit = _admitted()
-        with _owning_up(visit), super().read() as fleet, self._metered(visit):
+        tenant = visit.tenant if visit else None
+        with _owning_up(visit), super().read(only) as fleet, self._metered(tenant):
             yield fleet
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         visit = _admitted()
+        tenant = visit.tenant if visit else None
 
         def guarded(tx: Transaction) -> tuple[T, list[Entry]]:
-            with self._metered(visit):
+            with self._metered(tenant):
                 result = work(tx)
+            if tenant:
+                fairness.check_quota(tx, tenant, self._settings)
             if visit is not None:
-                if tenant := visit.tenant:
-                    fairness.check_quota(tx, tenant, self._settings)
                 audit.record(tx, visit)
             return result, tx.entries.copy()
 
@@ -48,8 +51,7 @@ class GuardedStore(Store):
         counters.count_decisions(entries)
         return result
 
-    def _metered(self, visit: Visit | None) -> AbstractContextManager[None]:
-        tenant = visit and visit.tenant
+    def _metered(self, tenant: str | None) -> AbstractContextManager[None]:
         return self._shares.spending(tenant) if tenant else nullcontext()
 
 
@@ -60,14 +62,18 @@ def _admitted() -> Visit | None:
     return visit
 
 
-@contextmanager
-def _owning_up(visit: Visit | None) -> Iterator[None]:
+def _owning_up(visit: Visit | None) -> AbstractContextManager[None]:
     """A plain 503 promises that nothing changed, so it must not follow a request's own write."""
+    return _after_a_change() if visit and visit.has_changed else nullcontext()
+
+
+@contextmanager
+def _after_a_change() -> Iterator[None]:
     try:
         yield
+    except OutcomeUnknown:
+        raise
     except Unavailable as error:
-        if visit is None or not visit.has_changed or isinstance(error, OutcomeUnknown):
-            raise
         raise OutcomeUnknown(
             "A change was stored, but Berth became unavailable before it could finish this "
             "request. Look before you repeat it."

@@ -18,7 +18,7 @@ from berth.service.service import Service
 
 
 def authenticate(service: Service, secret: str) -> Caller:
-    with service.store.read() as fleet:
+    with service.store.read(only=Token) as fleet:
         token = token_with(fleet, secret)
     if token is None:
         raise Unauthenticated("The token is unknown or was revoked. Ask an admin for a new one.")

@@ -4,7 +4,6 @@ import os
 import random
 from contextvars import ContextVar
 from dataclasses import dataclass
-from uuid import UUID
 
 from berth.service.access import Caller
 
@@ -33,6 +32,8 @@ os.register_at_fork(after_in_child=_random.seed)
 
 def request_id() -> str:
     """This request's id, in OpenStack's form; a new one outside a request."""
-    visit = current.get()
+    if visit := current.get():
+        return visit.id
     # An id is no secret, and asking the system for random bytes would give up the GIL.
-    return visit.id if visit else f"req-{UUID(int=_random.getrandbits(128), version=4)}"
+    x = _random.randbytes(15).hex()
+    return f"req-{x[:8]}-{x[8:12]}-4{x[12:15]}-8{x[15:18]}-{x[18:]}"

@@ -1,16 +1,15 @@
 """Writes that share one commit, and how that commit survives faults.
 
-With the database's write lock held, each write is tried on the fleet under the mutex, its changes
-are noted, and all are undone. The changes are then written and committed without the mutex, so
-readers go on, and see them only once they are durable.
+With the database's write lock held, each write is made on the fleet under the mutex, and its
+changes are noted. They are then written and committed without the mutex, so readers go on. The
+first to come undoes them, so they are seen only once they are durable.
 """
 
 import logging
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
@@ -20,16 +19,30 @@ from berth.store.database import CommitInDoubt, Database, DatabaseFailed, retryi
 from berth.store.lease import Lease
 from berth.store.replica import Position, Replica, read_head
 
+T = TypeVar("T")
+
 _log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Job:
-    work: Callable[[Transaction], Any]
-    submitted_at: float
-    future: Future[Any] = field(default_factory=Future)
-    result: Any = None
-    error: Exception | None = None
+class Job(Generic[T]):
+    """A write, and in time its outcome. A Future would cost a claim a twentieth of its time."""
+
+    def __init__(self, work: Callable[[Transaction], T], submitted_at: float) -> None:
+        self.work = work
+        self.submitted_at = submitted_at
+        self.result: Any = None
+        self.error: Exception | None = None
+        self._unfinished = threading.Lock()
+        self._unfinished.acquire()
+
+    def finish(self) -> None:
+        self._unfinished.release()
+
+    def wait(self) -> T:
+        with self._unfinished:
+            if self.error is not None:
+                raise self.error
+            return cast(T, self.result)
 
 
 class Committer:
@@ -40,7 +53,7 @@ class Committer:
         self._replica = replica
         self._lease = Lease(database.dialect)
 
-    def commit(self, gather: Callable[[], list[Job]], *, even_if_empty: bool = False) -> bool:
+    def commit(self, gather: Callable[[], list[Job[Any]]], *, even_if_empty: bool = False) -> bool:
         """Give each job its result or error. Return whether anything was stored.
 
         `gather` is called once the lock is held, and again on a retry. If this raises anything
@@ -60,11 +73,11 @@ class Committer:
         self._lease.close()
 
     def _attempt(
-        self, gather: Callable[[], list[Job]], even_if_empty: bool, *, reload: bool
+        self, gather: Callable[[], list[Job[Any]]], even_if_empty: bool, *, reload: bool
     ) -> bool | None:
         new_head = None
         try:
-            with self._database.transaction(write=True) as connection:
+            with self._database.routine_write() as connection:
                 head = read_head(connection, lock=True)
                 with self._lease.renewed(connection):
                     if not self._replica.catch_up(head, reload=reload):
@@ -90,7 +103,7 @@ class Committer:
         """
 
         def ask() -> bool | None:
-            with self._database.transaction(write=True) as connection:
+            with self._database.routine_write() as connection:
                 head = read_head(connection, lock=True)
                 happened = commit.happened(connection, head, position)
                 commit.write(self._database, connection, head, [], [])
@@ -104,30 +117,32 @@ class Committer:
             "Look before you repeat it."
         )
 
-    def _decide(self, batch: list[Job], head: Position) -> tuple[list[codec.Row], list[Entry]]:
+    def _decide(self, batch: list[Job[Any]], head: Position) -> tuple[list[codec.Row], list[Entry]]:
         rows: dict[tuple[str, str], codec.Row] = {}
         entries: list[Entry] = []
         done: list[Transaction] = []
-        with self._replica.mutex:
+        as_stored = True  # Whether memory holds just what a replica will read: no tuple for a list.
+        with self._replica.held():
             if self._replica.position != head:  # Only if the database has taken the lock back.
                 raise DatabaseFailed("The write lock was lost. Try again.")
             fleet = self._replica.fleet
-            try:
-                for job in batch:
-                    try:
-                        with Transaction(fleet) as tx:
-                            job.result, job.error = job.work(tx), None
-                            own = [codec.to_row(change) for change in tx.changes()]
-                            codec.check_entries(tx.entries)
-                    except Exception as error:
-                        if fleet.damaged:
-                            raise
-                        job.error = error
-                    else:
-                        done.append(tx)
-                        rows.update(((row.table, row.change.id), row) for row in own)
-                        entries += tx.entries
-            finally:
-                for tx in reversed(done):
-                    tx.rollback()
+            self._replica.leave_in(done)
+            for job in batch:
+                try:
+                    with Transaction(fleet) as tx:
+                        job.result, job.error = job.work(tx), None
+                        changes = tx.changes()
+                        own = [codec.to_row(change) for change in changes]
+                        codec.check_entries(tx.entries)
+                except Exception as error:
+                    if fleet.damaged:
+                        raise
+                    job.error = error
+                else:
+                    done.append(tx)
+                    as_stored &= changes == [row.change for row in own]
+                    rows.update(((row.table, row.change.id), row) for row in own)
+                    entries += tx.entries
+            if not (rows and as_stored):
+                self._replica.undo_uncommitted()
         return list(rows.values()), entries

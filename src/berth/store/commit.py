@@ -50,9 +50,8 @@ def write(
     if entries:
         database.dialect.put(connection, tables.journal, list(map(astuple, entries)))
 
-    size = sum(len(row.table) + len(row.change.id) + len(row.body) for row in rows)
-    log = codec.encode_log(rows).decode() if size <= _MAX_LOG_BYTES else None
-    new = move_head(connection, head, log)
+    log = codec.encode_log(rows)
+    new = move_head(connection, head, log.decode() if len(log) <= _MAX_LOG_BYTES else None)
     _prune(connection, new, entries)
     return new
 

@@ -25,7 +25,7 @@ def differences(database: Database, replica: Replica) -> list[Difference]:
     with database.transaction(write=False) as connection:
         stored_at = read_head(connection)
         replica.refresh()
-        with replica.mutex:
+        with replica.held():
             held_at = replica.position
             held = {name: dict(replica.fleet.all(kind)) for name, kind in KINDS.items()}
         recent = set(_changed_between(database, stored_at, held_at))

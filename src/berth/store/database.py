@@ -61,6 +61,7 @@ class Database:
             raise Invalid(f"The URL of {self.name} has a bad option: {error}") from None
         self._errors = SQLAlchemyError, self._readers.dialect.loaded_dbapi.Error
         self._polling: tuple[Any, Any] | None = None
+        self._writing: Connection | None = None
 
     @contextmanager
     def connect(self, *, write: bool = False) -> Iterator[Connection]:
@@ -76,13 +77,20 @@ class Database:
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """A write, or else a snapshot in which all reads see the same commit."""
         with self.connect(write=write) as connection:
-            try:
-                self.dialect.begin(connection, write=write)
-                yield connection
-                self._commit(connection, write)
-            except BaseException:
-                connection.invalidate()  # Closing it rolls back, whatever state it is in.
-                raise
+            yield from self._in_transaction(connection, write)
+
+    @contextmanager
+    def routine_write(self) -> Iterator[Connection]:
+        """A write on a connection that is kept out of the pool. For one thread at a time."""
+        try:
+            if self._writing is None:
+                self._writing = self._open(self._writers)
+            yield from self._in_transaction(self._writing, write=True)
+        except BaseException as error:
+            self._stop_writing()
+            if isinstance(error, self._errors):
+                raise self._failed(self._writers, error) from error
+            raise
 
     def poll(self, sql: str) -> Sequence[Any]:
         """The rows of a small query, at a tenth of the usual cost. For one thread at a time."""
@@ -101,6 +109,7 @@ class Database:
 
     def close(self) -> None:
         self._stop_polling()
+        self._stop_writing()
         self._readers.dispose()
         self._writers.dispose()
 
@@ -109,6 +118,15 @@ class Database:
             return engine.connect()
         except TypeError as error:  # The URL's options are handed to the driver as arguments.
             raise Invalid(f"The URL of {self.name} has a bad option: {error}") from None
+
+    def _in_transaction(self, connection: Connection, write: bool) -> Iterator[Connection]:
+        try:
+            self.dialect.begin(connection, write=write)
+            yield connection
+            self._commit(connection, write)
+        except BaseException:
+            connection.invalidate()  # Closing it rolls back, whatever state it is in.
+            raise
 
     def _commit(self, connection: Connection, write: bool) -> None:
         try:
@@ -121,6 +139,12 @@ class Database:
     def _stop_polling(self) -> None:
         if self._polling is not None:
             (connection, _), self._polling = self._polling, None
+            connection.invalidate()
+            connection.close()
+
+    def _stop_writing(self) -> None:
+        if self._writing is not None:
+            connection, self._writing = self._writing, None
             connection.invalidate()
             connection.close()
 

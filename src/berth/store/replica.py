@@ -12,6 +12,7 @@ import msgspec
 from sqlalchemy import Connection, Table, bindparam, select
 
 from berth.fleet.fleet import Change, Fleet
+from berth.fleet.transaction import Transaction
 from berth.model.errors import Unavailable
 from berth.model.records import Record
 from berth.store import codec, schema, tables
@@ -84,11 +85,12 @@ def _joined_pages(connection: Connection, table: Table) -> Iterator[str]:
 
 
 class Replica:
-    """Hold `mutex` to use `fleet`, and never while calling a method."""
+    """Use `fleet` only inside `held`, and there call only `leave_in` and its undo."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.mutex = threading.Lock()
+        self._mutex = threading.Lock()
+        self._uncommitted: list[Transaction] = []
         self.fleet = Fleet()
         self.position = NOWHERE
         # The three locks are taken in this order, with the mutex last.
@@ -101,6 +103,27 @@ class Replica:
     def whole(self) -> bool:
         """Whether the fleet is that of some commit. Certain only under the mutex."""
         return self.position != NOWHERE and not self.fleet.damaged
+
+    @contextmanager
+    def held(self, only: type[Record] | None = None) -> Iterator[None]:
+        """Take the mutex, and hide what is not committed; or at least that of `only` one kind."""
+        with self._mutex:
+            if only is None or any(tx.touches(only) for tx in self._uncommitted):
+                self.undo_uncommitted()
+            yield
+
+    def leave_in(self, transactions: list[Transaction]) -> None:
+        """Let writes stay in the fleet during their commit, unless somebody comes to look."""
+        self._uncommitted = transactions
+
+    def undo_uncommitted(self) -> None:
+        """A damaged fleet is left as it is, to be reloaded."""
+        try:
+            while self._uncommitted and not self.fleet.damaged:
+                self._uncommitted.pop().rollback()
+        except BaseException:
+            self.position = NOWHERE
+            raise
 
     def refresh(self) -> None:
         """Take in every commit made before this call.
@@ -133,7 +156,7 @@ class Replica:
         """Take in this process's own commit, unless a reader has found it in the log."""
         with self._moving:
             if self.position == parent:
-                self._advance(position, changes)
+                self._advance(position, changes, own=True)
 
     def _check(self) -> None:
         self._checks_begun += 1
@@ -158,7 +181,7 @@ class Replica:
     def _follow(self, head: Position) -> bool:
         """Apply the log up to `head`. False if it does not lead there from here."""
         if self.fleet.damaged:
-            with self.mutex:  # It also looks damaged in the middle of a change.
+            with self._mutex:  # It also looks damaged in the middle of a change.
                 if self.fleet.damaged:
                     return False
         while self.position != NOWHERE and self.position.revision < head.revision:
@@ -174,10 +197,14 @@ class Replica:
                 self._advance(Position(revision, stamp), codec.decode_log(body))
         return self.position == head
 
-    def _advance(self, position: Position, changes: Iterable[Change]) -> None:
-        with self.mutex:
+    def _advance(self, position: Position, changes: Iterable[Change], *, own: bool = False) -> None:
+        with self._mutex:
             try:
-                self.fleet.apply(changes)
+                if own and self._uncommitted:
+                    self._uncommitted = []
+                else:
+                    self.undo_uncommitted()
+                    self.fleet.apply(changes)
                 columns = self.fleet.columns
                 if len(columns) > 2 * len(columns.rows) + _SPARE_ROWS:
                     self.fleet = Fleet(self.fleet.records())  # Drops deleted providers' rows.
@@ -188,9 +215,9 @@ class Replica:
 
     def _reload(self) -> None:
         began, former = time.monotonic(), self.position
-        with self._database.transaction(write=False) as connection, self.mutex:
+        with self._database.transaction(write=False) as connection, self._mutex:
             position = read_head(connection)
-            self.position = NOWHERE
+            self._uncommitted, self.position = [], NOWHERE
             self.fleet = Fleet()  # Two fleets might not fit in memory.
             with _collector_paused(collect_first=former != NOWHERE):
                 self.fleet = Fleet(read_records(connection))

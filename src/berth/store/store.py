@@ -10,6 +10,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Unavailable
 from berth.model.journal import Entry
+from berth.model.records import Record
 from berth.store import codec, comparison, schema, tables
 from berth.store.database import Database, retrying
 from berth.store.heartbeats import Heartbeats
@@ -35,12 +36,15 @@ class Store:
         self._writer = Writer(self.database, self._replica)
 
     @contextmanager
-    def read(self) -> Iterator[Fleet]:
-        """The fleet with every acknowledged write in it. Others wait meanwhile: do no I/O."""
+    def read(self, only: type[Record] | None = None) -> Iterator[Fleet]:
+        """The fleet with every acknowledged write in it. Others wait meanwhile: do no I/O.
+
+        A promise to look at `only` one kind of record spares a commit under way some work.
+        """
         replica = self._replica
         while True:
             replica.refresh()
-            with replica.mutex:
+            with replica.held(only):
                 if replica.whole:
                     yield replica.fleet
                     return
@@ -53,7 +57,7 @@ class Store:
         After a fault of the database it may be run again. OutcomeUnknown is the only error
         that leaves it open whether the change was stored.
         """
-        return self._writer.submit(work).result()
+        return self._writer.submit(work).wait()
 
     def check_ready(self) -> None:
         """Raise Unavailable, with the reason, if reads or writes are failing."""

@@ -5,9 +5,8 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
@@ -18,6 +17,7 @@ from berth.store.replica import Replica
 
 T = TypeVar("T")
 
+WRITER_THREAD = "berth-writer"
 MAX_WAITING = 1_024
 # Each waiting write holds a request thread. While the writer is stalled, some are kept for reads.
 MAX_WAITING_IN_A_STALL = MAX_REQUESTS_UNDER_WAY // 2
@@ -36,14 +36,14 @@ class Writer:
         self.waiting = 0
         self._replica = replica
         self._committer = Committer(database, replica)
-        self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
         self._accepting = threading.Lock()
         self._closed = False
         self._busy_since: float | None = None
-        self._thread = threading.Thread(target=self._run, name="berth-writer", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=WRITER_THREAD, daemon=True)
         self._thread.start()
 
-    def submit(self, work: Callable[[Transaction], T]) -> Future[T]:
+    def submit(self, work: Callable[[Transaction], T]) -> Job[T]:
         job = Job(work, now := time.monotonic())
         busy_for = now - (self._busy_since or now)
         most = MAX_WAITING_IN_A_STALL if busy_for > STALL_SECONDS else MAX_WAITING
@@ -56,7 +56,7 @@ class Writer:
                 raise Unavailable(_BUSY)
             self.waiting += 1
             self._queue.put(job)
-        return job.future
+        return job
 
     def close(self) -> None:
         """Finish the writes that are waiting, and take no more."""
@@ -87,7 +87,7 @@ class Writer:
                 self._replica.refresh()
             self._busy_since = None
 
-    def _write(self, batch: list[Job], *, even_if_empty: bool = False) -> None:
+    def _write(self, batch: list[Job[Any]], *, even_if_empty: bool = False) -> None:
         self._busy_since = time.monotonic()
         try:
             if self._committer.commit(lambda: self._gather(batch), even_if_empty=even_if_empty):
@@ -102,12 +102,9 @@ class Writer:
         with self._accepting:
             self.waiting -= len(batch)
         for job in batch:
-            if job.error is None:
-                job.future.set_result(job.result)
-            else:
-                job.future.set_exception(job.error)
+            job.finish()
 
-    def _gather(self, batch: list[Job]) -> list[Job]:
+    def _gather(self, batch: list[Job[Any]]) -> list[Job[Any]]:
         """Add what is waiting, and return the jobs that are worth running."""
         batch += self._take(_MAX_BATCH - len(batch))
         too_old = time.monotonic() - MAX_WAIT_SECONDS  # Its client has probably gone.
@@ -116,8 +113,8 @@ class Writer:
                 job.error = Unavailable(_BUSY)
         return [job for job in batch if job.submitted_at >= too_old]
 
-    def _take(self, most: int) -> list[Job]:
-        jobs: list[Job] = []
+    def _take(self, most: int) -> list[Job[Any]]:
+        jobs: list[Job[Any]] = []
         while len(jobs) < most and not self._queue.empty():
             if (job := self._queue.get()) is None:
                 self._queue.put(None)
@@ -125,7 +122,7 @@ class Writer:
             jobs.append(job)
         return jobs
 
-    def _fail(self, batch: list[Job], error: Unavailable) -> None:
+    def _fail(self, batch: list[Job[Any]], error: Unavailable) -> None:
         unknown = isinstance(error, OutcomeUnknown)
         fault = "The database failed during a commit." if unknown else error.message
         self._note_fault(fault)

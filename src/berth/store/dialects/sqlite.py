@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import time
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -56,15 +57,9 @@ class SQLite(Dialect):
 
     def put(self, connection: Connection, table: Table, rows: Values) -> None:
         # Not executemany, which would queue for the GIL again after each row.
-        one = f"({', '.join('?' * len(table.columns))})"
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             part = rows[start : start + _ROWS_A_STATEMENT]
-            values = ", ".join([one] * len(part))
-            execute(
-                connection,
-                f"{insert_into(table)} VALUES {values} {replace_on_conflict(table)}",
-                tuple(chain.from_iterable(part)),
-            )
+            execute(connection, _put_sql(table, len(part)), tuple(chain.from_iterable(part)))
 
     def lock_schema(self, connection: Connection) -> None:
         """The write transaction is the lock."""
@@ -123,6 +118,12 @@ class SQLite(Dialect):
                 if (mode, first) == ("WRITE", _WAL_WRITE_LOCK) and file.endswith(f":{inode}"):
                     return pid
         return None
+
+
+@lru_cache(maxsize=256)
+def _put_sql(table: Table, rows: int) -> str:
+    values = ", ".join([f"({', '.join('?' * len(table.columns))})"] * rows)
+    return f"{insert_into(table)} VALUES {values} {replace_on_conflict(table)}"
 
 
 def _code(error: BaseException | None) -> int:

@@ -69,8 +69,8 @@ class Claims:
             self._stale.update(self._fleet.in_group[record.id])
 
     def refresh(self) -> None:
-        while self._stale:
-            id_ = self._stale.pop()
+        stale, self._stale = self._stale, set()  # One that was ever large is slow to go through.
+        for id_ in stale:
             for claim in self._claims.pop(id_, ()):
                 self._count(claim, -1)
             for claim in self._claims_of(id_):
