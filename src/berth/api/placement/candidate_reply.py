@@ -4,6 +4,7 @@ A provider's summary is encoded when the provider changes. A candidate is a temp
 provider ids in its gaps, and candidates whose slots share providers alike have one template.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -20,9 +21,10 @@ from berth.scheduler.candidates.search import Candidates
 from berth.scheduler.candidates.slots import Slot
 from berth.service.placement.vocabulary import in_trait_order
 
-_Pieces = NDArray[np.object_]  # Of bytes.
+_Text = NDArray[np.uint8]  # Lines of JSON, padded with NUL.
 _encode = msgspec.json.Encoder().encode
 _GAP = "@"  # No class name, suffix or JSON punctuation holds it.
+_GAPS = re.compile(rf'"{_GAP}(\d+){_GAP}"'.encode())
 
 
 def encode_candidates(fleet: Fleet, found: Candidates, version: int) -> bytes:
@@ -48,11 +50,8 @@ def encode_candidates(fleet: Fleet, found: Candidates, version: int) -> bytes:
         ]
 
     # Every entry starts with a comma, which the first of each list must lose.
-    requests[0] = b'{"allocation_requests":[' + requests[0][1:]
     summaries[0] = b'],"provider_summaries":{' + summaries[0][1:]
-    requests += summaries
-    requests.append(b"}}")
-    return b"".join(requests)
+    return b"".join([b'{"allocation_requests":[', memoryview(requests)[1:], *summaries, b"}}"])
 
 
 class _Fragments:
@@ -61,19 +60,25 @@ class _Fragments:
     def __init__(self, fleet: Fleet) -> None:
         self._columns = fleet.columns
         self._clock = -1
-        self.ids: _Pieces = np.zeros(0, object)
-        self.summaries: _Pieces = np.zeros(0, object)
+        self._ids: NDArray[np.bytes_] = np.zeros(0, "S1")
+        self.summaries: NDArray[np.object_] = np.zeros(0, object)
+
+    @property
+    def ids(self) -> _Text:
+        return self._ids.view(np.uint8).reshape(len(self._ids), -1)
 
     def refresh(self) -> None:
         columns = self._columns
         if self._clock == columns.clock:
             return
-        if len(self.ids) < len(columns):
+        if len(self._ids) < len(columns):
             length = len(columns) * 5 // 4
-            self.ids, self.summaries = widened(self.ids, length), widened(self.summaries, length)
+            self._ids, self.summaries = widened(self._ids, length), widened(self.summaries, length)
         for row in (columns.changed > self._clock).nonzero()[0].tolist():
             if provider := columns.providers[row]:
-                self.ids[row] = _encode(provider.id)
+                if len(id_ := _encode(provider.id)) > self._ids.itemsize:
+                    self._ids = self._ids.astype(f"S{len(id_)}")
+                self._ids[row] = id_
                 self.summaries[row] = _summary(columns, row, v.LATEST)
         self._clock = columns.clock
 
@@ -97,44 +102,49 @@ def _summary(
     return b",%b:%b" % (_encode(provider.id), _encode(summary))
 
 
-def _requests(found: Candidates, ids: _Pieces, version: int) -> list[bytes]:
+def _requests(found: Candidates, ids: _Text, version: int) -> bytes:
     rows = found.rows
+    if (rows == rows[:, :1]).all():
+        return _unpadded(_filled(found.slots, [0] * rows.shape[1], rows, ids, version))
+
     # For each slot, the first slot with the same provider.
     sharing = np.zeros(rows.shape, np.uint8)
-    if (rows != rows[:, :1]).any():
-        for slot in range(1, rows.shape[1]):
-            sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
+    for slot in range(1, rows.shape[1]):
+        sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
     if (sharing == sharing[0]).all():
-        return _listed(_filled(found.slots, sharing[0], rows, ids, version))
+        return _unpadded(_filled(found.slots, sharing[0].tolist(), rows, ids, version))
 
     keys = sharing.view(f"V{rows.shape[1]}").ravel()
     order = keys.argsort(kind="stable")
     starts = np.unique(keys[order], return_index=True)[1]
     batches = [
-        (places, _filled(found.slots, sharing[places[0]], rows[places], ids, version))
+        (places, _filled(found.slots, sharing[places[0]].tolist(), rows[places], ids, version))
         for places in np.split(order, starts[1:])
     ]
-    pieces = np.full((len(rows), max(batch.shape[1] for _, batch in batches)), b"", object)
+    text = np.zeros((len(rows), max(batch.shape[1] for _, batch in batches)), np.uint8)
     for places, batch in batches:
-        pieces[places, : batch.shape[1]] = batch
-    return _listed(pieces)
+        text[places, : batch.shape[1]] = batch
+    return _unpadded(text)
 
 
-def _listed(pieces: _Pieces) -> list[bytes]:
-    return pieces.ravel().tolist()
+def _unpadded(text: _Text) -> bytes:
+    return text.tobytes().replace(b"\0", b"")
 
 
 def _filled(
-    slots: Sequence[Slot], sharing: NDArray[np.uint8], rows: Rows, ids: _Pieces, version: int
-) -> _Pieces:
-    """For each candidate, the template's texts with ids between them."""
-    template = b"," + _encode(_request(slots, sharing.tolist(), version))
-    parts = template.replace(f'"{_GAP}'.encode(), b"\0").replace(f'{_GAP}"'.encode(), b"\0")
-    texts_and_gaps = parts.split(b"\0")
-    pieces = np.empty((len(rows), len(texts_and_gaps)), object)
-    pieces[:, ::2] = np.array(texts_and_gaps[::2], object)
-    pieces[:, 1::2] = ids[rows[:, [int(gap) for gap in texts_and_gaps[1::2]]]]
-    return pieces
+    slots: Sequence[Slot], sharing: list[int], rows: Rows, ids: _Text, version: int
+) -> _Text:
+    """A line for each candidate: the template, with ids in its gaps."""
+    first, *gaps_and_texts = _GAPS.split(b"," + _encode(_request(slots, sharing, version)))
+    width, texts = ids.shape[1], gaps_and_texts[1::2]
+    template = bytes(width).join([first, *texts])
+    lines = np.empty((len(rows), len(template)), np.uint8)
+    lines[:] = np.frombuffer(template, np.uint8)
+    start = len(first)
+    for gap, text in zip(gaps_and_texts[::2], texts, strict=True):
+        lines[:, start : start + width] = ids.take(rows[:, int(gap)], axis=0)
+        start += width + len(text)
+    return lines
 
 
 def _request(slots: Sequence[Slot], sharing: list[int], version: int) -> dict[str, Any]:

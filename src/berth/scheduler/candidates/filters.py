@@ -74,6 +74,15 @@ class Options:
         own, lent = zip(*self._distinct, strict=True)
         return np.logical_or.reduce(own), np.logical_or.reduce(lent)
 
+    def only_roots(self) -> bool:
+        """Whether no child or loan is an option. Then each of `roots()` is one candidate."""
+        if len(self.pool):
+            return False
+        if not self.columns.children:
+            return True
+        rows = self.useful()[0].nonzero()[0]
+        return bool((self.columns.root.take(rows) == rows).all())
+
     def _rivalries(self) -> set[tuple[tuple[int, ...], str | None]]:
         """Sets of slots that compete for the room of a class or, with None, for whole providers."""
         slots = self.slots

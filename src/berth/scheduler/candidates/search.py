@@ -80,6 +80,8 @@ def _deal(
     options: Options, roots: Rows, limit: int, rng: np.random.Generator | None
 ) -> NDArray[np.intp]:
     """Look at no more hosts than it takes for the first round to reach the limit."""
+    if options.only_roots():
+        return roots[:limit, None].repeat(len(options.slots.all), axis=1)
     taken = limit
     while True:
         lineup = Lineup(options, roots[:taken], rng)
@@ -128,7 +130,7 @@ def _rounds(lineup: Lineup) -> Iterator[list[_Draw]]:
 
 def _spell_out(lineup: Lineup, draws: list[_Draw], limit: int) -> NDArray[np.intp]:
     """Give each draw to its hosts, and turn members into rows."""
-    if len(draws) == 1 and draws[0].hosts == len(lineup.shapes):  # As on any flat fleet.
+    if len(draws) == 1 and draws[0].hosts == len(lineup.shapes):  # All hosts are alike.
         return lineup.rows.take(lineup.starts[:-1][:limit, None] + draws[0].solution)
     rounds, shapes, hosts, solutions = map(np.array, zip(*draws, strict=True))
     by_shape = lineup.shapes.argsort(kind="stable")
