@@ -24,6 +24,7 @@ from berth.model.errors import BerthError
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.scheduler.strategies import strategy_named
 from berth.server import listening, logs
+from berth.server.processor import on_one_processor, share_one_heap
 from berth.service import counters
 from berth.service.external import ExternalScheduler
 from berth.service.first_start import ensure_admin_token
@@ -35,6 +36,7 @@ from berth.store.database import Database
 
 # Threads start on demand. The spare ones answer 503 when the rest are taken.
 _THREADS = MAX_REQUESTS_UNDER_WAY + 32
+_THREAD_IDLE_SECONDS = 600
 _STOP_SECONDS = 30
 _log = logging.getLogger("berth")
 
@@ -66,6 +68,7 @@ def serve(settings: Settings, *, new_admin_token: bool = False) -> None:
         websockets=False,
         workers=settings.workers,
         blocking_threads=_THREADS,
+        blocking_threads_idle_timeout=_THREAD_IDLE_SECONDS,
         respawn_failed_workers=True,
         workers_kill_timeout=_STOP_SECONDS,
         log_level=LogLevels.error,
@@ -90,6 +93,7 @@ def _start_service(settings: Settings, *, new_token: bool = False) -> Service:
 
 
 def _start_worker(settings: Settings, shared_metrics: Path | None) -> WSGIApplication:
+    share_one_heap()
     if shared_metrics:
         counters.share_between_workers(shared_metrics)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -105,7 +109,7 @@ def _start_worker(settings: Settings, shared_metrics: Path | None) -> WSGIApplic
     Finalize(None, service.close, exitpriority=0)
     gc.freeze()
     gc.enable()
-    return app
+    return on_one_processor(app)
 
 
 def _exit_with_parent() -> None:

@@ -140,6 +140,8 @@ def _main() -> None:
         os.read(sys.stdin.fileno(), 1)
         effort.stop()
 
+    with contextlib.suppress(AttributeError, OSError):  # Leave the worker's one processor.
+        os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
     spent = max(time.time() - job.asked_at, 0)
     effort = Effort(job.time_limit, lambda progress: send(Report(progress)), spent)
