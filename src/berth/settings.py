@@ -1,6 +1,7 @@
 """Settings. Each field is a flag of `berth serve`, a BERTH_* variable and a key of a TOML file."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from berth import home
-from berth.files.text import decode_text, read_file
+from berth.files.text import decode_text, read_file, unfenced
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.limits import MAX_BODY_BYTES
 from berth.model.validation import convert
@@ -138,7 +139,7 @@ def read_settings_file(config: Path | None = None) -> tuple[Path, dict[str, Any]
     if not named and not path.exists():
         return path, {}
     try:
-        found = tomllib.loads(decode_text(*read_file(path, MAX_BODY_BYTES)))
+        found = tomllib.loads(_as_typed(decode_text(*read_file(path, MAX_BODY_BYTES))))
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
     values = {key.lower().replace("-", "_"): value for key, value in found.items()}
@@ -147,3 +148,10 @@ def read_settings_file(config: Path | None = None) -> tuple[Path, dict[str, Any]
         advice = did_you_mean(key, known) or " Settings go at the top level, in no [table]."
         raise Invalid(f"{path}: there is no setting {quoted(key)}.{advice}")
     return path, values
+
+
+def _as_typed(text: str) -> str:
+    """Pasting from a web page leaves a fence around the text, and no-break spaces around keys."""
+    return re.sub(
+        r"(?m)^[\w \xa0-]*=[ \xa0]*", lambda key: key[0].replace("\xa0", " "), unfenced(text)
+    )

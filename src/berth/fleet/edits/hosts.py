@@ -51,6 +51,9 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
         place = f"a child of {tx.fleet.providers[old.parent].name}" if old.parent else "a host"
         fix = "Provider names are unique across the fleet: choose another."
         raise Conflict(f"{quoted(spec.name)} is already {place}. {fix}", field=("name",))
+    if old is None:
+        with at("name"):
+            _check_trimmed(spec.name)
     provider = old or Provider(
         str(uuid4()), tx.next_number(Provider), spec.name, parent_id, created_at=tx.now
     )
@@ -70,6 +73,14 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
     for index, child in enumerate(spec.children):
         with at("children", index):
             apply_provider(tx, child, provider)
+
+
+def _check_trimmed(text: str) -> None:
+    """A space that nobody sees would make a second host, or a failure domain of its own."""
+    if not text.strip():
+        raise Invalid("This cannot be empty, or spaces alone.")
+    if text != text.strip():
+        raise Invalid(f"{quoted(text)} starts or ends with a space. Remove it.")
 
 
 def _inventories(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dict[str, Inventory]:
@@ -98,13 +109,15 @@ def _checked(inventory: Inventory) -> Inventory:
 
 def _wanted_labels(tx: Transaction, host: Provider, spec: HostSpec) -> dict[str, str | None]:
     wanted = {key: None if value is None else str(value) for key, value in spec.labels.items()}
-    for key, value in wanted.items():
-        if value is not None and not (key.strip() and value.strip()):
-            message = "A label cannot be blank. To remove one, write null."
-            raise Invalid(message, field=("labels", key))
-    for key, values in tx.fleet.labels.of(host).items():
-        if len(values) > 1 and wanted.get(key) == ",".join(sorted(values)):
+    present = tx.fleet.labels.of(host)
+    for key, value in list(wanted.items()):
+        held = present.get(key, set())
+        if len(held) > 1 and value == ",".join(sorted(held)):
             del wanted[key]  # This is how a host's view shows several values, so nothing changes.
+        elif value is not None and value not in held:
+            with at("labels", key):
+                _check_trimmed(key)
+                _check_trimmed(value)
     return wanted
 
 
