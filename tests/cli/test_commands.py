@@ -3,6 +3,7 @@ import io
 import json
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -215,6 +216,22 @@ def test_a_members_token_hides_hosts_until_it_is_revoked(berth):
     berth("token revoke ci")
     assert "revoked" in berth.fails("server list --token", secret)
     assert "needs a token" in berth.fails("server list --token", "")
+
+
+def test_running_client_commands_imports_nothing_heavy(berth, server):
+    code = """
+import sys
+from berth.cli.main import main
+for line in sys.argv[1:]:
+    try:
+        main(line.split())
+    except SystemExit as end:
+        assert not end.code, line
+assert not {"numpy", "sqlalchemy", "ortools"} & set(sys.modules)
+"""
+    lines = ["--help", "fleet apply fleet.yaml", "fleet export", "host list --csv", "doctor"]
+    lines += ["server place a -f small", "explain -f small", "capacity", "plan list", "events"]
+    subprocess.run([sys.executable, "-c", code, *lines], env=server.env, check=True)
 
 
 def records(text):

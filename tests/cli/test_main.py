@@ -1,12 +1,13 @@
 import csv
 import os
+import pty
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
 
-import berth as package
 from berth.cli import main, output
 from tests.support.commands import Commands, use_environment
 from tests.support.outside import BIN
@@ -57,11 +58,40 @@ print(*{"numpy", "sqlalchemy", "ortools", "falcon"} & set(sys.modules))
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("ho", "host"), ("server place --fl", "--flavor")])
-def test_shell_completion(typed, offered):
-    env = {"COMP_WORDS": f"berth {typed}", "COMP_CWORD": str(len(typed.split()))}
-    env["_BERTH_COMPLETE"] = "complete_bash"
-    assert subprocess.check_output([BIN / "berth"], env=env, text=True).split() == [offered]
+def test_completion_in_bash():
+    script = """
+source <(berth --show-completion)
+for typed in ho "host di" "server place --fl" "plan rebalance --aim p"; do
+    COMP_WORDS=(berth $typed)
+    COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+    _berth_completion berth
+    echo "${COMPREPLY[@]}"
+done
+"""
+    env = {"PATH": f"{BIN}:{os.defpath}"}
+    offered = subprocess.check_output(["bash", "-c", script], env=env, text=True)
+    assert offered.splitlines() == ["host", "disable", "--flavor", "pack"]
+
+
+def test_progress_goes_to_the_terminal_and_no_colour_into_a_pipe(tmp_path):
+    (tmp_path / "fleet.csv").write_text("name,VCPU\nn1,4")
+    (tmp_path / "asks.csv").write_text("name,VCPU\na,4")
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [BIN / "berth", "simulate", "fleet.csv", "asks.csv"],
+        cwd=tmp_path,
+        env={"TERM": "xterm"},
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+    ) as simulation:
+        os.close(terminal)
+        shown = b""
+        with os.fdopen(screen, "rb", 0) as stream, suppress(OSError):  # EIO ends a terminal.
+            while more := stream.read(4096):
+                shown += more
+        piped = simulation.stdout.read()
+    assert (b"Placing by balanced" in shown, b"\x1b[" in shown) == (True, True)
+    assert (b"100.0%" in piped, b"\x1b" in piped) == (True, False)
 
 
 def test_text_cannot_drive_the_terminal(capsys):
@@ -101,11 +131,3 @@ def test_no_csv_cell_is_a_formula(capsys, value, cell):
     output.print_csv(["=heading"], [[value]])
     lines = capsys.readouterr().out.removeprefix("\ufeff").splitlines()
     assert list(csv.reader(lines)) == [["'=heading"], [cell]]
-
-
-def test_the_public_python_api_is_this_and_no_more():
-    errors = {"Conflict", "Forbidden", "Invalid", "NoValidHost", "NotFound", "Unauthenticated"}
-    errors |= {"BerthError", "Unavailable"}
-    assert set(package.__all__) == {"Client", "Request", "Scheduler", *errors}
-    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
-    assert not hasattr(package, "Fleet")

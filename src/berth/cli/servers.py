@@ -49,7 +49,7 @@ def place(
     if idempotency_key is not None:
         with usage("--idempotency-key"):
             checked_key(idempotency_key)
-    with Client(url, token) as client, _refusal_as_json(json):
+    with Client(url, token) as client, _refusal_as_json(json), output.progress("Placing"):
         servers = client.place(request, idempotency_key=idempotency_key)
     if json:
         output.print_json({"servers": servers})
@@ -80,7 +80,7 @@ def explain(
         explain_query(name, url, token, json)
         return
     request = needs.request(name, count=count)
-    with Client(url, token) as client:
+    with Client(url, token) as client, output.progress("Deciding"):
         decision = client.explain(request)
     if json:
         output.print_json(decision)
