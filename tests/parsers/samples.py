@@ -52,6 +52,16 @@ QUERIES = [
     f"&member_of1=!in:{UUID},{OTHER}&group_policy=isolate&root_required=!CUSTOM_B",
     '"GET /allocation_candidates?resources=VCPU:1" status: 200 microversion: 1.36',
 ]
+FLEETS = [
+    """hosts:
+  - &one {name: n1, resources: {VCPU: {total: 64, allocation_ratio: 1.5}}, labels: {row: 01}}
+  - name: "n2"  # A comment
+    traits: [CUSTOM_A]
+groups: [{name: db, rules: [{policy: anti-affinity, max: 2}]}]
+""",
+    '{"hosts": [{"name": "n1", "resources": {"VCPU": 8}, "children": [{"name": "gpu"}]}]}',
+    "name,parent,VCPU,VCPU.allocation_ratio,traits,row\nn1,,64,1.5,CUSTOM_A,a\ngpu,n1,1,,,\n",
+]
 REQUEST_LINES = """{"name": "db", "count": 3, "flavor": "large", "group": "db", "partition": 1}
 # A comment
 {"name": "a", "parts": [{"resources": {"VCPU": 4}}],

@@ -1,6 +1,6 @@
 """Every reader takes damaged input or refuses it with a message. None crashes or hangs.
 
-Requests to the APIs are spoiled in operations/test_fuzz.py, and fleet files in files/.
+Bodies, paths and queries of the APIs are spoiled in operations/test_fuzz.py.
 """
 
 import io
@@ -27,12 +27,15 @@ from berth.api.compute.extra_specs import Spelling, derive, to_demand
 from berth.api.mogan.wire import Patch, patched
 from berth.api.placement import faults, queries, versions
 from berth.cli.demand import RequestOptions
+from berth.cli.flags import from_flags
+from berth.cli.groups import read_rule
 from berth.client import replies
 from berth.client.address import base_url
 from berth.cpu.flags import split_extra_flags
 from berth.cpu.reading import read_machine
 from berth.cpu.rewriting import to_traits
 from berth.cpu.traits import judged_traits, traits_of
+from berth.files.fleet import parse_fleet
 from berth.files.requests import parse_requests
 from berth.integrations.nova.listing import read_listing, unknown_consumers
 from berth.integrations.opennebula import dispatch, driver, optimizer, protocol, rpc, wishes
@@ -49,6 +52,7 @@ from berth.model.errors import BerthError
 from berth.model.external import Question
 from berth.model.limits import MAX_NAME
 from berth.model.records import Server
+from berth.model.specs import GroupSpec
 from berth.model.validation import decode_json
 from berth.scheduler.strategies import strategy_named
 from berth.service.external import ExternalScheduler, read_reply
@@ -155,6 +159,16 @@ def extra_specs(text):
 @parser(damaged_text, "VCPU=4,MEMORY_MB=8;!CUSTOM_A;row=in:a,b;VCPU=2,HW_NUMA_ROOT")
 def demand_flags(text):
     RequestOptions(*([item] for item in text.split(";")[:4])).request("a")
+
+
+@parser(damaged_text, "anti-affinity:affinity_zone,max=2,partitioned=false")
+def rule_flag(text):
+    from_flags(GroupSpec, name="db", rules=[read_rule(text)])
+
+
+@parser(damaged_text, *samples.FLEETS)
+def fleet_file(text):
+    parse_fleet(raw(text), "fleet")
 
 
 @parser(damaged_text, samples.REQUEST_LINES, samples.REQUEST_TABLE)

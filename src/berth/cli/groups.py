@@ -58,7 +58,7 @@ def create(
     json: Json = False,
 ) -> None:
     """Create a group whose members are kept together or apart."""
-    spec = from_flags(GroupSpec, name=name, rules=list(map(_read_rule, rule)))
+    spec = from_flags(GroupSpec, name=name, rules=list(map(read_rule, rule)))
     with Client(url, token) as client:
         _show(client.create_group(spec), json)
 
@@ -71,7 +71,7 @@ def delete(group: Group, url: Url = None, token: Token = None) -> None:
     output.say(f"Deleted {group}.")
 
 
-def _read_rule(text: str) -> dict[str, str]:
+def read_rule(text: str) -> dict[str, str]:
     head, *settings = text.split(",")
     policy, colon, scope = head.partition(":")
     return pairs("--rule", [f"policy={policy}", *[f"scope={scope}"] * bool(colon), *settings])
