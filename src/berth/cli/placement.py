@@ -1,4 +1,4 @@
-"""`berth import placement`, `berth export placement`, and `berth explain` for a query string."""
+"""`berth import placement` and `berth export placement`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from berth.cli import output
-from berth.cli.main import FAILED, NO_ROOM
+from berth.cli.main import FAILED
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.client.address import Address, find_server
@@ -16,7 +16,6 @@ from berth.integrations.placement.reader import read_ledger
 from berth.integrations.placement.writer import write_ledger
 from berth.model.errors import BerthError, Conflict
 from berth.model.ledger import Difference, Ledger, differences
-from berth.model.queries import QueryExplanation
 from berth.model.records import TOKEN_PREFIX
 
 _MOST_DIFFERENCES_SHOWN = 50
@@ -97,19 +96,6 @@ def export_placement(
                 read_ledger(berth, ledger), read_ledger(placement), generations=False
             )
     _report("Exported", ledger, found, ("Berth", "Placement"), json)
-
-
-def explain_query(text: str, url: str | None, token: str | None, json: bool) -> None:
-    with Client(url, token) as client:
-        found = client.request("POST", "placement/explain", {"query": text}, into=QueryExplanation)
-    if json:
-        output.print_json(found)
-    else:
-        output.say(output.styled(found.message, "bold red" if found.cause else "bold"))
-        rows = [(step.condition, step.hosts) for step in found.steps]
-        output.table(["Condition", "Hosts left"], [("(all hosts)", found.hosts), *rows])
-    if found.cause:
-        raise typer.Exit(NO_ROOM)
 
 
 @contextmanager

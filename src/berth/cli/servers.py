@@ -14,7 +14,7 @@ from berth.cli.flags import usage, with_option_sets
 from berth.cli.lists import Form, Table, fetched
 from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
-from berth.cli.placement import explain_query
+from berth.cli.queries import explain_query
 from berth.client import Client
 from berth.client.client import checked_key
 from berth.model.errors import NoValidHost

@@ -45,17 +45,13 @@ class Effort:
 
 @dataclass(frozen=True, slots=True)
 class Ask:
-    """`member` is the server's id if it is booked already, so that it does not block itself.
-
-    `remaining` counts this server and those that follow it in the same request.
-    """
+    """`member` is the server's id if it is booked already, so that it does not block itself."""
 
     demand: Demand
     group: Group | None = None
     partition: str | None = None
     member: str = ""
     restrictions: tuple[Restriction, ...] = ()
-    remaining: int = 1
     effort: Effort | None = None
 
     def rules(self, *, hard: bool) -> list[Rule]:

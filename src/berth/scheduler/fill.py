@@ -119,4 +119,4 @@ class _Search:
     def _within(self, hosts: Mask) -> Ask:
         phrase = wording.being("where the rest of the request would not fit")
         restrictions = (*self.ask.restrictions, Restriction("group", hosts, phrase))
-        return replace(self.ask, restrictions=restrictions, remaining=self.count - len(self.trail))
+        return replace(self.ask, restrictions=restrictions)

@@ -93,7 +93,7 @@ def offer_move(service: Service, fleet: Fleet, moved: Server, *more: Restriction
 
 def _candidates(service: Service, fleet: Fleet, ask: Ask, count: int) -> dict[int, str]:
     """Best last."""
-    ranked = feasible_hosts(fleet, replace(ask, remaining=count), service.strategy)
+    ranked = feasible_hosts(fleet, ask, service.strategy)
     providers = list(map(fleet.columns.provider, islice(ranked, MOST_HOST_IDS // count)))
     return {provider.number: provider.id for provider in reversed(providers)}
 

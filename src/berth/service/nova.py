@@ -1,29 +1,21 @@
-"""What a real Nova's scheduler asks of Berth, and copying its aggregates and groups."""
-
-from collections.abc import Iterator
-from itertools import groupby
+"""What a real Nova's scheduler asks of Berth, and the scopes of its groups."""
 
 import numpy as np
 from msgspec.structs import replace
 
-from berth.fleet.edits import aggregates, mirrors
-from berth.fleet.edits.groups import delete_group, read_rules
+from berth.fleet.edits import mirrors
+from berth.fleet.edits.groups import read_rules
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
 from berth.model.demand import Demand
-from berth.model.errors import Conflict, NotFound, at, quoted
+from berth.model.errors import NotFound
 from berth.model.nova import (
     Allowed,
-    Drift,
-    NovaAggregate,
-    NovaListing,
-    NovaNode,
     Scheduling,
-    Synced,
 )
-from berth.model.records import Aggregate, Group
+from berth.model.records import Group
 from berth.model.specs import RuleSpec
 from berth.model.views import GroupView
 from berth.scheduler import wording
@@ -65,30 +57,6 @@ def set_scope(service: Service, caller: Caller, reference: str, scope: str) -> G
     return service.store.write(work)
 
 
-def sync(service: Service, caller: Caller, listing: NovaListing) -> Synced:
-    caller.require("admin")
-
-    def work(tx: Transaction) -> Synced:
-        fleet, start = tx.fleet, tx.mark()
-        drift = _copy_aggregates(tx, listing)
-        listed = {group.id for group in listing.groups}
-        # A group that the filter brought while the listing was being read is not in it.
-        older = (g for g in fleet.all(Group).values() if g.created_at < tx.now - listing.age)
-        gone = [g for g in older if g.origin == "placement" and g.id not in listed]
-        for group in gone:
-            delete_group(tx, group)
-        mirrors.sweep(tx)
-        groups = [mirrors.mirror_group(tx, g, service.settings.nova_scope) for g in listing.groups]
-        tx.verify()
-        views = (group_view(fleet, group) for group in groups)
-        crowded = [view for view in views if not all(rule.holds for rule in view.rules)]
-        if listing.dry_run:
-            tx.rollback(start)
-        return Synced(len(listing.aggregates), len(groups), len(gone), drift, crowded)
-
-    return service.store.write(work)
-
-
 def _allowed(fleet: Fleet, group: Group, asked: Scheduling) -> Allowed:
     columns = fleet.columns
     considered = columns.is_host.copy()
@@ -106,54 +74,3 @@ def _allowed(fleet: Fleet, group: Group, asked: Scheduling) -> Allowed:
         [[columns.provider(row).id for row in tier.tolist()] for tier in tiers],
         f"{wording.counted(barred, 'host')} {why}." if barred else "",
     )
-
-
-def _copy_aggregates(tx: Transaction, listing: NovaListing) -> list[Drift]:
-    """Nova uses one UUID for its aggregate and for Placement's."""
-    fleet = tx.fleet
-    before = {told.id: fleet.all(Aggregate).get(told.id) for told in listing.aggregates}
-    for old, told in zip(before.values(), listing.aggregates, strict=False):
-        if old is not None and old.name != told.name:
-            tx.delete(old)  # First, so that two aggregates may swap names.
-    for told in listing.aggregates:
-        with at(f"aggregate {told.name}"):
-            _copy_aggregate(tx, told, before[told.id])
-    by_host = sorted(listing.nodes, key=lambda node: node.host)
-    nodes = {host: list(found) for host, found in groupby(by_host, lambda node: node.host)}
-    # Hosts of their own. Whatever else is in an aggregate, such as a shared pool, is left there.
-    alone = {n.id: host for host, (n, *more) in nodes.items() if not (more or n.bare_metal)}
-    return [found for told in listing.aggregates for found in _align(tx, told, nodes, alone)]
-
-
-def _copy_aggregate(tx: Transaction, told: NovaAggregate, old: Aggregate | None) -> None:
-    for namesake in tx.fleet.named(Aggregate, told.name):
-        if namesake.id != told.id:
-            if len(tx.fleet.columns.members(namesake.id)):
-                raise Conflict(
-                    f"Berth has another aggregate named {quoted(told.name)}. Rename one."
-                )
-            tx.delete(namesake)  # Nova deleted it and made it again.
-    if old is None:
-        aggregates.new_aggregate(tx, told.name, told.metadata, told.id)
-    else:
-        aggregates.change_aggregate(tx, old, told.name, told.metadata)
-
-
-def _align(
-    tx: Transaction, told: NovaAggregate, nodes: dict[str, list[NovaNode]], alone: dict[str, str]
-) -> Iterator[Drift]:
-    fleet = tx.fleet
-    aggregate, hosts = fleet.all(Aggregate)[told.id], set(told.hosts)
-    for provider in aggregates.hosts_in(fleet, aggregate):
-        if provider.id in alone and alone[provider.id] not in hosts:
-            aggregates.remove_host(tx, aggregate, provider)
-            yield Drift(told.name, alone[provider.id], "extra")
-    for host in sorted(hosts):
-        id_ = nodes[host][0].id if host in nodes else ""
-        if id_ and id_ not in alone:
-            yield Drift(told.name, host, "many nodes")
-        elif id_ not in fleet.providers:
-            yield Drift(told.name, host, "no provider")
-        elif told.id not in fleet.providers[id_].aggregates:
-            aggregates.add_host(tx, aggregate, fleet.providers[id_])
-            yield Drift(told.name, host, "missing")

@@ -1,6 +1,7 @@
 """From the body of POST /servers to an Order."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from msgspec import Meta, field
@@ -68,12 +69,18 @@ class Create(Spec, frozen=True):
     old_hints: _Hints | None = field(default=None, name="os:scheduler_hints")
 
 
-def read_order(fleet: Fleet, caller: Caller, body: Create) -> Order:
-    """What the body names but does not exist is a 400 here, as in Nova."""
+@contextmanager
+def named_in_body() -> Iterator[None]:
+    """What a body names but does not exist is a 400 here, as in Nova."""
     try:
-        return _order(fleet, caller, body.server, body.old_hints or body.hints or _Hints())
+        yield
     except (NotFound, Conflict) as error:
         raise Invalid(error.message, field=error.field) from None
+
+
+def read_order(fleet: Fleet, caller: Caller, body: Create) -> Order:
+    with named_in_body():
+        return _order(fleet, caller, body.server, body.old_hints or body.hints or _Hints())
 
 
 def _order(fleet: Fleet, caller: Caller, new: _New, hints: _Hints) -> Order:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 from msgspec.structs import replace
 
 from berth.api.compute.replies import links, next_link
-from berth.api.compute.server_requests import Create, read_order
+from berth.api.compute.server_requests import Create, named_in_body, read_order
 from berth.api.compute.server_views import ServerViews
 from berth.api.rest import Call, Json, Unsupported
 from berth.api.routing import Routes
@@ -158,10 +158,8 @@ def _resizing(call: Call, details: object) -> _Wish:
     reference = str(convert(details, _Resize).flavor)
 
     def wish(fleet: Fleet, server: Server) -> booking.Rebooking:
-        try:
+        with named_in_body():
             flavor = find_flavor(fleet, call.caller, reference)
-        except NotFound as error:
-            raise Invalid(error.message) from None
         return resize(call.service, call.caller, fleet, server, flavor)
 
     return wish
@@ -173,10 +171,8 @@ def _moving(call: Call, action: str, details: object) -> _Wish:
         call.caller.require("service")
 
     def wish(fleet: Fleet, server: Server) -> booking.Rebooking:
-        try:
+        with named_in_body():
             target = None if host is None else find_host(fleet, host)
-        except NotFound as error:
-            raise Invalid(error.message) from None
         return migrate(fleet, server, target, live=action == _LIVE)
 
     return wish

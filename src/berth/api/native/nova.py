@@ -7,7 +7,7 @@ from berth.model.limits import MAX_FLEET_BYTES
 from berth.model.nova import Allowed, NovaListing, Rescoping, Scheduling, Synced
 from berth.model.validation import decode_json
 from berth.model.views import GroupView
-from berth.service import nova
+from berth.service import nova, nova_sync
 
 routes = Routes()
 
@@ -31,4 +31,4 @@ def sync_from_nova(call: Call) -> Synced:
     """Make Berth's copies of Nova's aggregates and groups agree with a listing of them."""
     call.caller.require("admin")
     listing = decode_json(read_body(call.request.env, MAX_FLEET_BYTES), NovaListing)
-    return nova.sync(call.service, call.caller, listing)
+    return nova_sync.sync(call.service, call.caller, listing)
