@@ -3,7 +3,8 @@
 python -m benchmarks.dashboard [--hosts 10000] [--rounds 5]
 
 It needs `chromium` on the PATH. The peer is the same browser painting one bare square for each
-host, with no data to fetch and no names, links or groups.
+host, with no data to fetch and no names, links or groups. The dashboard can beat it, since it
+makes only the squares that are near the window.
 """
 
 import argparse

@@ -202,7 +202,7 @@ def test_every_page_fits_a_phone_in_the_dark_theme(page, cloud):
 
 
 def test_a_large_fleet_is_shown_whole_and_refreshed_on_demand(page, tmp_path):
-    hosts = [host(f"n{n}", resources={"VCPU": 4}, affinity_zone=f"z{n % 60}") for n in range(600)]
+    hosts = [host(f"n{n}", resources={"VCPU": 4}, affinity_zone=f"z{n % 60}") for n in range(2000)]
     groups = [group(f"g{n}", ("anti-affinity", "host")) for n in range(1001)]
     flavors = [{"name": "small", "resources": {"VCPU": 1}}]
     with Server(tmp_path) as server, Client(server.url, "admin") as client:
@@ -213,6 +213,8 @@ def test_a_large_fleet_is_shown_whole_and_refreshed_on_demand(page, tmp_path):
         for _ in range(9):
             page.keyboard.press("ArrowDown")
         expect(page.locator(".tip strong")).to_have_text("n540")
+        page.keyboard.press("End")
+        expect(page.get_by_role("link", name="n1999:")).to_be_attached()
         client.disable_host("n540")
         page.get_by_role("button", name="Refresh").click()
         expect(page.locator("a.cell.disabled")).to_have_count(1)

@@ -7,8 +7,9 @@ import { band } from "./parts.js";
 
 const WIDE_DOMAIN = 120;
 const DENSE_MAP = 1000;
-// The browser skips blocks that are out of sight. A block fills whole rows at every width.
-const BLOCK = 480;
+// Past this many hosts, squares are made a block at a time as they come near the window.
+const DRAWN_AT_ONCE = 1500;
+const BLOCK = 480; // Whole rows, at every width.
 
 export function drawMap(map, hosts, by, resource) {
   const nothing = map.names.map(() => 0);
@@ -19,13 +20,11 @@ export function drawMap(map, hosts, by, resource) {
   const hostOf = new WeakMap();
 
   function describe(host, amount) {
-    const state = map.states[host] === "up" ? "" : `, ${map.states[host]}`;
-    return (
-      (useOf(host) === null ? `no ${resource ?? "resources"}` : `${resource} ${amount}`) + state
-    );
+    const use = useOf(host) === null ? `no ${resource ?? "resources"}` : `${resource} ${amount}`;
+    return map.states[host] === "up" ? use : `${use}, ${map.states[host]}`;
   }
 
-  // This runs for every host, so it sets properties itself, which is quicker than `h`.
+  // This runs thousands of times, so it sets properties itself, which is quicker than `h`.
   function cell(host) {
     const element = document.createElement("a");
     element.className = looks(useOf(host), map.states[host]);
@@ -36,11 +35,24 @@ export function drawMap(map, hosts, by, resource) {
     return element;
   }
 
+  let drawn = 0;
+  function block(members, isFirst) {
+    const element = h(".cells");
+    const fill = () => {
+      element.append(...members.map(cell));
+      if (isFirst) element.firstChild.tabIndex = 0;
+    };
+    if (drawn < DRAWN_AT_ONCE) fill();
+    else whenNear(element, fill);
+    drawn += members.length;
+    return element;
+  }
+
   function domain([name, members]) {
-    const cells = members.map(cell);
-    cells[0].tabIndex = 0;
     const blocks = [];
-    while (cells.length) blocks.push(h(".cells", cells.splice(0, BLOCK)));
+    for (let start = 0; start < members.length; start += BLOCK) {
+      blocks.push(block(members.slice(start, start + BLOCK), start === 0));
+    }
     const room = sum(capacity, members);
     const use = room ? ` · ${percent(sum(used, members), room)}%` : "";
     return h(
@@ -97,6 +109,18 @@ export function legend(resource) {
     key(0, "down", "down"),
     h("span.keys", "Tab moves between domains, and arrows between hosts."),
   );
+}
+
+function whenNear(element, act) {
+  const observer = new IntersectionObserver(
+    (changes) => {
+      if (!changes.some((change) => change.isIntersecting)) return;
+      observer.disconnect();
+      act();
+    },
+    { rootMargin: "100%" },
+  );
+  observer.observe(element);
 }
 
 function placeAbove(tip, target) {
