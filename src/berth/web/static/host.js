@@ -24,7 +24,7 @@ export async function hostPage({ name }) {
     card(
       counted(host.servers, "server"),
       servers.length
-        ? table("Servers", headings, servers.map(serverRow))
+        ? h(".records", table("Servers", headings, servers.map(serverRow)))
         : note("Nothing is booked here."),
       next && note(`The oldest ${number(servers.length)} are shown.`),
     ),

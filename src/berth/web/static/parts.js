@@ -74,6 +74,10 @@ export function finder(text = "") {
 /** `rows` are `tr` elements. A table that is too wide scrolls, by keyboard too. */
 export function table(label, headings, rows) {
   const head = headings.map((text) => h("th", { scope: "col" }, text));
+  // On a phone a `.records` table has no head, and each cell names its own column.
+  for (const { cells } of rows) {
+    headings.forEach((text, column) => (cells[column].dataset.heading = text));
+  }
   const whole = h("table", h("thead", h("tr", head)), h("tbody", rows));
   return h(".scroll", { tabindex: 0, role: "group", "aria-label": label }, whole);
 }
