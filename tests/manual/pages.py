@@ -30,7 +30,9 @@ class Block(NamedTuple):
     runs: bool
 
     def commands(self):
-        """A `console` block has prompts and output; an `sh` block has only commands."""
+        """A `console` block shows output after each prompt, and Python in `# Prints:` comments."""
+        if self.language == "python":
+            return [Command(self.text, re.findall(r"# Prints: (.*)", self.text))]
         text = self.text.replace("\\\n", " ")
         if self.language == "sh":
             return [Command(line, []) for line in text.splitlines() if line]

@@ -87,11 +87,9 @@ def test_a_page_runs_as_written(page, tmp_path):
     with Terminal(tmp_path) as terminal:
         prepare(page, terminal)
         for block in filter(lambda block: block.runs, blocks(page, *SHELL, "python")):
-            if block.language == "python":
-                terminal.python(block.text)
-                continue
+            run = terminal.python if block.language == "python" else terminal.type
             for line, shown in block.commands():
-                printed = terminal.type(line)
+                printed = run(line)
                 assert not shown or is_shown(shown, printed), f"$ {line}\n{printed}"
 
 
