@@ -26,7 +26,7 @@ class Terminal(ExitStack):
         super().__init__()
         self.folder = folder
         self._ports = {"8778": str(free_port()), "8080": str(free_port())}
-        self._env = clean_environment(folder) | {
+        self.env = clean_environment(folder) | {
             "PATH": f"{BIN}:{os.environ['PATH']}",
             "BERTH_HOME": str(folder / "home"),
             "BERTH_PORT": self._ports["8778"],
@@ -58,7 +58,7 @@ class Terminal(ExitStack):
         return subprocess.Popen(
             ["bash", "-euo", "pipefail", "-c", script],
             cwd=self.folder,
-            env=self._env,
+            env=self.env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

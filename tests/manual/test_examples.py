@@ -8,7 +8,7 @@ import pytest
 from berth import Scheduler
 from tests.manual.pages import OUTSIDE_THE_SITE, SHELL, SITE, blocks, is_shown
 from tests.manual.terminal import Terminal
-from tests.support.commands import Commands
+from tests.support.commands import Commands, use_environment
 from tests.support.outside import ROOT, shared
 
 # Their commands are the tests and the benchmarks themselves.
@@ -63,13 +63,13 @@ def fleet_for(page):
         case "openstack.md" | "cpu-traits.md":
             return json.dumps({"hosts": [{"name": "n1", "resources": ROOMY, "traits": AVX}]})
         case "placement.md":
-            kinds = [ROOMY] * 212 + [{"VCPU": 4}] * 428 + [{"VCPU": 2}] * 360
+            kinds = [ROOMY] * 28 + [{"VCPU": 4}] * 8 + [{"VCPU": 2}] * 4
             hosts = [{"name": f"n{n}", "resources": kind} for n, kind in enumerate(kinds)]
             return json.dumps({"hosts": hosts})
     return blocks("docs/index.md", "yaml")[0].text
 
 
-def prepare(page, terminal):
+def prepare(page, terminal, berth):
     folder = terminal.folder
     (folder / "fleet.yaml").write_text(fleet_for(page))
     (folder / "requests.jsonl").write_text('{"name": "db", "count": 9, "flavor": "db.large"}\n')
@@ -79,13 +79,18 @@ def prepare(page, terminal):
         for name, sample in CPU_SAMPLES.items():
             (folder / name).symlink_to(shared(f"data/cpu/samples/{sample}"))
     for line in DONE_BEFORE.get(page.name, []):
-        terminal.type(line)
+        if line == "berth serve" or line.startswith("export ") or ">" in line:
+            terminal.type(line)
+        else:
+            berth(line.removeprefix("berth "))  # In this process, which is quicker.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_as_written(page, tmp_path):
+def test_a_page_runs_as_written(page, tmp_path, monkeypatch, capsys):
     with Terminal(tmp_path) as terminal:
-        prepare(page, terminal)
+        monkeypatch.chdir(tmp_path)
+        use_environment(monkeypatch, terminal.env)
+        prepare(page, terminal, Commands(capsys))
         for block in filter(lambda block: block.runs, blocks(page, *SHELL, "python")):
             run = terminal.python if block.language == "python" else terminal.type
             for line, shown in block.commands():
