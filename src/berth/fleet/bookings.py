@@ -2,8 +2,7 @@
 
 import heapq
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -64,21 +63,25 @@ class Bookings:
 
     # Writing: for Fleet only
 
-    def load(self, servers: Iterable[Server], lots: Iterable[Sequence[Server]]) -> None:
-        """Start with these servers. Those of a lot have the same demand and amounts."""
-        for lot in lots:
-            self._shape_of(lot[0]).count += len(lot)
-        by_project: defaultdict[str, list[Server]] = defaultdict(list)
-        for server in servers:  # Not by lot: in this order they lie side by side in memory.
-            by_project[server.project].append(server)
-            for provider_id in server.allocations:
-                self.on_provider.add(provider_id, server.id)
+    def load(
+        self, on_provider: Mapping[str, list[str]], by_project: Mapping[str, list[Server]]
+    ) -> None:
+        """Start with these servers. Their shapes are still to be counted."""
+        self.on_provider = Index(on_provider)
         for project, own in by_project.items():
             self._by_project[project] = SortedKeyList(own, key=_by_number)
 
+    def count_shape(self, server: Server, times: int) -> Shape:
+        demand = demand_of(server)
+        key = _shape_key(demand)
+        shape = self.shapes.get(key) or self.shapes.setdefault(key, Shape(demand))
+        shape.count += times
+        if not shape.count:
+            del self.shapes[key]
+        return shape
+
     def add(self, server: Server) -> None:
-        shape = self._shape_of(server)
-        shape.count += 1
+        shape = self.count_shape(server, +1)
         amounts = [_held_by(shape.demand, own) for own in server.allocations.values()]
         share_memory(server, shape.demand, amounts)
         for provider_id in server.allocations:
@@ -88,20 +91,12 @@ class Bookings:
         self._by_project[server.project].add(server)
 
     def remove(self, server: Server) -> None:
-        key = _shape_key(demand_of(server))
-        self.shapes[key].count -= 1
-        if not self.shapes[key].count:
-            del self.shapes[key]
+        self.count_shape(server, -1)
         for provider_id in server.allocations:
             self.on_provider.remove(provider_id, server.id)
         self._by_project[server.project].remove(server)
         if not self._by_project[server.project]:
             del self._by_project[server.project]
-
-    def _shape_of(self, server: Server) -> Shape:
-        demand = demand_of(server)
-        key = _shape_key(demand)
-        return self.shapes.get(key) or self.shapes.setdefault(key, Shape(demand))
 
 
 def share_memory(server: Server, demand: Demand | None, amounts: Iterable[Resources]) -> None:

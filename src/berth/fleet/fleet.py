@@ -192,13 +192,13 @@ class Fleet:
 
     def _load(self, records: Iterable[Record]) -> None:
         """What `apply` would do, several times faster. Providers and servers go in bulk."""
-        lots = loading.fill(self._records, records)
+        servers = loading.fill(self._records, records)
         self.columns.load(sorted(self.providers.values(), key=attrgetter("number")))
-        self.bookings.load(self.servers.values(), lots)
-        for lot in lots:
-            held = [provider_id for server in lot for provider_id in server.allocations]
-            for part, amounts in enumerate(parts := lot[0].allocations.values()):
-                self.columns.use_many(held[part :: len(parts)], amounts)
+        self.bookings.load(servers.on_provider, servers.by_project)
+        for lot in servers.lots.values():
+            self.bookings.count_shape(lot.example, lot.count)
+            for part, amounts in enumerate(lot.amounts):
+                self.columns.use_many(lot.providers[part :: len(lot.amounts)], amounts)
         for kind, names in self._names.items():
             for id_, record in self._records[kind].items():
                 if record.name:

@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 from msgspec.structs import force_setattr
 
 from berth.fleet.bookings import share_memory
+from berth.model.demand import Resources
 from berth.model.records import Inventory, Membership, Provider, Record, Server
 
 Tables = dict[type[Record], dict[str, Any]]
@@ -23,19 +25,47 @@ def shared(names: frozenset[str]) -> frozenset[str]:
     return names
 
 
-def fill(tables: Tables, records: Iterable[Record]) -> list[list[Server]]:
-    """File records by kind and id. Return the servers in lots that differ only in where they are.
+@dataclass(slots=True)
+class Lot:
+    """Servers that differ only in where they are. `providers` has those of each in turn."""
+
+    example: Server
+    amounts: tuple[Resources, ...]
+    providers: list[str]
+    count: int = 0
+
+
+class Servers:
+    """Servers, sorted for the indexes as each arrives: a second pass would wait for memory."""
+
+    def __init__(self) -> None:
+        self.lots: dict[bytes, Lot] = {}
+        self.on_provider: defaultdict[str, list[str]] = defaultdict(list)
+        self.by_project: defaultdict[str, list[Server]] = defaultdict(list)
+
+    def add(self, server: Server) -> None:
+        key = _encode((server.demand, *server.allocations.values()))
+        if (lot := self.lots.get(key)) is None:
+            lot = self.lots[key] = Lot(server, tuple(server.allocations.values()), [])
+        lot.count += 1
+        share_memory(server, lot.example.demand, lot.amounts)
+        for provider_id in server.allocations:
+            lot.providers.append(provider_id)
+            self.on_provider[provider_id].append(server.id)
+        self.by_project[server.project].append(server)
+
+
+def fill(tables: Tables, records: Iterable[Record]) -> Servers:
+    """File records by kind and id. Of two with one id, the later counts.
 
     Equal values are shared as the records arrive, so that the copies never exist all at once.
     """
-    lots: defaultdict[bytes, list[Server]] = defaultdict(list)
+    servers = Servers()
     inventories: dict[tuple[tuple[str, Inventory], ...], dict[str, Inventory]] = {}
     for record in records:
         tables[type(record)][record.id] = record
         if isinstance(record, Server):
-            lot = lots[_encode((record.demand, *record.allocations.values()))]
-            lot.append(record)
-            share_memory(record, lot[0].demand, lot[0].allocations.values())
+            servers.add(record)
         elif isinstance(record, Provider):
             own = record.inventories
             force_setattr(record, "inventories", inventories.setdefault(tuple(own.items()), own))
@@ -44,8 +74,6 @@ def fill(tables: Tables, records: Iterable[Record]) -> list[list[Server]]:
                 force_setattr(record, "aggregates", shared(record.aggregates))
         elif isinstance(record, Membership):
             force_setattr(record, "group", sys.intern(record.group))
-    servers = tables[Server]
-    if sum(map(len, lots.values())) == len(servers):
-        return list(lots.values())
-    latest = ([server for server in lot if servers[server.id] is server] for lot in lots.values())
-    return [list({server.id: server for server in lot}.values()) for lot in latest if lot]
+    if sum(lot.count for lot in servers.lots.values()) > len(tables[Server]):
+        return fill(tables, list(tables[Server].values()))
+    return servers
