@@ -7,11 +7,10 @@ import numpy as np
 
 from berth.fleet.views import moment
 from berth.model.health import Checkup, Finding, check
-from berth.model.records import Group, Outage
+from berth.model.records import Outage
 from berth.service.access import Caller
+from berth.service.breaches import broken_rules
 from berth.service.service import Service
-
-_GROUPS_A_READ = 200
 
 
 def examine(service: Service, caller: Caller) -> Checkup:
@@ -100,21 +99,9 @@ def _overcommitted(service: Service) -> list[Finding]:
 
 
 def _breaches(service: Service) -> Iterator[Finding]:
-    with service.store.read() as fleet:
-        ids = list(fleet.in_group)
-    for start in range(0, len(ids), _GROUPS_A_READ):
-        part = ids[start : start + _GROUPS_A_READ]
-        with service.store.read() as fleet:
-            found = [
-                Finding(
-                    f"{group.name} of project {group.project}",
-                    f"breaks {rule.policy} over {rule.scope}",
-                )
-                for group in filter(None, map(fleet.all(Group).get, part))
-                for rule in group.rules
-                if rule.hard and fleet.occupancy(group.id, rule).breaches()
-            ]
-        yield from found
+    for group, rule in broken_rules(service):
+        problem = f"breaks {rule.policy} over {rule.scope}"
+        yield Finding(f"{group.name} of project {group.project}", problem)
 
 
 def _silent(service: Service) -> list[Finding]:

@@ -9,9 +9,8 @@ from berth.fleet.fleet import Fleet
 from berth.model.journal import OPENNEBULA_MISSES
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE, Group, Sequence
+from berth.service.breaches import broken_rules
 from berth.service.service import Service
-
-_GROUPS_AT_A_TIME = 500
 
 
 class FleetGauges:
@@ -22,7 +21,7 @@ class FleetGauges:
         with self._service.store.read() as fleet:
             gauges = [_hosts(fleet), *_resources(fleet)]
             gauges.append(Gauge("berth_servers", "Servers booked.", len(fleet.servers)))
-            group_ids = list(fleet.all(Group))
+            gauges.append(Gauge("berth_groups", "Server groups.", len(fleet.all(Group))))
             misses = fleet.all(Sequence).get(OPENNEBULA_MISSES)
         yield from gauges
         yield Gauge(
@@ -30,22 +29,8 @@ class FleetGauges:
             "Times that a hard rule of an OpenNebula VM could not be honoured.",
             misses.last if misses else 0,
         )
-        yield Gauge("berth_groups", "Server groups.", len(group_ids))
-        yield Gauge(
-            "berth_groups_in_breach", "Groups with a hard rule broken.", self._breaches(group_ids)
-        )
-
-    def _breaches(self, group_ids: list[str]) -> int:
-        """Counted in short turns, so that a scrape does not hold up bookings."""
-        count = 0
-        for start in range(0, len(group_ids), _GROUPS_AT_A_TIME):
-            with self._service.store.read() as fleet:
-                groups = map(fleet.all(Group).get, group_ids[start : start + _GROUPS_AT_A_TIME])
-                count += sum(
-                    any(rule.hard and fleet.occupancy(g.id, rule).breaches() for rule in g.rules)
-                    for g in filter(None, groups)
-                )
-        return count
+        in_breach = {group.id for group, _ in broken_rules(self._service)}
+        yield Gauge("berth_groups_in_breach", "Groups with a hard rule broken.", len(in_breach))
 
 
 def _hosts(fleet: Fleet) -> Gauge:
