@@ -302,7 +302,7 @@ def test_any_name_is_found_and_shown_as_it_is(berth, name):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("server place a", 2, "Say what it needs with --flavor"),
+        ("server place a", 2, "Error: Say what it needs with --flavor"),
         ("explain small", 2, "Say what it needs with --flavor"),
         ("flavor create a -t CUSTOM_FAST", 2, "Say what it needs with --resource"),
         ("server place a -f smal", 1, "Did you mean small?"),
@@ -317,6 +317,7 @@ def test_any_name_is_found_and_shown_as_it_is(berth, name):
         ("group create g --rule affinity,max=0", 2, "--rule: max: Expected a whole number"),
         ("token create t --project=", 2, "--project: This cannot be empty"),
         ("host disable n1 --reason=\a", 2, "--reason"),
+        ("capacity --by=", 2, "--by: This cannot be empty"),
         ("capacity --time-limit 3", 2, "It needs --if-lost"),
         ("capacity --if-lost host --time-limit 0", 2, "--time-limit: Expected a number above 0"),
         ("plan drain n1 --max-moves -1", 2, "--max-moves: Expected a whole number"),

@@ -3,15 +3,16 @@
 from typing import Annotated, NoReturn
 
 import typer
-from msgspec import to_builtins
 
 from berth.cli import demand, output
-from berth.cli.flags import from_flags, with_option_sets
+from berth.cli.flags import from_flags, usage, with_option_sets
 from berth.cli.main import FAILED, NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
 from berth.client.client import every
 from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
+from berth.model.specs import Name
+from berth.model.validation import convert
 
 _UNLABELLED = "(no label)"
 _MOST_EXPLAINED = 5
@@ -23,7 +24,7 @@ def capacity(
     needs: demand.RequestOptions,
     by: Annotated[
         str | None,
-        typer.Option("--by", metavar="SCOPE", help="Also count in each domain, such as by rack."),
+        typer.Option("--by", metavar="SCOPE", help="Also count in each of its domains."),
     ] = None,
     if_lost: Annotated[
         str | None,
@@ -51,6 +52,9 @@ def capacity(
         _failures(from_flags(FailureQuery, scope=if_lost, time_limit=time_limit), url, token, json)
     if time_limit is not None:
         raise typer.BadParameter("It needs --if-lost.", param_hint="--time-limit")
+    if by is not None:
+        with usage("--by"):
+            convert(by, Name)
     if not needs.given:
         with output.progress("Counting"), Client(url, token) as client:
             answers = list(every(client, "capacity", Capacity, by=by))
@@ -59,8 +63,7 @@ def capacity(
         else:
             _show_all(answers)
         return
-    request = to_builtins(needs.request(needs.flavor or "this request"))
-    query = from_flags(CapacityQuery, request=request, by=by)
+    query = CapacityQuery(needs.request(needs.flavor or "this request"), by)
     with output.progress("Counting"), Client(url, token) as client:
         answer = client.request("POST", "capacity", query, into=Capacity)
     (output.print_json if json else _show_one)(answer)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from berth.cli.flags import from_flags
+from berth.cli.flags import WrongUsage, from_flags
 from berth.model.errors import quoted
 from berth.model.specs import FlavorSpec, Request
 
@@ -66,7 +66,7 @@ class FlavorOptions:
 
     def flavor_spec(self, name: str) -> FlavorSpec:
         if not (self.resource or self.part):
-            raise typer.BadParameter("Say what it needs with --resource or --part.")
+            raise WrongUsage("Say what it needs with --resource or --part.")
         return from_flags(FlavorSpec, name=name, **self._fields())
 
     def _fields(self) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class RequestOptions(FlavorOptions):
 
     def request(self, name: str, **more: object) -> Request:
         if not self.sized:
-            raise typer.BadParameter("Say what it needs with --flavor, --resource or --part.")
+            raise WrongUsage("Say what it needs with --flavor, --resource or --part.")
         if self.partition is not None and self.group is None:
             raise typer.BadParameter("It needs --group.", param_hint="--partition")
         more |= {"flavor": self.flavor, "group": self.group, "partition": self.partition}

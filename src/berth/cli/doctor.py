@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from berth.cli import output
+from berth.cli.flags import WrongUsage
 from berth.cli.main import FAILED
 from berth.cli.options import Json, Token, Url
 from berth.client import Client
@@ -39,7 +40,7 @@ def doctor(
     Exits with 1 if anything was found.
     """
     if nova and not nova_token:
-        raise typer.BadParameter("--nova needs --nova-token, or OS_TOKEN.")
+        raise WrongUsage("--nova needs --nova-token, or OS_TOKEN.")
     with output.progress("Checking"), Client(url, token) as client:
         checks = client.request("GET", "doctor", into=Checkup).checks
         if nova and nova_token:

@@ -28,6 +28,13 @@ _FLAGS = {
 }
 
 
+class WrongUsage(typer.BadParameter):
+    """Options that are missing or do not go together. No one value is invalid."""
+
+    def format_message(self) -> str:
+        return self.message
+
+
 @contextmanager
 def usage(flag: str) -> Iterator[None]:
     """Make a wrong value a usage error of this flag."""

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-import typer
-
 from berth.cli import output
+from berth.cli.flags import WrongUsage
 from berth.cli.options import Csv, Json
 from berth.model.limits import PAGE_SIZE
 
@@ -34,7 +33,7 @@ class Form:
 
     def __post_init__(self) -> None:
         if self.json and self.csv:
-            raise typer.BadParameter("Give only one of --json and --csv.")
+            raise WrongUsage("Give only one of --json and --csv.")
 
     def show(self, plural: str, items: Sequence[object], table: Table) -> None:
         if self.json:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from berth.cli import output
-from berth.cli.flags import from_flags, usage, with_option_sets
+from berth.cli.flags import WrongUsage, from_flags, usage, with_option_sets
 from berth.cli.lists import Form, Table, fetched
 from berth.cli.main import INTERRUPTED, NO_ROOM
 from berth.cli.options import Json, Token, Url
@@ -199,7 +199,7 @@ def apply(
 ) -> None:
     """Carry a plan out, checking each step again first."""
     if (command is not None) + (hook_url is not None) + book_only > 1:
-        raise typer.BadParameter("Give only one of --command, --webhook and --book-only.")
+        raise WrongUsage("Give only one of --command, --webhook and --book-only.")
     hook: Hook | None = None
     if command is not None:
         with usage("--command"):
@@ -214,11 +214,9 @@ def apply(
     with Client(url, token) as client:
         view = Plans(client).show(plan)
         if view.kind == "batch" and hook:
-            raise typer.BadParameter(
-                "A batch only books servers, so it runs no command or webhook."
-            )
+            raise WrongUsage("A batch only books servers, so it runs no command or webhook.")
         if view.kind != "batch" and view.done < view.steps and not (hook or book_only):
-            raise typer.BadParameter("Say how machines move: --command, --webhook or --book-only.")
+            raise WrongUsage("Say how machines move: --command, --webhook or --book-only.")
         try:
             status = Applier(Plans(client), view, hook, timeout, on_move).run(resume=resume)
         except KeyboardInterrupt:

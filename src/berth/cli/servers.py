@@ -10,7 +10,7 @@ import typer
 
 from berth.cli import demand, output
 from berth.cli.decisions import show_outcome
-from berth.cli.flags import usage, with_option_sets
+from berth.cli.flags import WrongUsage, usage, with_option_sets
 from berth.cli.lists import Form, Table, fetched
 from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
@@ -76,7 +76,7 @@ def explain(
     """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
     if "=" in name and ("resources" in name or not needs.sized):
         if needs.given or count != 1:
-            raise typer.BadParameter("A query string is a whole request. Drop the other options.")
+            raise WrongUsage("A query string is a whole request. Drop the other options.")
         explain_query(name, url, token, json)
         return
     request = needs.request(name, count=count)
