@@ -3,6 +3,8 @@
 import pytest
 
 import berth
+from berth.api.native.app import ROUTES
+from berth.api.native.openapi import document
 from tests.surface import promises
 
 
@@ -23,3 +25,8 @@ def test_nothing_is_offered_without_a_promise(offered):
 def test_the_package_exports_its_public_names_and_no_others():
     assert [getattr(berth, name).__name__ for name in berth.__all__] == berth.__all__
     assert not hasattr(berth, "Fleet")
+
+
+def test_no_two_schemas_share_a_name():
+    """Their names would then be module paths, which generated clients would come to rely on."""
+    assert [name for name in document(ROUTES)["components"]["schemas"] if "." in name] == []

@@ -34,7 +34,7 @@ class CandidateQuery(Struct, frozen=True):
     limit: int | None = None
 
 
-class Step(Struct, frozen=True):
+class Narrowing(Struct, frozen=True):
     """How many hosts can serve a query's conditions up to and including this one."""
 
     condition: str
@@ -46,5 +46,5 @@ class QueryExplanation(Struct, frozen=True):
 
     message: str
     hosts: int
-    steps: tuple[Step, ...]
+    steps: tuple[Narrowing, ...]
     cause: str | None = None

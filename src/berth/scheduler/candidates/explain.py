@@ -9,7 +9,7 @@ from berth.fleet.columns import Columns
 from berth.model.demand import TraitFilter
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_CONDITIONS
-from berth.model.queries import CandidateQuery, QueryExplanation, RequestGroup, Step
+from berth.model.queries import CandidateQuery, Narrowing, QueryExplanation, RequestGroup
 from berth.scheduler.candidates.search import roots_that_serve
 from berth.scheduler.candidates.solver import Effort
 
@@ -24,7 +24,7 @@ def explain_query(columns: Columns, query: CandidateQuery) -> QueryExplanation:
         raise Invalid(f"A query to explain may have at most {MAX_CONDITIONS} conditions.")
     for condition, partial in stages:
         roots = roots_that_serve(columns, partial, effort)
-        steps.append(Step(condition, int(columns.is_host[roots].sum())))
+        steps.append(Narrowing(condition, int(columns.is_host[roots].sum())))
         if not len(roots):
             message = _blame(condition, left, fleet_size) + _down(columns)
             return QueryExplanation(message, fleet_size, tuple(steps), condition)
