@@ -4,6 +4,7 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false  # It would be loaded from the network.
+extra_css: [manual.css]
 markdown_extensions:
   - toc: {permalink: true}
   - pymdownx.highlight: {use_pygments: false}
@@ -24,7 +25,7 @@ nav:
       - external-schedulers.md
   - OpenStack and OpenNebula:
       - placement.md
-      - nova-plugin.md
+      - Nova plug-in: nova-plugin.md
       - openstack.md
       - mogan.md
       - opennebula.md
@@ -42,5 +43,5 @@ nav:
   - Reference:
       - reference/commands.md
       - reference/settings.md
-      - reference/api.md
+      - HTTP API: reference/api.md
       - architecture.md
