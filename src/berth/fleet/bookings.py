@@ -2,7 +2,7 @@
 
 import heapq
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -12,7 +12,7 @@ from sortedcontainers import SortedKeyList
 
 from berth.fleet.index import Index
 from berth.model.demand import Demand, Part, Resources
-from berth.model.records import Server
+from berth.model.records import Allocations, Server
 
 _by_number = attrgetter("number")
 _shape_key = msgspec.json.Encoder(order="deterministic").encode
@@ -82,8 +82,9 @@ class Bookings:
 
     def add(self, server: Server) -> None:
         shape = self.count_shape(server, +1)
-        amounts = [_held_by(shape.demand, own) for own in server.allocations.values()]
-        share_memory(server, shape.demand, amounts)
+        held = server.allocations.items()
+        allocations = {sys.intern(id_): _held_by(shape.demand, own) for id_, own in held}
+        share_memory(server, shape.demand, allocations, sys.intern)
         for provider_id in server.allocations:
             self.on_provider.add(provider_id, server.id)
         if server.project not in self._by_project:
@@ -99,20 +100,17 @@ class Bookings:
             del self._by_project[server.project]
 
 
-def share_memory(server: Server, demand: Demand | None, amounts: Iterable[Resources]) -> None:
+def share_memory(
+    server: Server, demand: Demand | None, allocations: Allocations, intern: Callable[[str], str]
+) -> None:
     """Swap a server's values for equal ones that are held already, which halves its size."""
-    if len(server.allocations) == 1:  # Nearly all; at start-up the general way shows.
-        (provider_id,), (own,) = server.allocations, amounts
-        allocations = {sys.intern(provider_id): own}
-    else:
-        allocations = dict(zip(map(sys.intern, server.allocations), amounts, strict=True))
     force_setattr(server, "allocations", allocations)
-    force_setattr(server, "project", sys.intern(server.project))
-    force_setattr(server, "user", sys.intern(server.user))
+    force_setattr(server, "project", intern(server.project))
+    force_setattr(server, "user", intern(server.user))
     if server.demand is not None:
         force_setattr(server, "demand", demand)
     if server.flavor is not None:
-        force_setattr(server, "flavor", sys.intern(server.flavor))
+        force_setattr(server, "flavor", intern(server.flavor))
 
 
 def _held_by(demand: Demand, amounts: Resources) -> Resources:

@@ -208,9 +208,8 @@ class Columns:
             self.pools.update(rows if SHARED in traits else ())
         self.settle()
 
-    def use_many(self, provider_ids: Iterable[str], amounts: Mapping[str, int]) -> None:
-        """`use` for each provider, which may be named many times, while loading."""
-        rows = np.fromiter(map(self.rows.__getitem__, provider_ids), np.intp)
+    def use_many(self, rows: Rows, amounts: Mapping[str, int]) -> None:
+        """`use` for each row, which may be named many times, while loading."""
         for name, amount in amounts.items():
             self._stock_to_write(name).use_many(rows, self._root[rows], amount)
 

@@ -194,11 +194,9 @@ class Fleet:
         """What `apply` would do, several times faster. Providers and servers go in bulk."""
         servers = loading.fill(self._records, records)
         self.columns.load(sorted(self.providers.values(), key=attrgetter("number")))
-        self.bookings.load(servers.on_provider, servers.by_project)
+        self.bookings.load(loading.book(servers.lots.values(), self.columns), servers.by_project)
         for lot in servers.lots.values():
-            self.bookings.count_shape(lot.example, lot.count)
-            for part, amounts in enumerate(lot.amounts):
-                self.columns.use_many(lot.providers[part :: len(lot.amounts)], amounts)
+            self.bookings.count_shape(lot.example, len(lot.ids))
         for kind, names in self._names.items():
             for id_, record in self._records[kind].items():
                 if record.name:
