@@ -141,3 +141,12 @@ def test_a_refused_move_speaks_of_the_host_that_it_could_go_to(traits, cause, wo
         scheduler.move("vm", host="b" if others else None)
     assert caught.value.refusal.cause == cause
     assert [miss.host for miss in caught.value.refusal.nearest] == ["b"]
+
+
+def test_a_host_that_only_a_rule_bars_is_nearer_than_one_without_the_trait():
+    fleet = build(
+        hosts=[host("old", rack="a"), host("new", traits=[AVX2], rack="b")],
+        groups=[group("db", ("anti-affinity", "rack"))],
+    )
+    book(fleet, traits=[AVX2], group="db")
+    assert [m.host for m in refusal(fleet, traits=[AVX2], group="db").nearest] == ["new", "old"]

@@ -12,6 +12,7 @@ from berth.scheduler.filters import Funnel
 _NEAR_MISSES = 3
 # Failing a trait or a rule counts as much as lacking half of what was asked for.
 _DISTANCE_OF_A_CONDITION = 0.5
+_LASTING = 0.01  # More for a trait or label: a host that only a rule bars is of the right kind.
 
 
 def refusal(case: Case, funnel: Funnel) -> Refusal:
@@ -34,7 +35,8 @@ def _nearest(case: Case, funnel: Funnel) -> list[int]:
         if step.filter == "capacity":
             short |= ~step.passes
         else:
-            distance += ~step.passes * _DISTANCE_OF_A_CONDITION
+            lasting = step.filter in ("traits", "labels")
+            distance += ~step.passes * (_DISTANCE_OF_A_CONDITION + lasting * _LASTING)
     shortfall = np.zeros(len(columns))
     for need in {id(need): need for need in case.needs}.values():
         least = np.full(len(columns), np.inf)
