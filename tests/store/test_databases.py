@@ -4,8 +4,8 @@ import pytest
 
 from berth.model.errors import Invalid, TooLarge, Unavailable
 from berth.model.journal import EVENTS, Entry
-from berth.model.records import Secret
-from berth.store import replica
+from berth.model.records import Inventory, Outage, Provider, Secret, Server
+from berth.store import replica, transfer
 from berth.store.dialects import base
 from tests.store.stores import WAIT, names, put
 from tests.support.databases import sql
@@ -93,3 +93,28 @@ def test_a_damaged_row_is_named(open_store, database):
     sql(database, "INSERT INTO secrets VALUES ('torn', '{')")
     with pytest.raises(Unavailable, match="Row 'torn' of the table secrets is damaged"):
         open_store()
+
+
+@pytest.mark.parametrize(
+    "dependant",
+    [
+        Provider("child", 2, "child", parent="lost"),
+        Server("server", 1, "project", "user", {"lost": {"VCPU": 1}}),
+        Outage("lost", since=1.0),
+    ],
+    ids=lambda record: type(record).__name__,
+)
+def test_a_missing_provider_is_named_and_not_copied(new_database, store_at, dependant):
+    database = new_database("sqlite")
+    provider = Provider("lost", 1, "lost", inventories={"VCPU": Inventory(1)})
+    store_at(database).write(lambda tx: (tx.put(provider), tx.put(dependant)))
+    sql(database, "DELETE FROM providers WHERE id = 'lost'")
+    message = "Row 'lost' of the table providers is missing"
+    with pytest.raises(Unavailable, match=message):
+        store_at(database)
+
+    target = new_database("sqlite")
+    store_at(target).write(put("kept"))
+    with pytest.raises(Unavailable, match=message):
+        transfer.copy(database, target, replace=True, progress=lambda _: None)
+    assert names(store_at(target)) == ["kept"]

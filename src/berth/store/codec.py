@@ -73,6 +73,13 @@ def read_row(table: str, id_: str, body: str) -> Record:
         ) from None
 
 
+def missing_provider(id_: str) -> Unavailable:
+    return Unavailable(
+        f"Row {quoted(id_)} of the table providers is missing, but other records refer to it. "
+        "Put that row back, or restore an earlier backup."
+    )
+
+
 def read_many(table: str, bodies: str) -> list[Record]:
     """From bodies joined by commas."""
     return _LIST_DECODERS[table](f"[{bodies}]")

@@ -68,6 +68,13 @@ def read_records(connection: Connection) -> Iterator[Record]:
             raise
 
 
+def _load(connection: Connection) -> Fleet:
+    try:
+        return Fleet(read_records(connection))
+    except KeyError as error:  # Loading looks up only providers.
+        raise codec.missing_provider(error.args[0]) from error
+
+
 def _joined_pages(connection: Connection, table: Table) -> Iterator[str]:
     if connection.dialect.name != "sqlite":
         for page in tables.pages(connection, table, _RECORD_PAGE):
@@ -220,7 +227,7 @@ class Replica:
             self._uncommitted, self.position = [], NOWHERE
             self.fleet = Fleet()  # Two fleets might not fit in memory.
             with _collector_paused(collect_first=former != NOWHERE):
-                self.fleet = Fleet(read_records(connection))
+                self.fleet = _load(connection)
             self.position = position
         if former != NOWHERE:
             _log.warning(

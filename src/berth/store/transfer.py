@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection, MetaData, Table, select
 
 from berth.model.errors import Conflict, Invalid, NotFound, OutcomeUnknown
+from berth.model.records import Outage, Provider, Record, Server
 from berth.store import codec, commit, schema, tables
 from berth.store.database import CommitInDoubt, Database
 from berth.store.dialects.sqlite import SQLite
@@ -30,6 +31,28 @@ class Copied:
     revision: int = 0
     rows: dict[str, int] = field(default_factory=dict)
     source_changed: bool = False  # While it was being read. The copy is of the moment before.
+
+
+class _Links:
+    """The references to providers, without which a fleet does not load."""
+
+    def __init__(self) -> None:
+        self._present: set[str] = set()
+        self._needed: set[str] = set()
+
+    def note(self, record: Record) -> None:
+        if isinstance(record, Server):
+            self._needed.update(record.allocations)
+        elif isinstance(record, Outage):
+            self._needed.add(record.id)
+        elif isinstance(record, Provider):
+            self._present.add(record.id)
+            if record.parent is not None:
+                self._needed.add(record.parent)
+
+    def check(self) -> None:
+        if missing := self._needed - self._present:
+            raise codec.missing_provider(min(missing))
 
 
 def backup(source: str, path: str, *, replace: bool, progress: Progress) -> Copied:
@@ -89,6 +112,7 @@ def _transfer(
                     f"{target.name} is in use. Add --replace to overwrite all that it holds."
                 )
             began = Position(*old.execute(_HEAD).one())
+            links = _Links()
             for table in _tables(old, version):
                 new.execute(table.delete())
                 copied.rows[table.name] = 0
@@ -96,10 +120,11 @@ def _transfer(
                     rows = list(map(tuple, page))
                     if version == tables.VERSION and table.name in tables.records:
                         for id_, body in rows:
-                            codec.read_row(table.name, id_, body)
+                            links.note(codec.read_row(table.name, id_, body))
                     target.dialect.put(new, table, rows)
                     copied.rows[table.name] += len(rows)
                     progress(len(rows))
+            links.check()
             new.execute(tables.change_log.delete())
             commit.move_head(new, max(head, began), None)
     except CommitInDoubt as doubt:
