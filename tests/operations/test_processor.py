@@ -1,36 +1,46 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
-from berth.server.processor import quietest
+from berth.server import processor
 from berth.service import search_process
-from tests.support.server import Server
 
-needs_two = pytest.mark.skipif(psutil.cpu_count() < 2, reason="there is one processor")
+needs_two = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is one processor")
 
 
 @pytest.mark.parametrize(
     ("load", "own", "expected"),
     [
-        ({0: 1.0, 1: 0.0}, 0.95, 0),  # Busy, but with our own work.
-        ({0: 1.0, 1: 0.6, 2: 0.1}, 0.5, 2),
-        ({0: 1.0, 1: 0.9}, 0.0, 0),
-        ({1: 0.9, 2: 0.8}, 0.0, 2),  # Ours was taken from us.
+        ({0: 0.8, 1: 0.0}, 0.8, 0),  # Busy, but with our own work.
+        ({0: 1.0, 1: 0.3}, 0.75, 1),  # Two workers, each with a thread elsewhere.
+        ({0: 1.0, 1: 0.6}, 1.0, 0),
+        ({0: 0.8, 1: 0.6, 2: 0.1}, 0.3, 2),
+        ({0: 0.5, 1: 0.3}, 0.0, 0),
+        ({1: 0.5, 2: 0.4}, 0.0, 2),  # Ours was taken from us.
+        ({0: 1.0, 1: 0.9}, 0.6, None),
+        ({}, 0.0, None),
     ],
 )
 def test_a_worker_moves_only_for_a_clear_gain(load, own, expected):
-    assert quietest(0, load, own) == expected
+    assert processor.quietest(0, load, own) == expected
 
 
 @needs_two
-def test_requests_are_served_on_one_processor_and_the_main_thread_keeps_all(tmp_path):
-    with Server(tmp_path) as server:
-        worker = max(psutil.Process(server.process.pid).children(), key=psutil.Process.num_threads)
-        assert min(len(os.sched_getaffinity(thread.id)) for thread in worker.threads()) == 1
-        assert os.sched_getaffinity(worker.pid) == os.sched_getaffinity(0)
+@pytest.mark.parametrize("crowded", [False, True])
+def test_a_request_runs_where_the_worker_is_seated(monkeypatch, crowded):
+    allowed = os.sched_getaffinity(0)
+    seat = None if crowded else max(allowed)
+    monkeypatch.setattr(processor._Seat, "__init__", lambda self: setattr(self, "processor", seat))
+    monkeypatch.setattr(processor._Seat, "stay_clear", lambda self: None)
+    app = processor.on_one_processor(lambda *_: os.sched_getaffinity(0))
+    with ThreadPoolExecutor(
+        1, initializer=os.sched_setaffinity, initargs=(0, {min(allowed)})
+    ) as pool:
+        assert pool.submit(app, {}, None).result() == (allowed if crowded else {seat})
+    assert os.sched_getaffinity(0) == allowed
 
 
 @needs_two

@@ -18,6 +18,8 @@ from berth.store.writer import WRITER_THREAD
 
 _LOOK_SECONDS = 0.5
 _WORTH_A_MOVE = 0.3  # How much more of another processor must be free.
+_ROOM = 1.25  # Processors that others must leave: one for us, and some for our free threads.
+_BUSY, _FULL = 0.25, 0.85
 _M_ARENA_MAX = -8
 
 
@@ -29,7 +31,7 @@ def on_one_processor(app: WSGIApplication) -> WSGIApplication:
     threading.Thread(target=seat.stay_clear, daemon=True).start()
 
     def seated(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if getattr(mine, "processor", None) != seat.processor:
+        if getattr(mine, "processor", -1) != seat.processor:
             mine.processor = seat.take(threading.get_native_id())
         return app(environ, start_response)
 
@@ -42,22 +44,28 @@ def share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def quietest(present: int, load: Mapping[int, float], own: float) -> int:
-    """Where to run next. `load` is each processor's busy share, of which `own` was ours."""
-    best = min(load, key=lambda processor: (load[processor], random.random()))
-    if present in load and load[present] - own - load[best] < _WORTH_A_MOVE:
-        return present
-    return best
+def quietest(present: int | None, load: Mapping[int, float], own: float) -> int | None:
+    """Where to run next. `load` is each processor's busy share, and `own` our part of their sum.
+
+    If we are busy and others leave no processor to spare, it is None: wherever the system likes.
+    """
+    if len(load) < 2 or (own > _BUSY and len(load) - sum(load.values()) + own < _ROOM):
+        return None
+    best = min(load.keys() - {present}, key=lambda other: (load[other], random.random()))
+    if present is None or present not in load or load[present] - own - load[best] >= _WORTH_A_MOVE:
+        return best
+    # Some of `own` was spent elsewhere, so it can hide a second worker here.
+    return best if load[present] > _FULL > own else present
 
 
 class _Seat:
     def __init__(self) -> None:
-        self.processor = random.choice(list(_busy_seconds()))
+        self.processor: int | None = random.choice(list(_allowed()))
 
-    def take(self, thread_id: int) -> int:
+    def take(self, thread_id: int) -> int | None:
         processor = self.processor
         with suppress(OSError):  # The thread has ended, or the processor was taken from us.
-            os.sched_setaffinity(thread_id, {processor})
+            os.sched_setaffinity(thread_id, _allowed() if processor is None else {processor})
         return processor
 
     def stay_clear(self) -> None:
@@ -70,13 +78,17 @@ class _Seat:
             time.sleep(_LOOK_SECONDS * random.uniform(0.5, 1.5))
             took, own = time.monotonic() - began, time.process_time() - own
             load = {n: (now - busy[n]) / took for n, now in _busy_seconds().items() if n in busy}
-            if load:
-                self.processor = quietest(self.processor, load, own / took)
+            self.processor = quietest(self.processor, load, own / took)
+
+
+def _allowed() -> set[int]:
+    """The main thread is never pinned, so it has the processors that the operator allows."""
+    return os.sched_getaffinity(os.getpid())
 
 
 def _busy_seconds() -> dict[int, float]:
-    """For each processor that the main thread may use. Empty unless all of them are listed."""
-    allowed, busy = os.sched_getaffinity(os.getpid()), {}
+    """For each allowed processor. Empty unless all of them are listed."""
+    allowed, busy = _allowed(), {}
     with suppress(OSError, ValueError), Path("/proc/stat").open() as lines:
         for name, *ticks in map(str.split, lines):
             if not name.startswith("cpu"):
