@@ -9,11 +9,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from berth import home
 from tests.support.fleets import racks
 from tests.support.outside import program
-from tests.support.server import Server
+from tests.support.server import InProcess, Server
 
 
 def test_logs_are_json_with_request_ids_and_no_secrets(tmp_path, monkeypatch):
@@ -64,3 +65,9 @@ def test_sigterm_lets_a_request_under_way_finish(tmp_path):
     assert not (tmp_path / "berth.db-wal").exists()
     with Server(tmp_path) as again, again.http() as admin:
         assert admin.get("/servers/vm").status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_a_load_balancer_may_check_with_head(tmp_path, path):
+    with InProcess(tmp_path) as berth:
+        assert berth.http(prefix="").head(path).status_code == 200

@@ -24,6 +24,8 @@ class _Health:
             response.retry_after = 1
             response.media = {"status": "unavailable", "reason": error.message}
 
+    on_head_alive, on_head_ready = on_get_alive, on_get_ready  # As some load balancers ask.
+
 
 def create_app(service: Service) -> WSGIApplication:
     app, health = falcon.App(), _Health(service)
