@@ -6,7 +6,7 @@ import pytest
 
 from berth.model.demand import Demand
 from berth.model.errors import Invalid, Unavailable
-from berth.model.records import Flavor, Secret, Token
+from berth.model.records import Flavor, Provider, Secret, Token
 from berth.store import commit
 from tests.store.stores import WAIT, names, put
 
@@ -125,3 +125,19 @@ def test_the_writer_holds_a_record_as_a_replica_reads_it(open_store):
     store.write(lambda tx: tx.put(Flavor("f", 1, "f", Demand(), extra={"sizes": (1, 2)})))
     with store.read() as fleet:
         assert fleet.all(Flavor)["f"].extra == {"sizes": [1, 2]}
+
+
+def test_a_provider_made_again_in_one_commit_is_the_newest_everywhere(open_store):
+    store, follower = open_store(), open_store()
+
+    def add(tx, id_):
+        tx.put(Provider(id_, tx.next_number(Provider), id_))
+
+    def order(one):
+        with one.read() as fleet:
+            return [host.id for host in fleet.hosts()]
+
+    store.write(lambda tx: [add(tx, id_) for id_ in "xy"])
+    assert order(follower) == ["x", "y"]
+    store.write(lambda tx: [tx.delete(tx.fleet.providers["x"]), add(tx, "x")])
+    assert order(store) == order(follower) == order(open_store()) == ["y", "x"]

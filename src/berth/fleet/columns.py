@@ -15,6 +15,7 @@ from berth.model.names import SHARED
 from berth.model.records import Inventory, Provider
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
+_SPARE_ROWS = 10_000
 
 
 class Columns:
@@ -31,6 +32,7 @@ class Columns:
         self.pools: set[int] = set()
         self.stocks: dict[str, Stock] = {}
         self.clock = 0
+        self._disordered = False
         self._length = 64
         self._root: Rows = np.zeros(self._length, np.intp)
         self._is_host: Mask = np.zeros(self._length, np.bool_)
@@ -75,6 +77,11 @@ class Columns:
     def unsettled(self) -> bool:
         """Whether some roots are out of date until `settle`."""
         return bool(self._regrafted)
+
+    @property
+    def worn(self) -> bool:
+        """Whether to build them anew: most rows are empty, or an id is back in its former row."""
+        return self._disordered or len(self) > 2 * len(self.rows) + _SPARE_ROWS
 
     def provider(self, row: int) -> Provider:
         provider = self.providers[row]
@@ -223,6 +230,7 @@ class Columns:
     def put(self, old: Provider | None, new: Provider) -> None:
         row = self.rows[new.id] if old else self._take_row(new)
         self.providers[row] = new
+        self._disordered |= old is not None and old.number != new.number
         if old is None or _indexed(old) != _indexed(new):  # A claim moves only the generation.
             self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
             self._is_host[row] = _is_host(new)

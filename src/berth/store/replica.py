@@ -27,7 +27,6 @@ _READ_LOG = (
 )
 _LOG_PAGE = 64
 _RECORD_PAGE = 500
-_SPARE_ROWS = 10_000
 _WAIT_WHILE_FAILING_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
@@ -212,9 +211,8 @@ class Replica:
                 else:
                     self.undo_uncommitted()
                     self.fleet.apply(changes)
-                columns = self.fleet.columns
-                if len(columns) > 2 * len(columns.rows) + _SPARE_ROWS:
-                    self.fleet = Fleet(self.fleet.records())  # Drops deleted providers' rows.
+                if self.fleet.columns.worn:
+                    self.fleet = Fleet(self.fleet.records())
             except BaseException:
                 self.position = NOWHERE
                 raise
