@@ -119,4 +119,5 @@ def _share_between(providers: list[Provider], inventories: _Inventories) -> None
         own = provider.inventories
         force_setattr(provider, "inventories", inventories.setdefault(tuple(own.items()), own))
         force_setattr(provider, "traits", shared(provider.traits))
-        force_setattr(provider, "aggregates", shared(provider.aggregates))
+        if provider.aggregates:  # Any empty set but the default itself would be written out.
+            force_setattr(provider, "aggregates", shared(provider.aggregates))
