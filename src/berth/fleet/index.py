@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator, KeysView, Mapping
 
+_FEW = 32
+
 
 class Index:
-    """Maps a key to ids. Most keys have one id, which is kept without a set around it.
-
-    A list that it starts with is smaller than a set, and stays one until the key's ids change.
-    """
+    """Maps a key to ids. One id is kept bare and a few in a list, as a set is five times larger."""
 
     def __init__(self, lists: Mapping[str, list[str]] | None = None) -> None:
         self._ids: dict[str, str | list[str] | set[str]] = dict(lists or {})
@@ -23,17 +22,22 @@ class Index:
         return self._ids.keys()
 
     def add(self, key: str, id_: str) -> None:
-        found = self._ids.setdefault(key, id_)
-        if isinstance(found, set):
+        if isinstance(found := self._ids.setdefault(key, id_), str):
+            if found != id_:
+                self._ids[key] = [found, id_]
+        elif isinstance(found := self._quick_to_search(key, found), set):
             found.add(id_)
-        elif found != id_:
-            self._ids[key] = {*self[key], id_}
+        elif id_ not in found:
+            found.append(id_)
 
     def remove(self, key: str, id_: str) -> None:
         found = self._ids[key]
         if isinstance(found, str) or len(found) == 1:
             del self._ids[key]
-        elif isinstance(found, set):
-            found.remove(id_)
         else:
-            self._ids[key] = set(found) - {id_}
+            self._quick_to_search(key, found).remove(id_)
+
+    def _quick_to_search(self, key: str, ids: list[str] | set[str]) -> list[str] | set[str]:
+        if isinstance(ids, list) and len(ids) > _FEW:
+            ids = self._ids[key] = set(ids)
+        return ids
