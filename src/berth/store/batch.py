@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class Job(Generic[T]):
-    """A write, and in time its outcome. A Future would cost a claim a twentieth of its time."""
+    """A write, and in time its outcome. Lighter than a Future, as every claim makes one."""
 
     def __init__(self, work: Callable[[Transaction], T], submitted_at: float) -> None:
         self.work = work
