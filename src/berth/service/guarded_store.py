@@ -62,18 +62,14 @@ def _admitted() -> Visit | None:
     return visit
 
 
-def _owning_up(visit: Visit | None) -> AbstractContextManager[None]:
-    """A plain 503 promises that nothing changed, so it must not follow a request's own write."""
-    return _after_a_change() if visit and visit.has_changed else nullcontext()
-
-
 @contextmanager
-def _after_a_change() -> Iterator[None]:
+def _owning_up(visit: Visit | None) -> Iterator[None]:
+    """A plain 503 promises that nothing changed, so it must not follow a request's own write."""
     try:
         yield
-    except OutcomeUnknown:
-        raise
     except Unavailable as error:
+        if visit is None or not visit.has_changed or isinstance(error, OutcomeUnknown):
+            raise
         raise OutcomeUnknown(
             "A change was stored, but Berth became unavailable before it could finish this "
             "request. Look before you repeat it."

@@ -104,13 +104,11 @@ def _summary(
 
 def _requests(found: Candidates, ids: _Text, version: int) -> bytes:
     rows = found.rows
-    if (rows == rows[:, :1]).all():
-        return _unpadded(_filled(found.slots, [0] * rows.shape[1], rows, ids, version))
-
     # For each slot, the first slot with the same provider.
     sharing = np.zeros(rows.shape, np.uint8)
-    for slot in range(1, rows.shape[1]):
-        sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
+    if (rows != rows[:, :1]).any():
+        for slot in range(1, rows.shape[1]):
+            sharing[:, slot] = (rows[:, : slot + 1] == rows[:, slot, None]).argmax(axis=1)
     if (sharing == sharing[0]).all():
         return _unpadded(_filled(found.slots, sharing[0].tolist(), rows, ids, version))
 
