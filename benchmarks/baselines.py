@@ -19,7 +19,7 @@ class Baseline:
     gpu_class: str | None = None
 
     def host_costs(self, case, hosts):
-        columns, asked = case.fleet.columns, case.ask.demand.totals()
+        columns, asked = case.fleet.columns, case.request.demand.totals()
         costs = np.zeros(len(hosts))
         for name, stock in sorted(columns.stocks.items()):
             free = stock.tree_free.take(hosts)

@@ -32,9 +32,10 @@ from berth.model.records import (
     Sequence,
     Server,
 )
-from berth.scheduler.choose import Pick, choose
-from berth.scheduler.place import Order, book
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.book import book
+from berth.scheduler.request import ResolvedRequest
+from berth.scheduler.schedule import Pick, choose
+from berth.scheduler.scoring import strategy_named
 from berth.store import codec
 
 AVX2, OLD = "HW_CPU_X86_AVX2", "HW_CPU_X86_3DNOW"
@@ -126,11 +127,11 @@ def measure(hosts: int, strategy_name: str) -> dict[str, float]:
     group = Group("db", 1, "db", "p", "u", (Rule("anti-affinity", "affinity_zone"),))
     fleet = Fleet([*records(hosts), group])
     demand = Demand(SIZES[1], TraitFilter.parse([AVX2, f"!{OLD}"]))
-    order = Order("db", "p", "u", demand, group=group)
+    order = ResolvedRequest(demand, (group,), name="db", project="p", user="u")
     picks: list[Pick] = []
 
     def decide() -> None:
-        pick = choose(fleet, order.ask(), strategy)
+        pick = choose(fleet, order, strategy)
         assert isinstance(pick, Pick)
         picks.append(pick)
 
@@ -148,7 +149,7 @@ def measure(hosts: int, strategy_name: str) -> dict[str, float]:
 
     plain = plain_hosts(fleet)
     taken = {plain[pick.row].rack for pick in picks[:-2]}
-    spread = choose(fleet, order.ask(), strategy_named("spread"))
+    spread = choose(fleet, order, strategy_named("spread"))
     assert isinstance(spread, Pick)
     assert plain_choice(plain, demand, taken) == spread.choice.host, "the two disagree"
     loop = statistics.median(

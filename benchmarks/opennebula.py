@@ -23,7 +23,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from berth.integrations.opennebula import wishes
+from berth.integrations.opennebula.placing import vm_rules as wishes
 from tests.support.opennebula import pools
 from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
 from tests.support.opennebula.world import GIB, Group, Vm, World, in_group, racks

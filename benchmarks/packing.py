@@ -21,7 +21,7 @@ from benchmarks import alibaba, baselines, checker, churn, huawei, vector_packin
 from benchmarks.traces import write_files
 from berth.files.fleet import read_fleet
 from berth.files.requests import read_requests
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.scoring import strategy_named
 from berth.simulation.replay import load_fleet, read_steps, replay
 
 TRACES = Path(__file__).resolve().parents[2] / "shared/data/traces"

@@ -21,7 +21,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.placement_fleets import KINDS, Kind, build, load_into_placement
-from berth.model.ledger import Ledger
+from berth.model.placement_dump import PlacementDump
 from tests.placement.upstream import placement
 from tests.support.databases import database_server
 from tests.support.server import Server
@@ -92,7 +92,7 @@ def time_claims(url: str, providers: list[str], count: int) -> tuple[float, int]
     return (time.perf_counter() - start) / max(accepted, 1), count - accepted
 
 
-def start_placement(stack: ExitStack, folder: Path, ledger: Ledger, wide: bool) -> str:
+def start_placement(stack: ExitStack, folder: Path, ledger: PlacementDump, wide: bool) -> str:
     """At its best: two workers and its options for wide trees, without which `gpu` never ends."""
     database = stack.enter_context(database_server("postgresql")).create()
     settings = {

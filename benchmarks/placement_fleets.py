@@ -8,8 +8,8 @@ from typing import NamedTuple
 import psycopg
 from msgspec.structs import astuple
 
-from berth.model.ledger import ConsumerEntry, Ledger, ProviderEntry
 from berth.model.names import STANDARD_TRAITS
+from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
 from berth.model.records import Inventory
 
 # A real compute node reports dozens of traits, and they are most of a reply.
@@ -45,9 +45,9 @@ KINDS = {
 }
 
 
-def build(kind: Kind, hosts: int) -> Ledger:
+def build(kind: Kind, hosts: int) -> PlacementDump:
     """Providers with CPUs are from empty to five sixths full."""
-    rng, ledger = random.Random(0), Ledger()
+    rng, ledger = random.Random(0), PlacementDump()
 
     def new_id() -> str:
         return str(uuid.UUID(int=rng.getrandbits(128)))
@@ -72,7 +72,7 @@ def build(kind: Kind, hosts: int) -> Ledger:
     return ledger
 
 
-def load_into_placement(database: str, ledger: Ledger) -> None:
+def load_into_placement(database: str, ledger: PlacementDump) -> None:
     """Write Placement's tables directly. Its API would take a quarter of an hour."""
     with psycopg.connect(database, autocommit=True) as connection:
 

@@ -20,7 +20,7 @@ from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict
 from berth.model.records import Flavor, Group, Membership, Server
-from berth.model.specs import FleetSpec
+from berth.model.schema.specs import FleetSpec
 from berth.model.validation import convert
 from berth.store.store import Store
 from tests.support import server as support

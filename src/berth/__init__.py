@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         Unauthenticated,
         Unavailable,
     )
-    from berth.model.specs import Request
+    from berth.model.schema.specs import Request
     from berth.simulation.scheduler import Scheduler
 
 __all__ = [
@@ -35,7 +35,7 @@ __all__ = [
     "Unavailable",
 ]
 
-_HOMES = {"Client": "client", "Request": "model.specs", "Scheduler": "simulation.scheduler"}
+_HOMES = {"Client": "client", "Request": "model.schema.specs", "Scheduler": "simulation.scheduler"}
 
 if not TYPE_CHECKING:
 

@@ -6,11 +6,12 @@ so one user can run several servers and switch databases on a port.
 
 import ipaddress
 import os
-import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import platformdirs
+from boltons.fileutils import atomic_save
 
 
 def folder() -> Path:
@@ -50,8 +51,5 @@ def local_token(url: str) -> str | None:
 
 def _write_private(path: Path, text: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(f"{text}\n")
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    with atomic_save(str(path), file_perms=0o600, part_file=f".berth-{uuid4().hex}") as file:
+        file.write(f"{text}\n".encode())

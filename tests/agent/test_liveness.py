@@ -12,7 +12,7 @@ from berth.agent.settings import AgentSettings
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Unavailable
 from berth.model.records import HostFacts, Outage
-from berth.service import liveness
+from berth.service.inventory import liveness
 from berth.store.replica import read_head
 from tests.agent.machines import linux_root
 from tests.support.server import InProcess

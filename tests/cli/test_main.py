@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from berth.cli import main, output
+from berth.cli import main
+from berth.cli.render import output
 from tests.support.commands import Commands, use_environment
 from tests.support.outside import BIN
 

@@ -1,6 +1,6 @@
 import pytest
 
-from berth.cpu.baseline import Holdback, Member, baseline
+from berth.cpu.baseline import BaselineHost, Holdback, baseline
 from berth.cpu.description import Cpu
 from berth.cpu.models import built_in_model
 from berth.cpu.reading import read_machine
@@ -10,7 +10,7 @@ from tests.cpu.samples import sample
 
 
 def member(name, cpu):
-    return Member(name, frozenset(traits_of(cpu)), cpu)
+    return BaselineHost(name, frozenset(traits_of(cpu)), cpu)
 
 
 def like(name, model):
@@ -72,7 +72,7 @@ def test_mixed_vendors_get_no_vendors_own_flags():
 def test_says_why_there_is_no_model():
     mixed = baseline(real("amd-zen3.cpuinfo", "aws-graviton3.cpuinfo"))
     assert (mixed.traits, mixed.no_model_because) == ([], "the hosts mix aarch64 and x86_64")
-    unknown = baseline([like("a", "Nehalem"), Member("b", frozenset({"HW_CPU_X86_MMX"}))])
+    unknown = baseline([like("a", "Nehalem"), BaselineHost("b", frozenset({"HW_CPU_X86_MMX"}))])
     assert unknown.traits == ["HW_CPU_X86_MMX"]
     assert unknown.no_model_because == "no agent has described b"
     with pytest.raises(Invalid, match="no hosts"):

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from berth.model.errors import Invalid
-from berth.service.external import MOST_CALLS
+from berth.service.servers.external import MOST_CALLS
 from tests.support.outside import BIN, ROOT, program
 from tests.support.server import InProcess, Server, free_port
 from tests.support.stub_service import stub_service

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from berth.files.fleet import as_json, as_yaml, parse_fleet, read_fleet
 from berth.model.errors import Invalid, TooLarge, Unavailable
 from berth.model.limits import MAX_FLEET_BYTES
-from berth.model.specs import FleetSpec
+from berth.model.schema.specs import FleetSpec
 from tests.support.server import InProcess
 
 YAML = """\

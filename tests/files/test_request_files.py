@@ -4,7 +4,7 @@ import pytest
 
 from berth.files.requests import parse_requests
 from berth.model.errors import Invalid, NotFound
-from berth.model.specs import Deletion, Request
+from berth.model.schema.specs import Deletion, Request
 
 LINES = [
     {"name": "db", "count": 3, "flavor": "large", "group": "db", "partition": "01"},

@@ -9,7 +9,7 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
 from berth.model.errors import BerthError
 from berth.model.records import Provider
-from berth.model.views import Tally
+from berth.model.schema.views import Tally
 from tests.support.fleets import AVX2, apply, book, build, group, host, racks, random_fleet
 
 

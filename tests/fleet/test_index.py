@@ -1,7 +1,7 @@
 import random
 from collections import defaultdict
 
-from berth.fleet.index import Index
+from berth.fleet.index.multimap import Index
 
 
 def test_an_index_is_like_a_dict_of_sets_at_every_size():

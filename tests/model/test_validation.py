@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_NESTING
-from berth.model.specs import FleetSpec, Request
+from berth.model.schema.specs import FleetSpec, Request
 from berth.model.validation import convert, decode_json
 
 

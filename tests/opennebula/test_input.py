@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from lxml import etree
 
-from berth.integrations.opennebula import protocol
+from berth.integrations.opennebula.driver import protocol
 from tests.support.opennebula import pools
 from tests.support.opennebula.world import Host, Vm, World
 

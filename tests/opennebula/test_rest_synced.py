@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from berth.integrations.opennebula import advisor, dispatch, mirror, wishes
+from berth.integrations.opennebula.external import advisor, dispatch, mirror
+from berth.integrations.opennebula.placing import vm_rules as wishes
 from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
 from tests.support.opennebula.world import GIB, Group, Host, Vm, World, in_group, racks
 from tests.support.server import InProcess, Server

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from berth.integrations.opennebula.cloud import Vm
-from berth.integrations.opennebula.dispatch import Limits, Waiting
-from berth.integrations.opennebula.unsynced import spread
+from berth.integrations.opennebula.external.dispatch import DispatchLimits, Waiting
+from berth.integrations.opennebula.external.unsynced import spread
 from tests.support.server import InProcess, Server
 
 
@@ -154,7 +154,7 @@ def most_dispatchable(offers, room):
 @given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=3), max_size=7), st.integers(1, 2))
 def test_as_many_vms_are_dispatched_as_any_answer_could_achieve(offers, per_host):
     waiting = [Waiting(Vm(n), hosts, False) for n, hosts in enumerate(offers)]
-    proposals = spread(waiting, Limits(per_host, 30, 500), {}, "")
+    proposals = spread(waiting, DispatchLimits(per_host, 30, 500), {}, "")
     assert all(proposal.host in offers[proposal.vm] for proposal in proposals)
     room = Counter(dict.fromkeys(range(4), per_host))
     dispatched = Counter(proposal.host for proposal in proposals) & room

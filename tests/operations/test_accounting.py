@@ -7,8 +7,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from berth.api import front
-from berth.service import fairness
+from berth.api.http import middleware as front
+from berth.service.context import fairness
 from tests.support.fleets import group, racks
 from tests.support.outside import ROOT
 from tests.support.server import InProcess, Server

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import yaml
 
-from berth.model.specs import TokenSpec
-from berth.service.tokens import add_token
+from berth.model.schema.specs import TokenSpec
+from berth.service.context.tokens import add_token
 from tests.support.fleets import group, racks
 from tests.support.server import InProcess
 

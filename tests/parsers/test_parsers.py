@@ -26,9 +26,9 @@ from berth.agent.settings import AgentSettings, read_nova_conf, with_nova_conf
 from berth.api.compute.extra_specs import Spelling, derive, to_demand
 from berth.api.mogan.wire import Patch, patched
 from berth.api.placement import faults, queries, versions
+from berth.cli.commands.groups import read_rule
 from berth.cli.demand import RequestOptions
 from berth.cli.flags import from_flags
-from berth.cli.groups import read_rule
 from berth.client import replies
 from berth.client.address import base_url
 from berth.cpu.flags import split_extra_flags
@@ -37,27 +37,32 @@ from berth.cpu.rewriting import to_traits
 from berth.cpu.traits import judged_traits, traits_of
 from berth.files.fleet import parse_fleet
 from berth.files.requests import parse_requests
-from berth.integrations.nova.listing import read_listing, unknown_consumers
-from berth.integrations.opennebula import dispatch, driver, optimizer, protocol, rpc, wishes
-from berth.integrations.opennebula.cycle import Cycle
-from berth.integrations.opennebula.mirror import Reading
-from berth.integrations.opennebula.overlay import overlay
-from berth.integrations.opennebula.snapshot import Snapshot
-from berth.integrations.placement.peer import Peer
-from berth.integrations.placement.reader import read_ledger
+from berth.http import Endpoint
+from berth.integrations.opennebula.driver import optimize as optimizer
+from berth.integrations.opennebula.driver import place as driver
+from berth.integrations.opennebula.driver import protocol
+from berth.integrations.opennebula.external import dispatch
+from berth.integrations.opennebula.external.cycle import Cycle
+from berth.integrations.opennebula.external.mirror import Reading
+from berth.integrations.opennebula.external.overlay import overlay
+from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing.snapshot import Snapshot
+from berth.integrations.opennebula.xml import rpc
+from berth.integrations.openstack.listing import read_listing, unknown_consumers
+from berth.integrations.openstack.placement.peer import Peer
+from berth.integrations.openstack.placement.reader import read_ledger
 from berth.integrations.remote import open_api
 from berth.model import operators
 from berth.model.demand import LabelCondition, TraitFilter
 from berth.model.errors import BerthError
-from berth.model.external import Question
 from berth.model.limits import MAX_NAME
 from berth.model.records import Server
-from berth.model.specs import GroupSpec
+from berth.model.schema.external import Question
+from berth.model.schema.specs import GroupSpec
 from berth.model.validation import decode_json
-from berth.scheduler.strategies import strategy_named
-from berth.service.external import ExternalScheduler, read_reply
-from berth.service.outbound import Endpoint
-from berth.service.search import name_like
+from berth.scheduler.scoring import strategy_named
+from berth.service.servers.external import ExternalScheduler, read_reply
+from berth.service.servers.search import name_like
 from berth.settings import Settings, load_settings
 from berth.store.database import Database
 from tests.agent.machines import linux_root
@@ -270,7 +275,7 @@ def opennebula_question(text):
     cloud, _ = protocol.read_input(io.BytesIO(raw(samples.PLACE)))
     asked = dispatch.read_question(decode_json(raw(text), Question))
     cloud, waiting = overlay(Reading(cloud, 0, 0), asked, [])
-    limits = dispatch.Limits.of(waiting, 1, 30, 1200)
+    limits = dispatch.DispatchLimits.of(waiting, 1, 30, 1200)
     for proposal in Cycle(Snapshot(cloud), BALANCED, waiting, limits, {}, {}).answer():
         assert proposal.vm in {entry.vm.id for entry in asked}
 

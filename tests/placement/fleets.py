@@ -2,7 +2,7 @@
 
 import uuid
 
-from berth.model.ledger import ConsumerEntry, Ledger, ProviderEntry
+from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
 from berth.model.records import Inventory
 
 SHARES = "MISC_SHARES_VIA_AGGREGATE"
@@ -57,7 +57,7 @@ def random_fleet(rng, hosts, *, children=4, pools=2):
                 kind = rng.choice(["INSTANCE", "MIGRATION", None])
                 owner = f"project-{rng.randrange(3)}", f"user-{rng.randrange(3)}"
                 consumers[new_id(rng)] = ConsumerEntry(*owner, {key: use}, consumer_type=kind)
-    return Ledger(("CUSTOM_CARD",), ("CUSTOM_GOLD",), providers, consumers)
+    return PlacementDump(("CUSTOM_CARD",), ("CUSTOM_GOLD",), providers, consumers)
 
 
 def random_conditions(rng, ledger, version, suffix, chance=0.25):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from berth.model.ledger import Ledger, ProviderEntry
+from berth.model.placement_dump import PlacementDump, ProviderEntry
 from berth.model.records import Inventory
 from tests.placement import upstream
 from tests.placement.fleets import SHARES, new_id, random_conditions, random_fleet, random_query
@@ -119,7 +119,9 @@ def test_a_pool_that_serves_the_loose_group_goes_with_every_host(real, berth):
     ]
     disk = {"DISK_GB": Inventory(100)}
     pool = ProviderEntry("pool", inventories=disk, traits=frozenset([SHARES]), **shared)
-    fill_both(real, berth, Ledger(providers={new_id(rng): entry for entry in (*hosts, pool)}))
+    fill_both(
+        real, berth, PlacementDump(providers={new_id(rng): entry for entry in (*hosts, pool)})
+    )
     query = "resources=DISK_GB:1&resources1=VCPU:1"
     assert count_candidates(berth, query) == 3
     assert count_candidates(real, query) < 3
@@ -129,7 +131,7 @@ def test_a_class_in_loose_and_isolated_groups_is_added_up_once(real, berth):
     rng = random.Random(0)
     root, cpus = new_id(rng), {"VCPU": Inventory(100)}
     nodes = {new_id(rng): ProviderEntry(f"node{n}", root, inventories=cpus) for n in range(3)}
-    fill_both(real, berth, Ledger(providers={root: ProviderEntry("host"), **nodes}))
+    fill_both(real, berth, PlacementDump(providers={root: ProviderEntry("host"), **nodes}))
     query = "resources=VCPU:1&resources1=VCPU:2&resources2=VCPU:4&group_policy=isolate"
 
     def totals(api):

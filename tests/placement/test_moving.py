@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from berth.model.ledger import ConsumerEntry, Ledger, differences
+from berth.model.placement_dump import ConsumerEntry, PlacementDump, differences
 from tests.placement import upstream
 from tests.placement.fleets import new_id, random_fleet
 from tests.placement.upstream import contents, fill
@@ -129,7 +129,7 @@ def test_lost_replies_are_retried(berth, tmp_path, direction):
 
     if direction == "export":
         take_over(berth, ledger).raise_for_status()
-    at_first = ledger if direction == "import" else Ledger()
+    at_first = ledger if direction == "import" else PlacementDump()
     with meddled_with(tmp_path, at_first, lose_some) as (url, _):
         move(berth, direction, url)
     assert same(ledger, contents(berth.url))
@@ -170,7 +170,7 @@ def test_a_failed_import_leaves_berth_empty(berth, tmp_path):
         in move(berth, "import", f"http://127.0.0.1:{free_port()}", status=1).stderr
     )
     assert "not the root" in move(berth, "import", f"{berth.url}/healthz", status=1).stderr
-    assert contents(berth.url) == Ledger()
+    assert contents(berth.url) == PlacementDump()
 
 
 def test_berths_own_token_is_not_sent_to_placement(tmp_path):
@@ -182,7 +182,7 @@ def test_berths_own_token_is_not_sent_to_placement(tmp_path):
 
     with (
         Server(tmp_path, auth="token") as berth,
-        meddled_with(tmp_path, Ledger(), note_token) as (url, _),
+        meddled_with(tmp_path, PlacementDump(), note_token) as (url, _),
     ):
         assert "--placement-token" in move(berth, "import", url, status=1).stderr
         assert tokens == {None}
@@ -211,7 +211,9 @@ def test_replacing_never_drops_a_server_that_berth_booked(tmp_path):
     with InProcess(tmp_path) as berth, berth.http() as api:
         api.post("/fleet", json={"hosts": [{"name": "n", "resources": {"VCPU": 1}}]})
         api.post("/servers", json={"name": "precious", "resources": {"VCPU": 1}})
-        assert "precious" in take_over(berth, Ledger(), replace=True).json()["error"]["message"]
+        assert (
+            "precious" in take_over(berth, PlacementDump(), replace=True).json()["error"]["message"]
+        )
         assert api.get("/servers/precious").is_success
 
 

@@ -12,12 +12,12 @@ from berth.api.placement.queries import candidate_query
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid
-from berth.model.ledger import Ledger, ProviderEntry
+from berth.model.placement_dump import PlacementDump, ProviderEntry
 from berth.model.records import Inventory
 from berth.scheduler.candidates import solver
 from berth.scheduler.candidates.explain import explain_query
 from berth.scheduler.candidates.search import find_candidates
-from berth.service.placement.ledger import adopt
+from berth.service.placement.takeover import adopt
 from tests.placement.fleets import SHARES, random_fleet, random_query
 
 
@@ -35,7 +35,7 @@ def device_hosts(hosts, sizes):
         for number, size in enumerate(sizes):
             name = f"h{host}-{number}"
             providers[name] = ProviderEntry(name, f"h{host}", inventories={"PGPU": Inventory(size)})
-    return fleet_of(Ledger(providers=providers))
+    return fleet_of(PlacementDump(providers=providers))
 
 
 def devices(amounts, policy="none"):
@@ -184,7 +184,10 @@ def test_unlike_hosts_with_too_few_devices_are_not_searched(monkeypatch, amount,
             stock = {"PGPU": Inventory(rng.randint(5, 9))}
             providers[name] = ProviderEntry(name, host, inventories=stock)
     monkeypatch.delattr(solver.Solver, "solutions")
-    assert len(search(fleet_of(Ledger(providers=providers)), devices([amount] * 10, policy))) == 0
+    assert (
+        len(search(fleet_of(PlacementDump(providers=providers)), devices([amount] * 10, policy)))
+        == 0
+    )
 
 
 def test_a_search_that_gets_nowhere_is_stopped():

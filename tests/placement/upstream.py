@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import httpx
 
-from berth.integrations.placement.peer import Peer
-from berth.integrations.placement.reader import read_ledger
-from berth.integrations.placement.writer import write_ledger
+from berth.integrations.openstack.placement.peer import Peer
+from berth.integrations.openstack.placement.reader import read_ledger
+from berth.integrations.openstack.placement.writer import write_ledger
 from tests.support.outside import environment
 from tests.support.ports import START_SECONDS
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from berth.fleet.edits.servers import holder_id
+from berth.fleet.edits.moves import holder_id
 from berth.model.records import PlanStatus, PlanText
 from tests.support.server import InProcess
 

@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
-from berth.model.decisions import Refusal
-from berth.planner.batch import pack
-from berth.planner.effort import Effort
+from berth.model.schema.decisions import Refusal
+from berth.planner.batch.pack import pack
+from berth.planner.deadline import Deadline
 from tests.planner.world import CLASSES, Host, World, fleet_of, generate, order_of
 
 QUICK = 15
@@ -40,7 +40,7 @@ def test_a_small_batch_places_the_most_on_the_fewest_hosts(seed):
         )
         for g in world.guests.values()
     ]
-    packed = pack(fleet, orders, Effort(100))
+    packed = pack(fleet, orders, Deadline(100))
     assert not fleet.servers
     outcomes = zip(world.guests, packed.outcomes, strict=True)
     state = {name: min(end[0]) for name, end in outcomes if not isinstance(end, Refusal)}
@@ -59,7 +59,7 @@ def test_a_small_batch_places_the_most_on_the_fewest_hosts(seed):
 def test_a_request_for_several_is_placed_whole_or_not_at_all():
     fleet = fleet_of(hosts=[{"name": f"h{n}", "resources": {"VCPU": 8}} for n in range(2)])
     orders = [order_of(fleet, resources={"VCPU": size}, count=n) for size, n in [(5, 3), (4, 3)]]
-    refused, placed = pack(fleet, orders, Effort(100)).outcomes
+    refused, placed = pack(fleet, orders, Deadline(100)).outcomes
     assert (type(refused), len(placed)) == (Refusal, 3)
 
 
@@ -70,4 +70,4 @@ def test_unlike_hosts_are_matched_to_the_shapes_that_fill_them():
     )
     shapes = {"VCPU": 4, "MEMORY_MB": 1}, {"VCPU": 1, "MEMORY_MB": 4}
     orders = [order_of(fleet, resources=shape, count=16) for shape in shapes]
-    assert pack(fleet, orders, Effort(100)).hosts.after == 4
+    assert pack(fleet, orders, Deadline(100)).hosts.after == 4

@@ -7,16 +7,16 @@ import pytest
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.records import Rule
-from berth.planner.capacity import capacity
-from berth.planner.effort import Effort
-from berth.planner.failure import survey
-from berth.scheduler.place import place
-from berth.scheduler.strategies import strategy_named
+from berth.planner.capacity.count import capacity
+from berth.planner.capacity.failure import survey
+from berth.planner.deadline import Deadline
+from berth.scheduler.book import place
+from berth.scheduler.scoring import strategy_named
 from tests.planner.world import AVX2, Guest, Host, World, fleet_of, generate, order_of
 
 
 def answer(fleet, by=None, **request):
-    return capacity(fleet, "x", order_of(fleet, **request).ask(), by)
+    return capacity(fleet, "x", order_of(fleet, **request), by)
 
 
 def until_refusal(fleet, **request):
@@ -94,10 +94,10 @@ def test_the_limit_is_named():
 def test_losing_a_rack_is_judged_by_capacity_and_by_group_rules():
     hosts = {f"h{n}": Host((8, 8), rack=f"r{n}") for n in range(3)}
     world = World(hosts, {"a": Guest((6, 6), "h0"), "b": Guest((3, 3), "h1", pinned=True)})
-    assert survey(world.fleet(), "rack", Effort(60)).survives is True
+    assert survey(world.fleet(), "rack", Deadline(60)).survives is True
 
     world.guests["c"] = Guest((3, 3), "h2")
-    found = survey(world.fleet(), "rack", Effort(60))
+    found = survey(world.fleet(), "rack", Deadline(60))
     assert [(d.name, d.verdict) for d in found.domains] == [
         ("r0", "short"),
         ("r1", "fits"),
@@ -107,13 +107,13 @@ def test_losing_a_rack_is_judged_by_capacity_and_by_group_rules():
 
     world = World(hosts, {f"db{n}": Guest((1, 1), f"h{n}", "db") for n in range(3)})
     world.groups["db"] = (Rule("anti-affinity", "rack"),)
-    found = survey(world.fleet(), "rack", Effort(60))
+    found = survey(world.fleet(), "rack", Deadline(60))
     assert [domain.homeless for domain in found.domains] == [1, 1, 1]
     assert "group db already uses" in found.domains[0].left[0].reason
 
 
 def test_domains_that_time_ran_out_for_are_not_called_safe():
     world = World({"h0": Host((8, 8)), "h1": Host((8, 8), "r1")}, {"a": Guest((1, 1), "h0")})
-    effort = Effort(60)
-    effort.stop()
-    assert survey(world.fleet(), "rack", effort).survives is None
+    deadline = Deadline(60)
+    deadline.stop()
+    assert survey(world.fleet(), "rack", deadline).survives is None

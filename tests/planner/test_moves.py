@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from berth.fleet.transaction import Transaction
-from berth.model.plans import Drain, Rebalance, Repair
 from berth.model.records import Rule
-from berth.planner.effort import Effort
-from berth.planner.moves import plan_moves
-from berth.scheduler.place import place
-from berth.scheduler.strategies import strategy_named
+from berth.model.schema.plans import Drain, Rebalance, Repair
+from berth.planner.deadline import Deadline
+from berth.planner.moves.goals import plan_moves
+from berth.scheduler.book import place
+from berth.scheduler.scoring import strategy_named
 from tests.planner.world import (
     AVX,
     AVX2,
@@ -137,8 +137,8 @@ def test_an_affinity_group_of_novas_is_left_with_the_reason():
 
 def test_an_interrupted_search_gives_a_valid_plan():
     world, heard = generate(1, 40, 85), []
-    effort = Effort(600, lambda progress: (heard.append(progress.best), effort.stop()))
-    plan = plan_moves(world.fleet(), Rebalance(aim="pack"), effort=effort)
+    deadline = Deadline(600, lambda progress: (heard.append(progress.best), deadline.stop()))
+    plan = plan_moves(world.fleet(), Rebalance(aim="pack"), deadline=deadline)
     hosts = len(set(world.replay(plan).values()))
     assert (plan.ended, heard) == (
         "interrupted",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from berth.model.plans import Drain, Rebalance, Repair
-from berth.planner.moves import plan_moves
+from berth.model.schema.plans import Drain, Rebalance, Repair
+from berth.planner.moves.goals import plan_moves
 from tests.planner.world import carry_out, generate
 
 QUICK = 25

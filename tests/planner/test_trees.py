@@ -8,17 +8,17 @@ from msgspec.structs import replace
 from berth.fleet.edits.hosts import delete_host
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
-from berth.model.decisions import Refusal
-from berth.model.plans import Drain, Rebalance, Repair
 from berth.model.records import Inventory
-from berth.planner import steps
-from berth.planner.batch import book_packed, pack
-from berth.planner.capacity import capacity
-from berth.planner.effort import Effort
-from berth.planner.failure import survey
-from berth.planner.moves import plan_moves
-from berth.scheduler.place import place
-from berth.scheduler.strategies import strategy_named
+from berth.model.schema.decisions import Refusal
+from berth.model.schema.plans import Drain, Rebalance, Repair
+from berth.planner.batch.pack import book_packed, pack
+from berth.planner.capacity.count import capacity
+from berth.planner.capacity.failure import survey
+from berth.planner.deadline import Deadline
+from berth.planner.moves import steps
+from berth.planner.moves.goals import plan_moves
+from berth.scheduler.book import place
+from berth.scheduler.scoring import strategy_named
 from tests.planner.world import carry_out, fleet_of, order_of
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.release) for seed in range(1, 25))]
@@ -66,16 +66,16 @@ def test_every_step_passes_the_checks_of_a_write(seed):
     rng = random.Random(seed)
     fleet, moves = untidy(rng), 0
     for goal in Repair(), Rebalance(aim="pack"), Rebalance(), Drain(names=["r0"], scope="rack"):
-        plan = plan_moves(fleet, goal, effort=Effort(1.5))
+        plan = plan_moves(fleet, goal, deadline=Deadline(1.5))
         carry_out(fleet, plan)
         moves += len(plan.moves)
     assert moves
-    assert len(survey(fleet, "rack", Effort(1)).domains) == 4
+    assert len(survey(fleet, "rack", Deadline(1)).domains) == 4
 
     orders = [some_order(rng, fleet) for _ in range(8)]
-    room = capacity(fleet, "x", orders[0].ask(), "rack")
+    room = capacity(fleet, "x", orders[0], "rack")
     assert max(domain.fits for domain in room.domains) <= room.fits or not room.exact
-    outcomes = pack(fleet, orders, Effort(1)).outcomes
+    outcomes = pack(fleet, orders, Deadline(1)).outcomes
     with Transaction(fleet) as tx:
         for order, outcome in zip(orders, outcomes, strict=True):
             for index, allocations in enumerate(() if isinstance(outcome, Refusal) else outcome):

@@ -11,10 +11,10 @@ from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, TraitFilter
 from berth.model.names import DISABLED
 from berth.model.records import Aggregate, Group, Inventory, Membership, Provider, Rule, Server
-from berth.model.specs import FleetSpec, Request
+from berth.model.schema.specs import FleetSpec, Request
 from berth.model.validation import convert
-from berth.planner import steps
-from berth.scheduler.place import read_request
+from berth.planner.moves import steps
+from berth.scheduler.book import read_request
 
 AVX, AVX2 = "HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"
 CLASSES = ("VCPU", "MEMORY_MB")

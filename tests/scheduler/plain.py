@@ -30,7 +30,7 @@ class Plain:
             for host in hosts
             if "COMPUTE_STATUS_DISABLED" not in host.traits
             and all((self.label(host, c.key) in c.values) != c.negated for c in ask.demand.labels)
-            and all(self.keeps(rule, ask, host) for rule in ask.rules(hard=True))
+            and all(self.keeps(*rule, ask, host) for rule in ask.rules(hard=True))
             and self.fits(ask, host)
         }
 
@@ -39,11 +39,11 @@ class Plain:
         providers = [self.providers[id_] for id_ in server.allocations] if server else []
         return {self.label(self.root(p), scope) for p in providers if not is_pool(p)}
 
-    def keeps(self, rule, ask, host):
+    def keeps(self, group, rule, ask, host):
         domain = self.label(host, rule.scope)
         if domain in self.domains(ask.member, rule.scope):
             return True
-        members = [m for m in self.memberships.values() if m.group == ask.group.id]
+        members = [m for m in self.memberships.values() if group.id in m.groups]
         others = [m for m in members if m.id != ask.member and self.domains(m.id, rule.scope)]
         here = [m for m in others if domain in self.domains(m.id, rule.scope)]
         if not rule.apart:

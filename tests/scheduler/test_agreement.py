@@ -5,11 +5,11 @@ import pytest
 from msgspec import structs
 
 from berth.fleet.transaction import Transaction
-from berth.scheduler.choose import Pick, choose, feasible_hosts
-from berth.scheduler.filters import only
-from berth.scheduler.place import ask_for, place, rebook
-from berth.scheduler.place import book as book_pick
-from berth.scheduler.strategies import STRATEGIES
+from berth.scheduler.book import book as book_pick
+from berth.scheduler.book import place, rebook, request_for
+from berth.scheduler.filters.funnel import only
+from berth.scheduler.schedule import Pick, choose, feasible_hosts
+from berth.scheduler.scoring import STRATEGIES
 from berth.scheduler.wording import being
 from tests.scheduler.plain import Plain
 from tests.support.fleets import apply, book, build, hosts_of, order, random_fleet, random_request
@@ -27,8 +27,8 @@ def test_columns_agree_with_the_plain_scheduler(seed):
         strategy = rng.choice(list(STRATEGIES.values()))
         wanted = order(fleet, **random_request(rng))
         wanted = replace(wanted, demand=structs.replace(wanted.demand, isolate=rng.random() < 0.7))
-        expected = Plain(fleet.records()).feasible(wanted.ask())
-        assert feasible(fleet, wanted.ask(), strategy) == expected
+        expected = Plain(fleet.records()).feasible(wanted)
+        assert feasible(fleet, wanted, strategy) == expected
         with Transaction(fleet) as tx:
             outcome = place(tx, wanted, strategy)
         if expected:
@@ -36,7 +36,9 @@ def test_columns_agree_with_the_plain_scheduler(seed):
         else:
             refusal = outcome.decision.refusal
             assert sum(reason.removed for reason in refusal.reasons) == refusal.hosts
-            room_but_for_rules = Plain(fleet.records()).feasible(replace(wanted.ask(), group=None))
+            room_but_for_rules = Plain(fleet.records()).feasible(
+                replace(wanted, groups=(), partition=None)
+            )
             assert (refusal.cause == "group") == bool(room_but_for_rules)
             assert all(miss.message for miss in refusal.nearest)
 
@@ -44,7 +46,7 @@ def test_columns_agree_with_the_plain_scheduler(seed):
             apply(fleet, hosts=[{"name": "h1", "labels": {"rack": f"rack{rng.randint(0, 2)}"}}])
         if fleet.servers and rng.random() < 0.4:
             server = rng.choice(sorted(fleet.servers.values(), key=lambda server: server.number))
-            ask = ask_for(fleet, server, server.demand)
+            ask = request_for(fleet, server, server.demand)
             with fleet.released(server.allocations):
                 assert feasible(fleet, ask, strategy) == Plain(fleet.records()).feasible(ask)
             with Transaction(fleet) as tx:
@@ -55,7 +57,7 @@ def most_that_fit(fleet, wanted, rows, limit):
     """By trying every multiset of hosts."""
     best = 0
     for index, row in enumerate(rows if limit else []):
-        ask = replace(wanted.ask(), restrictions=(only(fleet.columns, [row], "labels", being("")),))
+        ask = replace(wanted, restrictions=(only(fleet.columns, [row], "labels", being("")),))
         pick = choose(fleet, ask, STRATEGIES["spread"])
         if isinstance(pick, Pick):
             tx = Transaction(fleet)

@@ -12,16 +12,16 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import BerthError
 from berth.model.records import Provider
-from berth.scheduler.ask import Case
-from berth.scheduler.choose import Pick, choose, feasible_hosts
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.request import Evaluation
+from berth.scheduler.schedule import Pick, choose, feasible_hosts
+from berth.scheduler.scoring import strategy_named
 from tests.support import fleets
 
 BALANCED = strategy_named("balanced")
 
 
 def assert_same_as_fresh(fleet, request):
-    ask = fleets.order(fleet, **request).ask()
+    ask = fleets.order(fleet, **request)
     fresh = Fleet(fleet.records())
     fitting = sorted(feasible_hosts(fleet, ask, strategy_named("spread")))
     assert sorted(feasible_hosts(fleet, ask, BALANCED)) == fitting
@@ -29,7 +29,7 @@ def assert_same_as_fresh(fleet, request):
         return
     ids = [fleet.columns.provider(row).id for row in fitting]
     costs, fresh_costs = (
-        BALANCED.host_costs(Case.of(f, ask), np.array([f.columns.rows[id_] for id_ in ids]))
+        BALANCED.host_costs(Evaluation.of(f, ask), np.array([f.columns.rows[id_] for id_ in ids]))
         for f in (fleet, fresh)
     )
     assert np.isfinite(costs).all()

@@ -6,9 +6,9 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
 from berth.model.demand import Demand
 from berth.model.errors import RuleBroken
-from berth.model.records import Group, Membership, Provider
-from berth.scheduler.place import elsewhere, rebook
-from berth.scheduler.strategies import STRATEGIES
+from berth.model.records import Group, Migration, Provider
+from berth.scheduler.book import elsewhere, rebook
+from berth.scheduler.scoring import STRATEGIES
 from tests.support.fleets import apply, book, build, group, host, hosts_of, racks
 
 SPREAD = STRATEGIES["spread"]
@@ -136,7 +136,7 @@ def test_a_member_in_mid_move_holds_both_domains():
     fleet = build(hosts=racks(2, 1), groups=[group("g", ("anti-affinity", "rack"))])
     (server,) = book(fleet, group="g").servers
     with Transaction(fleet) as tx:
-        tx.put(Membership("move", fleet.group_of(server.id).id, stands_for=server.id))
+        tx.put(Migration("move", server.id))
         save_server(tx, replace(server, id="move", number=99, allocations=on(fleet, "r1h0")))
     assert not view(fleet).in_breach
     assert view(fleet).members == 1

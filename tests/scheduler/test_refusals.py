@@ -2,7 +2,7 @@ import pytest
 
 from berth import Scheduler
 from berth.model.errors import NoValidHost, TooLarge
-from berth.scheduler import assign
+from berth.scheduler.fit import tree as assign
 from tests.support.fleets import AVX2, book, build, group, host, hosts_of
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from berth.model import journal
-from berth.service import receipts
+from berth.service.servers import idempotency as receipts
 from berth.store import commit
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from berth.files.requests import parse_requests
 from berth.fleet.fleet import Fleet
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.scoring import strategy_named
 from berth.simulation.course import Course
 from berth.simulation.replay import read_steps, replay
 from tests.support import fleets

@@ -13,9 +13,9 @@ from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.views import group_view
 from berth.model.errors import BerthError
 from berth.model.records import Aggregate, Group, Provider, Server
-from berth.model.specs import FleetSpec
-from berth.scheduler.place import elsewhere, place, rebook
-from berth.scheduler.strategies import STRATEGIES
+from berth.model.schema.specs import FleetSpec
+from berth.scheduler.book import elsewhere, place, rebook
+from berth.scheduler.scoring import STRATEGIES
 from berth.store.store import Store
 from tests.support.databases import DATABASES
 from tests.support.fleets import CLASSES, TRAITS, order, random_fleet, random_request

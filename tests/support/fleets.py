@@ -5,9 +5,9 @@ import msgspec
 from berth.fleet.fleet import Fleet
 from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.transaction import Transaction
-from berth.model.specs import FleetSpec, Request
-from berth.scheduler.place import place, read_request
-from berth.scheduler.strategies import strategy_named
+from berth.model.schema.specs import FleetSpec, Request
+from berth.scheduler.book import place, read_request
+from berth.scheduler.scoring import strategy_named
 
 AVX2 = "HW_CPU_X86_AVX2"
 TRAITS = [AVX2, "HW_CPU_X86_SSE", "CUSTOM_OLD"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from berth.api.app import create_app
-from berth.service.service import Service
+from berth.service.context.service import Service
 from berth.settings import Settings
 from tests.support.outside import BIN
 from tests.support.ports import START_SECONDS, free_port

@@ -16,8 +16,9 @@ from msgspec import inspect as schema
 
 import berth
 from berth.api.native.app import ROUTES
+from berth.api.native.openapi import PUBLISHED_NAMES
 from berth.cli.main import app
-from berth.service.paging import Page
+from berth.service.context.paging import Page
 from berth.settings import CLIENT_KEYS, Settings
 from tests.support.outside import ROOT
 
@@ -100,7 +101,8 @@ def _structs(annotation):
         if isinstance(found, schema.StructType):
             if found.cls not in seen:
                 seen.add(found.cls)
-                yield f"fields of {found.cls.__name__}", [f.encode_name for f in found.fields]
+                name = PUBLISHED_NAMES.get(found.cls.__name__, found.cls.__name__)
+                yield f"fields of {name}", [f.encode_name for f in found.fields]
                 waiting += [field.type for field in found.fields]
         else:
             waiting += [*getattr(found, "types", ()), *getattr(found, "item_types", ())]

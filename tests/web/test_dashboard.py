@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from berth import Client
-from berth.cli import demo_cloud
-from berth.model.specs import TokenSpec
-from berth.service.tokens import add_token
+from berth.cli.commands import demo_cloud
+from berth.model.schema.specs import TokenSpec
+from berth.service.context.tokens import add_token
 from tests.support.fleets import group, host
 from tests.support.outside import ROOT
 from tests.support.server import InProcess, Server

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
+from berth.http import check_url, open_client
 from berth.model.errors import (
     BerthError,
     Conflict,
@@ -31,17 +32,16 @@ class Api:
         token: TokenSource,
         *,
         verify: ssl.SSLContext | bool = True,
-        use_proxy: bool = True,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.url = url.rstrip("/")
         self._token = token
-        self._http = httpx.Client(
+        self._http = open_client(
+            check_url(url, "--url"),
             headers={"accept": "application/json", "openstack-api-version": _VERSION},
-            timeout=httpx.Timeout(30, connect=10),
+            timeout=30,
             verify=verify,
-            # A transport of its own keeps the client from any proxy in the environment.
-            transport=transport or (None if use_proxy else httpx.HTTPTransport(verify=verify)),
+            transport=transport,
         )
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from berth.agent.settings import listed
 from berth.model.errors import Invalid, Unavailable
 
 
-class Keystone:
+class KeystoneLogin:
     """Signs in with the options of nova.conf's [placement] section, or else with OS_* variables."""
 
     def __init__(self, section: Mapping[str, str], ca_file: Path | None) -> None:

@@ -49,7 +49,7 @@ class _Usages(Struct):
     usages: dict[str, int]
 
 
-class Change(Struct, frozen=True):
+class ProviderChange(Struct, frozen=True):
     provider: str
     change: str
 
@@ -60,7 +60,7 @@ class Report:
 
     host_id: str | None = None
     beside_nova: bool = False
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ProviderChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -247,7 +247,7 @@ class Reporter:
                 self._api.write("PUT", path)
 
     def _note(self, provider: str, change: str) -> None:
-        self.report.changes.append(Change(provider, change))
+        self.report.changes.append(ProviderChange(provider, change))
 
     def _warn(self, warning: str) -> None:
         if warning not in self.report.warnings:

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from berth.agent.api import Api
 from berth.agent.drivers import probe
-from berth.agent.reporter import Change, Report, Reporter
+from berth.agent.reporter import ProviderChange, Report, Reporter
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import Driver, ProviderTree
-from berth.model.agents import Facts, Heartbeat
 from berth.model.errors import BerthError, Invalid
+from berth.model.schema.agents import Facts, Heartbeat
 from berth.model.validation import convert
 
 log = logging.getLogger("berth.agent")
@@ -99,4 +99,4 @@ class Agent:
         if facts not in (stored, Facts()):
             if not dry_run:
                 self._api.write_native("PUT", f"{path}/facts", facts)
-            report.changes.append(Change(tree.host.name, "~ cpu_info"))
+            report.changes.append(ProviderChange(tree.host.name, "~ cpu_info"))

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from berth.api import health, metrics
 from berth.api.compute import app as compute
 from berth.api.compute import identity, image
-from berth.api.front import Front
+from berth.api.http import health, metrics
+from berth.api.http.middleware import RequestMiddleware
 from berth.api.mogan import app as mogan
 from berth.api.native import app as native
 from berth.api.opennebula import app as opennebula
 from berth.api.placement import app as placement
-from berth.service.service import Service
+from berth.service.context.service import Service
 from berth.web import app as dashboard
 
 # Each app sees the whole path. The one under "" gets whatever no other claims.
@@ -34,7 +34,7 @@ def create_app(service: Service) -> WSGIApplication:
     apps: dict[str, tuple[str, WSGIApplication]] = {}
     for steps, create in MOUNTS:
         apps |= dict.fromkeys(steps, (steps[0], create(service)))
-    fallback, front = apps[""], Front()
+    fallback, front = apps[""], RequestMiddleware()
 
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         step = environ.get("PATH_INFO", "")[1:].partition("/")[0]

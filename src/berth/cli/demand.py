@@ -8,7 +8,7 @@ import typer
 
 from berth.cli.flags import WrongUsage, from_flags
 from berth.model.errors import quoted
-from berth.model.specs import FlavorSpec, Request
+from berth.model.schema.specs import FlavorSpec, Request
 
 Resources = Annotated[
     list[str] | None,

@@ -13,31 +13,64 @@ from berth.model.errors import BerthError, NoValidHost
 # Each command's "module:attribute" (a function, or a Typer app of subcommands) and its line in
 # `berth --help`. A module is imported only when its command runs.
 COMMANDS: dict[str, tuple[str, str]] = {
-    "demo": ("berth.cli.demo:demo", "See Berth at work on a sample fleet."),
-    "serve": ("berth.cli.serve:serve", "Run the server."),
-    "fleet": ("berth.cli.fleet:app", "Apply or export a fleet file."),
-    "host": ("berth.cli.hosts:app", "List, show, enable, disable and delete hosts."),
-    "flavor": ("berth.cli.flavors:app", "Manage flavors: requests with a name."),
-    "group": ("berth.cli.groups:app", "Manage groups, which keep servers together or apart."),
-    "server": ("berth.cli.servers:app", "Place, list, move and delete servers."),
-    "explain": ("berth.cli.servers:explain", "Say where servers would go and why; book nothing."),
-    "capacity": ("berth.cli.capacity:capacity", "Say how many more fit, and what limits them."),
-    "plan": ("berth.cli.plans:app", "Plan and apply drains, rebalances, repairs and batches."),
-    "decision": ("berth.cli.decisions:app", "Look up recent decisions."),
-    "events": ("berth.cli.events:events", "List or follow bookings, moves and deletions."),
-    "audit": ("berth.cli.audit:audit", "List who changed what."),
-    "token": ("berth.cli.tokens:app", "Create, list and revoke tokens."),
-    "doctor": ("berth.cli.doctor:doctor", "Check a running Berth, and say what to mend."),
-    "db": ("berth.cli.db:app", "Back up, restore, copy or upgrade the database."),
-    "simulate": ("berth.cli.simulate:simulate", "Replay requests on a fleet file, with no server."),
-    "agent": ("berth.cli.agent:agent", "Keep this host's inventory and CPU traits reported."),
-    "cpu-traits": ("berth.cli.cpu:cpu_traits", "Show the CPU traits of this machine or a file."),
-    "cpu-baseline": ("berth.cli.cpu:cpu_baseline", "Show what the CPUs of hosts have in common."),
-    "import": ("berth.cli.placement:importing", "Copy a running OpenStack Placement into Berth."),
-    "export": ("berth.cli.placement:exporting", "Copy Berth back into an OpenStack Placement."),
-    "clouds-yaml": ("berth.cli.clouds:clouds_yaml", "Print a clouds.yaml for OpenStack clients."),
-    "nova": ("berth.cli.nova:app", "Give the groups of a real Nova a failure domain."),
-    "opennebula": ("berth.cli.opennebula:app", "Decide for OpenNebula."),
+    "demo": ("berth.cli.commands.demo:demo", "See Berth at work on a sample fleet."),
+    "serve": ("berth.cli.commands.serve:serve", "Run the server."),
+    "fleet": ("berth.cli.commands.fleet:app", "Apply or export a fleet file."),
+    "host": ("berth.cli.commands.hosts:app", "List, show, enable, disable and delete hosts."),
+    "flavor": ("berth.cli.commands.flavors:app", "Manage flavors: requests with a name."),
+    "group": (
+        "berth.cli.commands.groups:app",
+        "Manage groups, which keep servers together or apart.",
+    ),
+    "server": ("berth.cli.commands.servers:app", "Place, list, move and delete servers."),
+    "explain": (
+        "berth.cli.commands.servers:explain",
+        "Say where servers would go and why; book nothing.",
+    ),
+    "capacity": (
+        "berth.cli.commands.capacity:capacity",
+        "Say how many more fit, and what limits them.",
+    ),
+    "plan": (
+        "berth.cli.commands.plans:app",
+        "Plan and apply drains, rebalances, repairs and batches.",
+    ),
+    "decision": ("berth.cli.commands.decisions:app", "Look up recent decisions."),
+    "events": ("berth.cli.commands.events:events", "List or follow bookings, moves and deletions."),
+    "audit": ("berth.cli.commands.audit:audit", "List who changed what."),
+    "token": ("berth.cli.commands.tokens:app", "Create, list and revoke tokens."),
+    "doctor": ("berth.cli.commands.doctor:doctor", "Check a running Berth, and say what to mend."),
+    "db": ("berth.cli.commands.db:app", "Back up, restore, copy or upgrade the database."),
+    "simulate": (
+        "berth.cli.commands.simulate:simulate",
+        "Replay requests on a fleet file, with no server.",
+    ),
+    "agent": (
+        "berth.cli.commands.agent:agent",
+        "Keep this host's inventory and CPU traits reported.",
+    ),
+    "cpu-traits": (
+        "berth.cli.commands.cpu:cpu_traits",
+        "Show the CPU traits of this machine or a file.",
+    ),
+    "cpu-baseline": (
+        "berth.cli.commands.cpu:cpu_baseline",
+        "Show what the CPUs of hosts have in common.",
+    ),
+    "import": (
+        "berth.cli.commands.placement:importing",
+        "Copy a running OpenStack Placement into Berth.",
+    ),
+    "export": (
+        "berth.cli.commands.placement:exporting",
+        "Copy Berth back into an OpenStack Placement.",
+    ),
+    "clouds-yaml": (
+        "berth.cli.commands.clouds:clouds_yaml",
+        "Print a clouds.yaml for OpenStack clients.",
+    ),
+    "nova": ("berth.cli.commands.nova:app", "Give the groups of a real Nova a failure domain."),
+    "opennebula": ("berth.cli.commands.opennebula:app", "Decide for OpenNebula."),
 }
 
 FAILED, NO_ROOM, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
@@ -129,7 +162,7 @@ def main(args: list[str] | None = None) -> None:
 
 
 def _report(error: Exception) -> int:
-    from berth.cli import output
+    from berth.cli.render import output
 
     if isinstance(error, NoValidHost):
         output.problem("No room", str(error))

@@ -43,7 +43,7 @@ Csv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a sp
 
 def check_strategy(name: str | None) -> None:
     """Make an unknown `--strategy` a usage error."""
-    from berth.scheduler.strategies import strategy_named  # Client commands do without NumPy.
+    from berth.scheduler.scoring import strategy_named
 
     if name is not None:
         with usage("--strategy"):

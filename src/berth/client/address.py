@@ -14,7 +14,6 @@ from berth.settings import DEFAULT_PORT, read_settings_file
 class Address(NamedTuple):
     url: str
     token: str | None
-    is_local: bool
     has_local_token: bool
 
     def check_token(self) -> None:
@@ -44,7 +43,7 @@ def find_server(url: str | None, token: str | None) -> Address:
     token = token.strip()
     if not (token.isascii() and token.isprintable()):
         raise Invalid("The token holds characters that no token has. Copy it again.")
-    return Address(base, token or None, home.is_loopback(httpx.URL(base).host), bool(local))
+    return Address(base, token or None, bool(local))
 
 
 def default_url(config: Path | None = None) -> str:

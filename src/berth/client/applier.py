@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from berth.client.hooks import Errand, Hook, MoveFailed, MoveUncertain
+from berth.client.hooks import Hook, MoveFailed, MoveRequest, MoveUncertain
 from berth.client.plans import Plans
 from berth.model.errors import Conflict, Invalid, NotFound
 from berth.model.limits import MAX_NAME
-from berth.model.plans import AbortSpec, BeginSpec, ConfirmSpec, Move, PlanSummary, PlanView
+from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Move, PlanSummary, PlanView
 
 _POLL_SECONDS = 1.0
 
@@ -40,36 +40,39 @@ class Applier:
                 if move.server in status.awaited:
                     self.on_move(number, move)
                     where = {"plan": self.view.id, "step": number, "group": steps[number - 1].group}
-                    status = self._move(Errand(**dict(asdict(move), **where), resumed=resumed))
+                    status = self._move(MoveRequest(**dict(asdict(move), **where), resumed=resumed))
         return status
 
-    def _move(self, errand: Errand) -> PlanSummary:
+    def _move(self, move_request: MoveRequest) -> PlanSummary:
         try:
-            if self.hook and not (errand.resumed and self._needs_no_hook(errand)):
-                self.hook(errand)
-            return self._confirm(errand)
+            if self.hook and not (move_request.resumed and self._needs_no_hook(move_request)):
+                self.hook(move_request)
+            return self._confirm(move_request)
         except (MoveFailed, MoveUncertain) as error:
             # A second call may fail just because the first one worked.
-            if isinstance(error, MoveUncertain) or errand.resumed:
+            if isinstance(error, MoveUncertain) or move_request.resumed:
                 raise MoveUncertain(f"{error} {how_to_go_on(self.view.id)}") from None
-            reason = "".join(filter(str.isprintable, f"{error} {errand.name} has not moved."))
+            reason = "".join(filter(str.isprintable, f"{error} {move_request.name} has not moved."))
             status = self.plans.abort(self.view.id, AbortSpec(reason[:MAX_NAME]))
             raise MoveFailed(status.message) from None
 
-    def _needs_no_hook(self, errand: Errand) -> bool:
+    def _needs_no_hook(self, move_request: MoveRequest) -> bool:
         """Whether Nova has begun the move already, or the server is gone."""
         try:
-            return self.plans.client.server(errand.server).host == errand.target
+            return self.plans.client.server(move_request.server).host == move_request.target
         except NotFound:
             return True
 
-    def _confirm(self, errand: Errand) -> PlanSummary:
-        deadline, spec = time.monotonic() + self.wait, ConfirmSpec(errand.step, errand.server)
-        while errand.server in (status := self.plans.confirm(self.view.id, spec)).awaited:
+    def _confirm(self, move_request: MoveRequest) -> PlanSummary:
+        deadline, spec = (
+            time.monotonic() + self.wait,
+            ConfirmSpec(move_request.step, move_request.server),
+        )
+        while move_request.server in (status := self.plans.confirm(self.view.id, spec)).awaited:
             if time.monotonic() >= deadline:
                 raise MoveUncertain(
-                    f"After {self.wait:g} s, the allocations of {errand.name} "
-                    f"are not yet on {errand.target} alone."
+                    f"After {self.wait:g} s, the allocations of {move_request.name} "
+                    f"are not yet on {move_request.target} alone."
                 )
             time.sleep(_POLL_SECONDS)
         return status

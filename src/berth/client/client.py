@@ -12,11 +12,18 @@ import msgspec
 
 from berth.client.address import find_server
 from berth.client.replies import error_of, value_of
+from berth.http import open_client
 from berth.model.errors import Invalid, Unauthenticated, Unavailable
 from berth.model.records import Role
-from berth.model.specs import FlavorSpec, FleetSource, FleetSpec, GroupSpec, Request, TokenSpec
-from berth.model.validation import checked, reference
-from berth.model.views import (
+from berth.model.schema.specs import (
+    FlavorSpec,
+    FleetSource,
+    FleetSpec,
+    GroupSpec,
+    Request,
+    TokenSpec,
+)
+from berth.model.schema.views import (
     Applied,
     Booked,
     DecisionView,
@@ -27,11 +34,11 @@ from berth.model.views import (
     ServerView,
     TokenView,
 )
+from berth.model.validation import checked, reference
 
 T = TypeVar("T")
 Fields = Mapping[str, Any]
 
-_CONNECT_SECONDS = 10
 _ATTEMPTS = 3
 _DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 
@@ -64,12 +71,10 @@ class Client:
         address = find_server(url, token)
         self.url = address.url
         self._address = address
-        self._http = httpx.Client(
-            base_url=f"{address.url}/berth/v1/",
+        self._http = open_client(
+            f"{address.url}/berth/v1/",
             headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            # A transport of its own keeps a local token from any proxy in the environment.
-            transport=httpx.HTTPTransport() if address.is_local else None,
+            timeout=timeout,
         )
 
     def close(self) -> None:
@@ -144,7 +149,7 @@ class Client:
     def apply(self, fleet: FleetSource) -> Applied:
         """Create or update what a fleet file names, all or nothing. Give its path or content."""
         if isinstance(fleet, str | os.PathLike):
-            from berth.files.fleet import read_fleet  # Other calls do without the parsers.
+            from berth.files.fleet import read_fleet
 
             file = read_fleet(fleet)
             with file.located():

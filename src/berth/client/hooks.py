@@ -13,10 +13,10 @@ from collections.abc import Callable
 import httpx
 import msgspec
 
+from berth.http import open_client
 from berth.model.errors import BerthError, Invalid, quoted
-from berth.model.plans import Move
+from berth.model.schema.plans import Move
 
-_CONNECT_SECONDS = 10
 _GATEWAY_ERRORS = (502, 504)  # A proxy gave up, which says nothing of the service behind it.
 
 
@@ -28,7 +28,7 @@ class MoveUncertain(BerthError):
     """The machine may be on either host."""
 
 
-class Errand(Move, frozen=True):
+class MoveRequest(Move, frozen=True):
     """What a hook is told. `resumed` means that an earlier call may have done the work."""
 
     plan: str
@@ -37,7 +37,7 @@ class Errand(Move, frozen=True):
     resumed: bool
 
 
-Hook = Callable[[Errand], None]
+Hook = Callable[[MoveRequest], None]
 
 
 def command_hook(command: str, timeout: float) -> Hook:
@@ -49,21 +49,21 @@ def command_hook(command: str, timeout: float) -> Hook:
     if not words or shutil.which(words[0]) is None:
         raise Invalid(f"There is no program {quoted(words[0] if words else '')} that can be run.")
 
-    def run(errand: Errand) -> None:
+    def run(move_request: MoveRequest) -> None:
         facts = {
-            "PLAN": errand.plan,
-            "STEP": str(errand.step),
-            "SERVER": errand.server,
-            "NAME": errand.name,
-            "ORIGIN": errand.origin,
-            "SOURCE": errand.source or "",
-            "TARGET": errand.target,
-            "RESUMED": "1" if errand.resumed else "",
+            "PLAN": move_request.plan,
+            "STEP": str(move_request.step),
+            "SERVER": move_request.server,
+            "NAME": move_request.name,
+            "ORIGIN": move_request.origin,
+            "SOURCE": move_request.source or "",
+            "TARGET": move_request.target,
+            "RESUMED": "1" if move_request.resumed else "",
         }
         try:
             status = subprocess.run(
                 words,
-                input=msgspec.json.encode(errand) + b"\n",
+                input=msgspec.json.encode(move_request) + b"\n",
                 stdout=sys.stderr,
                 env=os.environ | {f"BERTH_MOVE_{name}": value for name, value in facts.items()},
                 timeout=timeout,
@@ -92,15 +92,15 @@ def webhook(url: str, token: str | None, timeout: float) -> Hook:
         raise Invalid("The webhook's token must be printable ASCII.")
     headers = {"Content-Type": "application/json"}
     headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
-    limits = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
 
-    def post(errand: Errand) -> None:
-        body = msgspec.json.encode(errand)
+    def post(move_request: MoveRequest) -> None:
+        body = msgspec.json.encode(move_request)
         try:
             # Streamed, because only the status matters.
-            with httpx.stream(
-                "POST", parsed, content=body, headers=headers, timeout=limits
-            ) as reply:
+            with (
+                open_client(parsed, headers=headers, timeout=timeout) as http,
+                http.stream("POST", parsed, content=body) as reply,
+            ):
                 status = reply.status_code
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise MoveFailed(f"The webhook cannot be reached: {error}.") from None

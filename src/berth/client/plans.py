@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from berth.client.client import Client, every, path_of
-from berth.model.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
+from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
 
 
 @dataclass(frozen=True)

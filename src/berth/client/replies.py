@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from berth.model.decisions import Refusal
 from berth.model.errors import BerthError, NoValidHost, TooLarge, Unavailable
+from berth.model.schema.decisions import Refusal
 
 T = TypeVar("T")
 

@@ -28,7 +28,7 @@ _NOT_OFFERED = re.compile(r".*-v\d+|Icelake-Client.*|cpu64-rhel\d")
 _NOT_SUGGESTED = frozenset({"vmx", "svm", "sgx"})
 
 
-class Member(Struct, frozen=True):
+class BaselineHost(Struct, frozen=True):
     """A host's CPU traits and, if known, its hardware."""
 
     name: str
@@ -55,7 +55,7 @@ class Baseline(Struct, frozen=True):
     no_model_because: str | None = None
 
 
-def baseline(members: Sequence[Member]) -> Baseline:
+def baseline(members: Sequence[BaselineHost]) -> Baseline:
     if not members:
         raise Invalid("There are no hosts to compare.")
     common = frozenset.intersection(*(member.traits for member in members))
@@ -90,7 +90,7 @@ def baseline(members: Sequence[Member]) -> Baseline:
     return Baseline(*found, model.name, extra, sorted(unseen - _DISPENSABLE))
 
 
-def _holdbacks(members: Sequence[Member], common: frozenset[str]) -> list[Holdback]:
+def _holdbacks(members: Sequence[BaselineHost], common: frozenset[str]) -> list[Holdback]:
     """Group the traits that are not common by the hosts that lack them, fewest hosts first."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for trait in sorted(frozenset.union(*(member.traits for member in members)) - common):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from berth.cpu.flags import AARCH64, AMD, I686, INTEL, PPC64LE, X86_64
 
 
-class Row(NamedTuple):
+class TraitRow(NamedTuple):
     """A CPU of `vendor` has `trait` if it has any of `flags` and all of `needs`.
 
     `nova` is true where nova-compute sets and clears the trait itself.
@@ -24,13 +24,13 @@ class Row(NamedTuple):
 
 def _rows(
     prefix: str, entries: str, *, needs: str = "", vendor: str | None = None, nova: bool = False
-) -> list[Row]:
+) -> list[TraitRow]:
     """Each entry is `NAME=flag`, `NAME=flag|flag`, or a flag that is its own name."""
     rows = []
     for entry in entries.split():
         name, _, flags = entry.rpartition("=")
         trait = prefix + (name or flags.upper().replace("-", "").replace(".", ""))
-        rows.append(Row(trait, tuple(flags.split("|")), tuple(needs.split()), vendor, nova))
+        rows.append(TraitRow(trait, tuple(flags.split("|")), tuple(needs.split()), vendor, nova))
     return rows
 
 
@@ -77,7 +77,7 @@ _POWER = (
     *_rows("HW_CPU_PPC64LE_", "power8 power9"),
     *_rows("CUSTOM_HW_CPU_PPC64LE_", "power10 power11"),
 )
-TABLES: dict[str, tuple[Row, ...]] = {X86_64: _X86, I686: _X86, AARCH64: _ARM, PPC64LE: _POWER}
+TABLES: dict[str, tuple[TraitRow, ...]] = {X86_64: _X86, I686: _X86, AARCH64: _ARM, PPC64LE: _POWER}
 
 HYPERTHREADING = "HW_CPU_HYPERTHREADING"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from berth.cpu.description import Cpu
 from berth.cpu.flags import X86, X86_64, arch_name, evident_vendor, spelling, spellings, vendor_name
-from berth.cpu.table import CONFIDENTIAL, HYPERTHREADING, TABLES, Row
+from berth.cpu.table import CONFIDENTIAL, HYPERTHREADING, TABLES, TraitRow
 
 _ROWS = tuple(dict.fromkeys(row for table in TABLES.values() for row in table))
 
@@ -69,7 +69,7 @@ def is_cpu_trait(name: str) -> bool:
     return name.startswith(("HW_CPU_", "CUSTOM_HW_CPU_"))
 
 
-def _source(row: Row, cpu: Cpu) -> str | None:
+def _source(row: TraitRow, cpu: Cpu) -> str | None:
     if row.vendor not in (None, cpu.vendor) or not cpu.features.issuperset(row.needs):
         return None
     flag = next((flag for flag in row.flags if flag in cpu.features), None)

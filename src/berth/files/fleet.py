@@ -15,7 +15,7 @@ from berth.files import text as texts
 from berth.files.fleet_table import FleetTable
 from berth.model.errors import FieldPath, Invalid
 from berth.model.limits import MAX_FLEET_BYTES
-from berth.model.specs import FleetSpec
+from berth.model.schema.specs import FleetSpec
 from berth.model.validation import convert
 
 Finder = Callable[[FieldPath], texts.Place]

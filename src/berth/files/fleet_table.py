@@ -12,8 +12,8 @@ from berth.files.text import Misread, Place
 from berth.model.errors import FieldPath, did_you_mean, quoted
 from berth.model.limits import MAX_TREE_DEPTH
 from berth.model.records import BUILT_IN_SCOPES
-from berth.model.specs import InventorySpec
-from berth.model.views import HostView
+from berth.model.schema.specs import InventorySpec
+from berth.model.schema.views import HostView
 
 _RESERVED = ("name", "parent", "traits")
 

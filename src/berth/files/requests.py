@@ -15,7 +15,7 @@ from berth.files import text as texts
 from berth.files.fleet import Finder
 from berth.model.errors import FieldPath, Invalid
 from berth.model.limits import MAX_REQUESTS_BYTES
-from berth.model.specs import Deletion, Request
+from berth.model.schema.specs import Deletion, Request
 from berth.model.validation import convert
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -1,10 +1,11 @@
 """Write a file whole or not at all."""
 
 import os
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
+
+from boltons.fileutils import atomic_save
 
 from berth.model.errors import Invalid
 
@@ -29,13 +30,8 @@ def write_file(path: Path, data: bytes) -> None:
     if special or not os.access(path.parent, os.W_OK):
         path.write_bytes(data)
         return
-    draft = path.with_name(f".berth-{uuid4().hex}")
     try:
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        with atomic_save(str(path), part_file=f".berth-{uuid4().hex}") as file:
+            file.write(data)
     except OSError as error:
         raise Invalid(f"{path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)

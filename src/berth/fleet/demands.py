@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from berth.fleet.capabilities import check_capability
 from berth.fleet.fleet import Fleet
-from berth.model.demand import Demand, LabelCondition, Part, Resources, TraitFilter
+from berth.fleet.index.capabilities import check_capability
+from berth.model.demand import Demand, LabelCondition, Part, Preference, Resources, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
 from berth.model.names import check_class, check_trait
 from berth.model.records import HOST_SCOPE, CustomClass, CustomTrait
-from berth.model.specs import FlavorSpec, PartSpec, Request
+from berth.model.schema.specs import FlavorSpec, PartSpec, PreferSpec, Request
 
 
 def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = None) -> Demand:
@@ -37,7 +37,13 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
         isolate = isolate if spec.isolate is None else spec.isolate
         if spec.capabilities is not None:
             capabilities = _capabilities(spec.capabilities)
-    return Demand(resources, traits, labels, parts, isolate, capabilities)
+    prefer = base.prefer
+    if spec.prefer is not None:
+        with at("prefer"):
+            prefer = _preference(fleet, spec.prefer, prefer if adding else None)
+            if adding:
+                check_label_keys(fleet, spec.prefer.labels)
+    return Demand(resources, traits, labels, parts, isolate, capabilities, prefer)
 
 
 def write_demand(name: str, demand: Demand) -> FlavorSpec:
@@ -49,7 +55,23 @@ def write_demand(name: str, demand: Demand) -> FlavorSpec:
         [PartSpec(dict(p.resources), p.traits.conditions()) for p in demand.parts] or None,
         None if demand.isolate else False,
         dict(demand.capabilities) or None,
+        None
+        if demand.prefer is None
+        else PreferSpec(
+            demand.prefer.traits.conditions(),
+            {label.key: label.condition() for label in demand.prefer.labels},
+        ),
     )
+
+
+def _preference(fleet: Fleet, spec: PreferSpec, base: Preference | None) -> Preference | None:
+    base = base or Preference()
+    with at("traits"):
+        traits = _traits(fleet, spec.traits, base.traits)
+    with at("labels"):
+        labels = tuple(_label(key, str(value)) for key, value in sorted(spec.labels.items()))
+    labels = tuple(dict.fromkeys(base.labels + labels))
+    return Preference(traits, labels) if traits or labels else None
 
 
 def _label(key: str, condition: str) -> LabelCondition:

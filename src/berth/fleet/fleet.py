@@ -8,19 +8,21 @@ from typing import Any, NamedTuple, TypeVar, cast
 from msgspec.structs import force_setattr
 
 from berth.fleet import loading
-from berth.fleet.bookings import Bookings
-from berth.fleet.columns import Columns
-from berth.fleet.index import Index
-from berth.fleet.labels import Labels
-from berth.fleet.occupancy import Occupancy, Seat
+from berth.fleet.index.bookings import Bookings
+from berth.fleet.index.columns import Columns
+from berth.fleet.index.labels import Labels
+from berth.fleet.index.multimap import Index
+from berth.fleet.index.occupancy import Occupancy, Seat
 from berth.model.names import SHARED
 from berth.model.records import (
     BUILT_IN_SCOPES,
     KINDS,
+    MIGRATION,
     Aggregate,
     Allocations,
     Group,
     Membership,
+    Migration,
     Outage,
     Provider,
     Record,
@@ -58,11 +60,12 @@ class Fleet:
         self.providers = self.all(Provider)
         self.servers = self.all(Server)
         self.memberships = self.all(Membership)
+        self.migrations = self.all(Migration)
         self.columns = Columns()
         self.labels = Labels(self.columns, self.all(Aggregate))
         self.bookings = Bookings()
         self.in_group = Index()  # Group id to membership ids.
-        self.stand_ins = Index()  # Member id to the consumers that stand for it.
+        self.stand_ins = Index()  # Server id to the consumers that hold the other end of its move.
         self.tokens = Index()  # Digest to token id.
         self.damaged = False  # A fault cut a change short, so the indexes cannot be trusted.
         # Each is told the old and the new record of every change, in constant time.
@@ -74,6 +77,7 @@ class Fleet:
             Aggregate: self._aggregate_changed,
             Group: self._group_changed,
             Membership: self._membership_changed,
+            Migration: self._migration_changed,
             Outage: self._outage_changed,
             Provider: self._provider_changed,
             Server: self._server_changed,
@@ -135,14 +139,27 @@ class Fleet:
         ids = {id_ for provider in providers for id_ in self.bookings.on_provider[provider.id]}
         return sorted((self.servers[id_] for id_ in ids), key=_creation_order)
 
-    def group_of(self, server_id: str) -> Group | None:
+    def groups_of(self, server_id: str) -> tuple[Group, ...]:
         membership = self.memberships.get(server_id)
-        return self.all(Group).get(membership.group) if membership else None
+        ids = membership.groups if membership else ()
+        return tuple(filter(None, map(self.all(Group).get, ids)))
 
     def members(self, group_id: str) -> list[Membership]:
-        """A group's members that hold a place, stand-ins aside, in no set order."""
-        memberships = (self.memberships[id_] for id_ in self.in_group[group_id])
-        return [m for m in memberships if m.stands_for is None and self.holds_place(m.id)]
+        """A group's members that hold a place, in no set order."""
+        return [self.memberships[id_] for id_ in self.in_group[group_id] if self.holds_place(id_)]
+
+    def is_stand_in(self, server: Server) -> bool:
+        """Whether a consumer only holds one end of another's move. An import may not say whose."""
+        return server.id in self.migrations or server.consumer_type == MIGRATION
+
+    def is_moving(self, server: Server) -> bool:
+        """Whether a consumer is either end of a move that is under way."""
+        return bool(self.stand_ins[server.id]) or self.is_stand_in(server)
+
+    def moving_server(self, consumer_id: str) -> str:
+        """The id of the server that a consumer stands for, or else its own."""
+        migration = self.migrations.get(consumer_id)
+        return migration.server if migration else consumer_id
 
     def holds_place(self, member: str) -> bool:
         """Whether a member has allocations, or a consumer that stands for it."""
@@ -160,7 +177,7 @@ class Fleet:
         by_rule = self._occupancies.setdefault(group_id, {})
         if rule not in by_rule:
             occupancy = by_rule[rule] = Occupancy(rule)
-            for member in {self.memberships[id_].member for id_ in self.in_group[group_id]}:
+            for member in self.in_group[group_id]:
                 occupancy.seat(member, self._seat(group_id, member, rule.scope))
         return by_rule[rule]
 
@@ -202,9 +219,8 @@ class Fleet:
                 if record.name:
                     names.add(record.name, id_)
         for id_, membership in self.memberships.items():
-            self.in_group.add(membership.group, id_)
-            if membership.stands_for is not None:
-                self.stand_ins.add(membership.stands_for, id_)
+            for group_id in membership.groups:
+                self.in_group.add(group_id, id_)
         for kind, reindex in self._reindex.items():
             if kind not in (Provider, Server, Membership):
                 for record in self._records[kind].values():
@@ -261,18 +277,22 @@ class Fleet:
         if new is not None:
             self.bookings.add(new)
             self._use(new.allocations, +1)
-        server = new or old
-        if server is not None and server.id in self.memberships:
-            self._reseat(self.memberships[server.id])
+        if server := new or old:
+            self._reseat(self.memberships.get(self.moving_server(server.id)))
 
     def _membership_changed(self, old: Membership | None, new: Membership | None) -> None:
         for membership, edit in (old, Index.remove), (new, Index.add):
             if membership is not None:
-                edit(self.in_group, membership.group, membership.id)
-                if membership.stands_for is not None:
-                    edit(self.stand_ins, membership.stands_for, membership.id)
-        for membership in filter(None, (old, new)):
-            self._reseat(membership)
+                for group_id in membership.groups:
+                    edit(self.in_group, group_id, membership.id)
+        self._reseat(old)
+        self._reseat(new)
+
+    def _migration_changed(self, old: Migration | None, new: Migration | None) -> None:
+        for migration, edit in (old, Index.remove), (new, Index.add):
+            if migration is not None:
+                edit(self.stand_ins, migration.server, migration.id)
+                self._reseat(self.memberships.get(migration.server))
 
     def _token_changed(self, old: Token | None, new: Token | None) -> None:
         for token, edit in (old, Index.remove), (new, Index.add):
@@ -292,20 +312,21 @@ class Fleet:
             self._groups_since_eviction.clear()
         self._groups_since_eviction.append(group_id)
 
-    def _reseat(self, membership: Membership) -> None:
+    def _reseat(self, membership: Membership | None) -> None:
+        if membership is None:
+            return
         if self.columns.unsettled:
             self._occupancies.clear()
-        group_id, member = membership.group, membership.member
-        for rule, occupancy in self._occupancies.get(group_id, {}).items():
-            occupancy.seat(member, self._seat(group_id, member, rule.scope))
+        for group_id in membership.groups:
+            for rule, occupancy in self._occupancies.get(group_id, {}).items():
+                occupancy.seat(membership.id, self._seat(group_id, membership.id, rule.scope))
 
     def _seat(self, group_id: str, member: str, scope: str) -> Seat | None:
-        found = map(self.memberships.get, (member, *sorted(self.stand_ins[member])))
-        holders = [m for m in found if m and m.group == group_id and m.member == member]
-        if not holders:
+        membership = self.memberships.get(member)
+        if membership is None or group_id not in membership.groups:
             return None
-        holdings = (self.servers.get(holder.id) for holder in holders)
-        return Seat(holders[0].partition, self.domains_of(scope, holdings))
+        holdings = map(self.servers.get, (member, *self.stand_ins[member]))
+        return Seat(membership.partition, self.domains_of(scope, holdings))
 
 
 def _whereabouts(provider: Provider) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import FieldPath, Invalid, at, quoted
 from berth.model.records import Flavor, Group, Inventory, Provider, Record, Scope
-from berth.model.specs import (
+from berth.model.schema.specs import (
     FlavorSpec,
     FleetSpec,
     GroupSpec,
@@ -24,7 +24,7 @@ from berth.model.specs import (
     ProviderSpec,
     RuleSpec,
 )
-from berth.model.views import Applied, Tally
+from berth.model.schema.views import Applied, Tally
 
 _Spec = TypeVar("_Spec", HostSpec, FlavorSpec, GroupSpec)
 _KINDS: dict[str, type[Record]] = {"hosts": Provider, "flavors": Flavor, "groups": Group}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from berth.fleet.arrays import Mask
 from berth.fleet.demands import check_label_keys
 from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Mask
 from berth.model.demand import LabelCondition, TraitFilter
 from berth.model.errors import Invalid, quoted
 from berth.model.names import check_trait

@@ -4,13 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.occupancy import Seat
+from berth.fleet.index.occupancy import Seat
 from berth.model.errors import Conflict, Invalid, OverCapacity, RuleBroken, TooLarge, quoted
 from berth.model.limits import MAX_TREE_DEPTH
 from berth.model.records import (
     Aggregate,
     Group,
-    Membership,
+    Migration,
     Provider,
     Record,
     Rule,
@@ -50,8 +50,8 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
     _check_one_value_per_scope(fleet, before)
     if Server in before and not trusted:
         _check_capacity(fleet, before[Server])
-        if not fleet.memberships.keys().isdisjoint(before[Server]):
-            _check_groups(fleet, before)
+        if members := fleet.memberships.keys() & map(fleet.moving_server, before[Server]):
+            _check_groups(fleet, before, members)
 
 
 def check_units(provider: Provider, name: str, amount: int) -> None:
@@ -128,19 +128,16 @@ def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
             raise OverCapacity(message, provider_id, name)
 
 
-def _check_groups(fleet: Fleet, before: Before) -> None:
+def _check_groups(fleet: Fleet, before: Before, members: set[str]) -> None:
     # The consumers that stood for a member when the write began, or do now.
-    holders: dict[str, set[str]] = {}
-    for id_ in before[Server].keys() & fleet.memberships.keys():
-        member = fleet.memberships[id_].member
-        holders[member] = {id_, member, *fleet.stand_ins[member]}
-    for old in filter(None, before.get(Membership, {}).values()):
-        holders.get(old.member, set()).add(old.id)
+    holders = {member: {member, *fleet.stand_ins[member]} for member in sorted(members)}
+    for old in filter(None, before.get(Migration, {}).values()):
+        holders.get(old.server, set()).add(old.id)
     by_group: dict[str, dict[str, list[Server | None]]] = {}
     for member, ids in holders.items():
         held = [before[Server].get(id_, fleet.servers.get(id_)) for id_ in ids]
-        group_id = next(fleet.memberships[i].group for i in sorted(ids) if i in fleet.memberships)
-        by_group.setdefault(group_id, {})[member] = held
+        for group_id in fleet.memberships[member].groups:
+            by_group.setdefault(group_id, {})[member] = held
     for group_id, held_before in by_group.items():
         group = fleet.all(Group)[group_id]
         for rule in group.rules:

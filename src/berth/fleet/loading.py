@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import force_setattr
 
-from berth.fleet.bookings import share_memory
-from berth.fleet.columns import Columns
+from berth.fleet.index.bookings import share_memory
+from berth.fleet.index.columns import Columns
 from berth.model.demand import Resources
 from berth.model.records import Inventory, Membership, Provider, Record, Server
 

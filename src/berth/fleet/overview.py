@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from berth.fleet.fleet import Fleet
 from berth.model.names import DISABLED
-from berth.model.overview import Amounts, FleetMap, HostState
 from berth.model.records import HOST_SCOPE
+from berth.model.schema.overview import Amounts, FleetMap, HostState
 
 
 def fleet_map(fleet: Fleet) -> FleetMap:

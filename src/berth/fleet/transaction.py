@@ -7,7 +7,7 @@ from typing import Self
 from berth.fleet import invariants
 from berth.fleet.fleet import Change, Fleet
 from berth.model.journal import Entry
-from berth.model.records import HostFacts, Outage, Provider, Record, Sequence
+from berth.model.records import HostFacts, Migration, Outage, Provider, Record, Sequence, Server
 
 Mark = tuple[int, int]
 
@@ -94,5 +94,7 @@ class Transaction:
             for attached in HostFacts, Outage:
                 if id_ in self.fleet.all(attached):
                     self._set(attached, id_, None)
+        elif kind is Server and record is None and id_ in self.fleet.migrations:
+            self._set(Migration, id_, None)
         self._before = None
         self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))

@@ -8,7 +8,7 @@ from berth.fleet.demands import write_demand
 from berth.fleet.fleet import Fleet
 from berth.model.names import DISABLED
 from berth.model.records import Allocations, Flavor, Group, Outage, Provider, Rule, Server
-from berth.model.views import (
+from berth.model.schema.views import (
     DomainView,
     FlavorView,
     GroupView,
@@ -31,7 +31,8 @@ def by_provider_name(fleet: Fleet, allocations: Allocations) -> dict[str, dict[s
 
 
 def server_view(fleet: Fleet, server: Server) -> ServerView:
-    host, group = fleet.host_of(server), fleet.group_of(server.id)
+    host, groups = fleet.host_of(server), fleet.groups_of(server.id)
+    group = groups[0] if groups else None
     flavor = fleet.all(Flavor).get(server.flavor or "")
     return ServerView(
         id=server.id,
@@ -47,6 +48,8 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         metadata=dict(server.metadata or {}),
         created_at=moment(server.created_at),
         lost_traits=lost_traits(fleet, server),
+        groups=tuple(group.name for group in groups),
+        power=server.power,
     )
 
 
@@ -99,6 +102,9 @@ def flavor_view(flavor: Flavor) -> FlavorView:
         spec.parts or [],
         flavor.demand.isolate,
         spec.capabilities or {},
+        spec.prefer,
+        dict(flavor.demand.specs),
+        flavor.demand.unverified,
     )
 
 

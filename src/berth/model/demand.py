@@ -119,12 +119,22 @@ class Part(Struct, frozen=True, omit_defaults=True, gc=False):
     traits: TraitFilter = ANY_TRAITS
 
 
+class Preference(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Conditions that rank hosts, by how many each meets, and never refuse one."""
+
+    traits: TraitFilter = ANY_TRAITS
+    labels: tuple[LabelCondition, ...] = ()
+
+
 class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
     """Each class in `resources` comes from one provider: the host's, or a pool shared with it.
 
     `traits` are judged on the root and the providers that serve `resources`, taken together.
     Under `isolate`, no two `parts` share a provider. Each of `capabilities` is a path into what
     the host's agent reports, and a test of it in Nova's operators.
+
+    `specs` are Nova's extra specs as written; the other fields already hold what they imply. Each
+    of `unverified` is a sentence about a need that Berth cannot check, which its advice passes on.
     """
 
     resources: Resources = {}
@@ -133,6 +143,9 @@ class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
     parts: tuple[Part, ...] = ()
     isolate: bool = True
     capabilities: tuple[tuple[str, str], ...] = ()
+    prefer: Preference | None = None
+    specs: tuple[tuple[str, str], ...] = ()
+    unverified: tuple[str, ...] = ()
 
     def totals(self) -> Resources:
         totals = dict(self.resources)

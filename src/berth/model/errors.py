@@ -23,7 +23,7 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Literal
 
-from berth.model.decisions import Refusal
+from berth.model.schema.decisions import Refusal
 
 FieldPath = tuple[str | int, ...]
 _MOST_SUGGESTIONS_TRIED = 5_000

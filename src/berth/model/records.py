@@ -5,6 +5,7 @@ A record is never edited, nor any dict inside it: put a new one made by `msgspec
 Times are seconds since the epoch.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -17,10 +18,13 @@ from berth.model.limits import MAX_AMOUNT
 Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
 Role = Literal["admin", "service", "member", "reader"]
 Origin = Literal["berth", "placement"]
+Power = Literal["running", "paused", "stopped"]
 PlanState = Literal["planning", "ready", "applying", "done", "stale", "failed"]
 Allocations = dict[str, Resources]  # By provider id.
 
 TOKEN_PREFIX = "berth_"  # Tells Berth's own tokens from Keystone's.
+
+MIGRATION = "MIGRATION"  # Nova's consumer type for one end of a move.
 
 HOST_SCOPE = "host"
 ZONE = "availability_zone"
@@ -94,9 +98,13 @@ def _shared_cpu_info(encoded: bytes) -> Any:
 
 
 class Outage(Record, frozen=True):
-    """Keyed by the id of a host that is down. Its agent was last heard at `since`."""
+    """Keyed by the id of a host that is down. Its agent was last heard at `since`.
+
+    A `forced` outage was declared by an operator or a followed cloud: a heartbeat does not end it.
+    """
 
     since: float
+    forced: bool = False
 
 
 class Aggregate(Record, frozen=True):
@@ -166,27 +174,45 @@ class Group(Record, frozen=True):
     origin: Origin = "berth"
 
 
-class Membership(Record, frozen=True):
-    """Keyed by the server's id, and kept even while that server holds no allocations.
+def affinity_group(groups: Iterable[Group]) -> Group | None:
+    """The first of a server's groups that has a hard affinity rule."""
+    return next((g for g in groups if any(rule.policy == "affinity" for rule in g.rules)), None)
 
-    A consumer that holds a moving member's allocations names that member in `stands_for`.
+
+class Membership(Record, frozen=True):
+    """A server's groups, keyed by its id, and kept even while it holds no allocations.
+
     `seen_at` is when a member that holds nothing was last heard of.
     """
 
     group: str
     partition: str | None = None
-    stands_for: str | None = None
     seen_at: float = 0
+    more_groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, id_: str, groups: list[str], partition: str | None = None) -> "Membership | None":
+        return cls(id_, groups[0], partition, more_groups=tuple(groups[1:])) if groups else None
 
     @property
-    def member(self) -> str:
-        return self.stands_for or self.id
+    def groups(self) -> tuple[str, ...]:
+        return self.group, *self.more_groups
+
+
+class Migration(Record, frozen=True):
+    """A move under way, keyed by the consumer that holds its other end for `server`.
+
+    Nova hands the source to that consumer; a plan books the target in its name. Either way, the
+    server counts on both hosts under its groups' rules. The record goes when the consumer does.
+    """
+
+    server: str
 
 
 class Server(Record, frozen=True):
     """A consumer and its allocations. One whose origin is Placement has no name or demand.
 
-    `cpu_traits` are those that the guest started with, once it has moved live from there.
+    `cpu_traits` are those that the guest sees, if they may differ from its present host's.
     """
 
     number: int
@@ -204,6 +230,7 @@ class Server(Record, frozen=True):
     created_at: float = 0
     updated_at: float = 0
     cpu_traits: frozenset[str] | None = None
+    power: Power = "running"
 
 
 class Token(Record, frozen=True):
@@ -283,6 +310,7 @@ KINDS: dict[str, type[Record]] = {
     "server_groups": Group,
     "memberships": Membership,
     "servers": Server,
+    "migrations": Migration,
     "receipts": Receipt,
     "plans": PlanStatus,
     "plan_texts": PlanText,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from berth.fleet.arrays import Ints, Mask
 from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Ints, Mask
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE

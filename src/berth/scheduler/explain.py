@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from berth.fleet.arrays import Floats
-from berth.model.decisions import NearMiss, Refusal
+from berth.fleet.index.arrays import Floats
 from berth.model.demand import Resources
+from berth.model.schema.decisions import NearMiss, Refusal
 from berth.scheduler import wording
-from berth.scheduler.ask import Case, Need
-from berth.scheduler.filters import Funnel
+from berth.scheduler.filters.funnel import Funnel
+from berth.scheduler.request import Evaluation, ProviderNeed
 
 _NEAR_MISSES = 3
 # Failing a trait or a rule counts as much as lacking half of what was asked for.
@@ -15,21 +15,23 @@ _DISTANCE_OF_A_CONDITION = 0.5
 _LASTING = 0.01  # More for a trait or label: a host that only a rule bars is of the right kind.
 
 
-def refusal(case: Case, funnel: Funnel) -> Refusal:
+def refusal(evaluation: Evaluation, funnel: Funnel) -> Refusal:
     if not funnel.hosts:
         return Refusal("capacity", "There are no hosts. Add some with `berth fleet apply`.", 0, ())
     reasons = funnel.reasons()
     nearest = tuple(
-        NearMiss(case.fleet.columns.provider(row).name, what_is_missing(case, funnel, row))
-        for row in _nearest(case, funnel)
+        NearMiss(
+            evaluation.fleet.columns.provider(row).name, what_is_missing(evaluation, funnel, row)
+        )
+        for row in _nearest(evaluation, funnel)
     )
     counts = ", ".join(reason.message for reason in reasons)
     message = f"{wording.counted(funnel.hosts, 'host')}: {counts}.{nearest[0].sentence()}"
     return Refusal(reasons[-1].filter, message, funnel.hosts, reasons, nearest)
 
 
-def _nearest(case: Case, funnel: Funnel) -> list[int]:
-    columns = case.fleet.columns
+def _nearest(evaluation: Evaluation, funnel: Funnel) -> list[int]:
+    columns = evaluation.fleet.columns
     distance, short = np.zeros(len(columns)), columns.nothing()
     for step in funnel.restrictions:
         if step.filter == "capacity":
@@ -38,9 +40,9 @@ def _nearest(case: Case, funnel: Funnel) -> list[int]:
             lasting = step.filter in ("traits", "labels")
             distance += ~step.passes * (_DISTANCE_OF_A_CONDITION + lasting * _LASTING)
     shortfall = np.zeros(len(columns))
-    for need in {id(need): need for need in case.needs}.values():
+    for need in {id(need): need for need in evaluation.needs}.values():
         least = np.full(len(columns), np.inf)
-        np.minimum.at(least, columns.root, _shortfall(case, need))
+        np.minimum.at(least, columns.root, _shortfall(evaluation, need))
         shortfall += np.where(columns.roots_served_by(need.fits), 0, least)
     distance += short * np.where(shortfall > 0, shortfall, _DISTANCE_OF_A_CONDITION)
     eligible = columns.is_host
@@ -55,9 +57,9 @@ def _nearest(case: Case, funnel: Funnel) -> list[int]:
     return rows
 
 
-def _shortfall(case: Case, need: Need) -> Floats:
+def _shortfall(evaluation: Evaluation, need: ProviderNeed) -> Floats:
     """For each provider, the shares of the need's amounts that it lacks, added up."""
-    columns = case.fleet.columns
+    columns = evaluation.fleet.columns
     shortfall = np.zeros(len(columns))
     for name, amount in sorted(need.resources.items()):
         stock = columns.stock(name)
@@ -66,26 +68,26 @@ def _shortfall(case: Case, need: Need) -> Floats:
     return shortfall
 
 
-def what_is_missing(case: Case, funnel: Funnel, host: int) -> str:
+def what_is_missing(evaluation: Evaluation, funnel: Funnel, host: int) -> str:
     failed = [step for step in funnel.restrictions if not step.passes[host]]
     phrases = [step.phrase.one for step in failed if step.filter != "capacity"]
     capacity = [step.phrase.one for step in failed if step.filter == "capacity"]
     if capacity:
-        phrases = (_capacity_gaps(case, host) or capacity) + phrases
+        phrases = (_capacity_gaps(evaluation, host) or capacity) + phrases
     return " and ".join(dict.fromkeys(phrases))
 
 
-def _capacity_gaps(case: Case, host: int) -> list[str]:
+def _capacity_gaps(evaluation: Evaluation, host: int) -> list[str]:
     """What the best provider for each need lacks, where no provider fits it."""
-    columns = case.fleet.columns
+    columns = evaluation.fleet.columns
     tree = columns.subtree(host)
     gaps: list[str] = []
     short: Resources = {}
-    for need in case.needs:
+    for need in evaluation.needs:
         rows = tree if need.is_part else tree + columns.pools_of(tree)
         if need.fits[rows].any():
             continue
-        row = rows[int(_shortfall(case, need).take(rows).argmin())]
+        row = rows[int(_shortfall(evaluation, need).take(rows).argmin())]
         for name, amount in need.resources.items():
             inventory = columns.provider(row).inventories.get(name)
             if inventory is None:

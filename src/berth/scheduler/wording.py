@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from berth.model.demand import Resources
 from berth.model.records import HOST_SCOPE, Group, Rule
-from berth.scheduler.ask import Phrase
+from berth.scheduler.request import Phrase
 
 _NOUNS = {"CUSTOM_CPU_HUNDREDTHS": "CPU", "MEMORY_MB": "memory", "DISK_GB": "disk"}
 _UNITS = {"MEMORY_MB": "MB", "DISK_GB": "GB of disk"}

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from berth.service import visit as visits
+from berth.service.context import request as visits
 
 
 class _Formatter(logging.Formatter):

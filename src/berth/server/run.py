@@ -18,18 +18,18 @@ from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.log import LogLevels
 
 from berth.api.app import create_app
-from berth.api.keystone import Keystone
-from berth.integrations.opennebula.rpc import Frontend
+from berth.api.http.keystone import KeystoneValidator
+from berth.integrations.opennebula.xml.rpc import Frontend
 from berth.model.errors import BerthError
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.scoring import strategy_named
 from berth.server import listening, logs
 from berth.server.processor import on_one_processor, share_one_heap
-from berth.service import counters
-from berth.service.external import ExternalScheduler
-from berth.service.first_start import ensure_admin_token
-from berth.service.liveness import Watch
-from berth.service.service import Service
+from berth.service.context.first_start import ensure_admin_token
+from berth.service.context.service import Service
+from berth.service.inventory.liveness import Watch
+from berth.service.observability import counters
+from berth.service.servers.external import ExternalScheduler
 from berth.settings import Settings
 from berth.store import schema
 from berth.store.database import Database
@@ -47,7 +47,7 @@ def serve(settings: Settings, *, new_admin_token: bool = False) -> None:
     listening.check_tls(settings)
     strategy_named(settings.strategy)
     if settings.auth == "keystone":
-        Keystone(settings.keystone_config)
+        KeystoneValidator(settings.keystone_config)
     if settings.external_scheduler:
         ExternalScheduler(settings)
     if settings.opennebula_url:

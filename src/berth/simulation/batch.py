@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.model.decisions import Refusal
-from berth.model.plans import Figure
-from berth.planner.batch import book_packed, pack
-from berth.planner.effort import Effort
-from berth.scheduler.place import Order
+from berth.model.schema.decisions import Refusal
+from berth.model.schema.plans import Figure
+from berth.planner.batch.pack import book_packed, pack
+from berth.planner.deadline import Deadline
+from berth.scheduler.request import ResolvedRequest
 from berth.simulation.results import Result, result
 
 
 def place_together(
-    fleet: Fleet, orders: Sequence[Order], effort: Effort
+    fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline
 ) -> tuple[list[Result], Figure]:
     """Return a result for each server asked for, and the hosts in use with their lower bound."""
-    packed = pack(fleet, orders, effort)
+    packed = pack(fleet, orders, deadline)
     results: list[Result] = []
     with Transaction(fleet) as tx:
         for order, outcome in zip(orders, packed.outcomes, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from berth.fleet.fleet import Fleet
-from berth.scheduler.place import Order
+from berth.scheduler.request import ResolvedRequest
 from berth.simulation.replay import Step
 
 _SAMPLES = 400
@@ -25,7 +25,7 @@ class Course:
     def advance(self) -> None:
         step = self._steps[self._done]
         self._done += 1
-        self._asked += step.count if isinstance(step, Order) else 0
+        self._asked += step.count if isinstance(step, ResolvedRequest) else 0
         if (len(self._steps) - self._done) % (len(self._steps) // _SAMPLES + 1) == 0:
             self._sample()
 

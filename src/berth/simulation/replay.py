@@ -12,9 +12,10 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.records import Server
-from berth.model.specs import Deletion
-from berth.scheduler.place import Order, place, read_request
-from berth.scheduler.strategies import Strategy
+from berth.model.schema.specs import Deletion
+from berth.scheduler.book import place, read_request
+from berth.scheduler.request import ResolvedRequest
+from berth.scheduler.scoring import Strategy
 from berth.simulation.results import Result, result
 from berth.simulation.scheduler import PROJECT, USER, apply_file
 
@@ -27,7 +28,7 @@ class Removal(NamedTuple):
     position: int
 
 
-Step = Order | Removal
+Step = ResolvedRequest | Removal
 
 
 def load_fleet(file: FleetFile) -> Fleet:

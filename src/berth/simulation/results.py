@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.views import by_provider_name
-from berth.model.decisions import Filter, Refusal
 from berth.model.records import Server
-from berth.model.views import ResourceView
-from berth.scheduler.place import Order
+from berth.model.schema.decisions import Filter, Refusal
+from berth.model.schema.views import ResourceView
+from berth.scheduler.request import ResolvedRequest
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -46,7 +46,9 @@ class Summary(Struct, frozen=True):
     decisions_per_second: float
 
 
-def result(fleet: Fleet, number: int, order: Order, index: int, end: Server | Refusal) -> Result:
+def result(
+    fleet: Fleet, number: int, order: ResolvedRequest, index: int, end: Server | Refusal
+) -> Result:
     """The line for one server of an order. Its id comes from `number`, so that runs compare."""
     host = None if isinstance(end, Refusal) else fleet.host_of(end)
     return Result(
@@ -55,7 +57,7 @@ def result(fleet: Fleet, number: int, order: Order, index: int, end: Server | Re
         host=host.name if host else None,
         allocations={} if isinstance(end, Refusal) else by_provider_name(fleet, end.allocations),
         flavor=order.flavor.name if order.flavor else None,
-        group=order.group.name if order.group else None,
+        group=order.groups[0].name if order.groups else None,
         partition=order.partition,
         metadata=order.metadata,
         cause=end.cause if isinstance(end, Refusal) else None,

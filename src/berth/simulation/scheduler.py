@@ -12,14 +12,14 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.lookup import find, find_host
 from berth.fleet.transaction import Transaction
-from berth.model.decisions import Decision
 from berth.model.errors import NoValidHost
 from berth.model.records import Group, Server
-from berth.model.specs import FleetSource, FleetSpec, Request
+from berth.model.schema.decisions import Decision
+from berth.model.schema.specs import FleetSource, FleetSpec, Request
+from berth.model.schema.views import Applied, GroupView, HostView, ServerView
 from berth.model.validation import checked, reference
-from berth.model.views import Applied, GroupView, HostView, ServerView
-from berth.scheduler.place import Outcome, elsewhere, place, read_request, rebook
-from berth.scheduler.strategies import strategy_named
+from berth.scheduler.book import Outcome, elsewhere, place, read_request, rebook
+from berth.scheduler.scoring import strategy_named
 
 # Who owns everything that is booked in this process.
 PROJECT = USER = "local"

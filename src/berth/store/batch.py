@@ -24,7 +24,7 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-class Job(Generic[T]):
+class PendingWrite(Generic[T]):
     """A write, and in time its outcome. Lighter than a Future, as every claim makes one."""
 
     def __init__(self, work: Callable[[Transaction], T], submitted_at: float) -> None:
@@ -53,7 +53,9 @@ class Committer:
         self._replica = replica
         self._lease = Lease(database.dialect)
 
-    def commit(self, gather: Callable[[], list[Job[Any]]], *, even_if_empty: bool = False) -> bool:
+    def commit(
+        self, gather: Callable[[], list[PendingWrite[Any]]], *, even_if_empty: bool = False
+    ) -> bool:
         """Give each job its result or error. Return whether anything was stored.
 
         `gather` is called once the lock is held, and again on a retry. If this raises anything
@@ -73,7 +75,7 @@ class Committer:
         self._lease.close()
 
     def _attempt(
-        self, gather: Callable[[], list[Job[Any]]], even_if_empty: bool, *, reload: bool
+        self, gather: Callable[[], list[PendingWrite[Any]]], even_if_empty: bool, *, reload: bool
     ) -> bool | None:
         new_head = None
         try:
@@ -117,8 +119,10 @@ class Committer:
             "Look before you repeat it."
         )
 
-    def _decide(self, batch: list[Job[Any]], head: Position) -> tuple[list[codec.Row], list[Entry]]:
-        rows: dict[tuple[str, str], codec.Row] = {}
+    def _decide(
+        self, batch: list[PendingWrite[Any]], head: Position
+    ) -> tuple[list[codec.StoredChange], list[Entry]]:
+        rows: dict[tuple[str, str], codec.StoredChange] = {}
         entries: list[Entry] = []
         done: list[Transaction] = []
         as_stored = True  # Whether memory holds just what a replica will read: no tuple for a list.

@@ -26,7 +26,7 @@ _LIST_DECODERS: dict[str, Callable[[str], list[Record]]] = {
 }
 
 
-class Row(NamedTuple):
+class StoredChange(NamedTuple):
     """A change as it is stored. `change` is read back from `body`, as a replica would see it."""
 
     table: str
@@ -34,7 +34,7 @@ class Row(NamedTuple):
     change: Change
 
 
-def to_row(change: Change) -> Row:
+def to_row(change: Change) -> StoredChange:
     """Raises if the record could not be read again, which would keep Berth from starting."""
     table = _TABLE_OF[change.kind]
     try:
@@ -42,7 +42,7 @@ def to_row(change: Change) -> Row:
     except UnicodeEncodeError:
         raise Invalid("Some text is not valid Unicode.") from None
     _check_row(change.id, len(body))
-    return Row(table, body, _change(table, change.id, body))
+    return StoredChange(table, body, _change(table, change.id, body))
 
 
 def check_entries(entries: Iterable[Entry]) -> None:
@@ -85,7 +85,7 @@ def read_many(table: str, bodies: str) -> list[Record]:
     return _LIST_DECODERS[table](f"[{bodies}]")
 
 
-def encode_log(rows: Iterable[Row]) -> bytes:
+def encode_log(rows: Iterable[StoredChange]) -> bytes:
     return _encode([(row.table, row.change.id, msgspec.Raw(row.body)) for row in rows])
 
 

@@ -31,7 +31,7 @@ def write(
     database: Database,
     connection: Connection,
     head: Position,
-    rows: Collection[codec.Row],
+    rows: Collection[codec.StoredChange],
     entries: Sequence[Entry],
 ) -> Position:
     """Write on top of `head`, whose lock the connection holds. Return the new head."""

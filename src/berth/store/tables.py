@@ -20,7 +20,7 @@ from sqlalchemy.dialects import mysql
 
 from berth.model.records import KINDS
 
-VERSION = "1"
+VERSION = "2"
 MAX_KEY = 255
 
 # MariaDB would otherwise compare keys without regard to case or trailing spaces.

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
-from berth.store.batch import Committer, Job
+from berth.store.batch import Committer, PendingWrite
 from berth.store.database import Database
 from berth.store.replica import Replica
 
@@ -36,15 +36,15 @@ class Writer:
         self.waiting = 0
         self._replica = replica
         self._committer = Committer(database, replica)
-        self._queue: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[PendingWrite[Any] | None] = queue.SimpleQueue()
         self._accepting = threading.Lock()
         self._closed = False
         self._busy_since: float | None = None
         self._thread = threading.Thread(target=self._run, name=WRITER_THREAD, daemon=True)
         self._thread.start()
 
-    def submit(self, work: Callable[[Transaction], T]) -> Job[T]:
-        job = Job(work, now := time.monotonic())
+    def submit(self, work: Callable[[Transaction], T]) -> PendingWrite[T]:
+        job = PendingWrite(work, now := time.monotonic())
         busy_for = now - (self._busy_since or now)
         most = MAX_WAITING_IN_A_STALL if busy_for > STALL_SECONDS else MAX_WAITING
         with self._accepting:
@@ -87,7 +87,7 @@ class Writer:
                 self._replica.refresh()
             self._busy_since = None
 
-    def _write(self, batch: list[Job[Any]], *, even_if_empty: bool = False) -> None:
+    def _write(self, batch: list[PendingWrite[Any]], *, even_if_empty: bool = False) -> None:
         self._busy_since = time.monotonic()
         try:
             if self._committer.commit(lambda: self._gather(batch), even_if_empty=even_if_empty):
@@ -104,7 +104,7 @@ class Writer:
         for job in batch:
             job.finish()
 
-    def _gather(self, batch: list[Job[Any]]) -> list[Job[Any]]:
+    def _gather(self, batch: list[PendingWrite[Any]]) -> list[PendingWrite[Any]]:
         """Add what is waiting, and return the jobs that are worth running."""
         batch += self._take(_MAX_BATCH - len(batch))
         too_old = time.monotonic() - MAX_WAIT_SECONDS  # Its client has probably gone.
@@ -113,8 +113,8 @@ class Writer:
                 job.error = Unavailable(_BUSY)
         return [job for job in batch if job.submitted_at >= too_old]
 
-    def _take(self, most: int) -> list[Job[Any]]:
-        jobs: list[Job[Any]] = []
+    def _take(self, most: int) -> list[PendingWrite[Any]]:
+        jobs: list[PendingWrite[Any]] = []
         while len(jobs) < most and not self._queue.empty():
             if (job := self._queue.get()) is None:
                 self._queue.put(None)
@@ -122,7 +122,7 @@ class Writer:
             jobs.append(job)
         return jobs
 
-    def _fail(self, batch: list[Job[Any]], error: Unavailable) -> None:
+    def _fail(self, batch: list[PendingWrite[Any]], error: Unavailable) -> None:
         unknown = isinstance(error, OutcomeUnknown)
         fault = "The database failed during a commit." if unknown else error.message
         self._note_fault(fault)

@@ -6,8 +6,8 @@ from msgspec import UNSET, Meta, UnsetType
 
 from berth.api.compute import versions
 from berth.api.compute.replies import timestamp
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.fleet.edits import aggregates as edits
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
@@ -16,8 +16,8 @@ from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_METADATA
 from berth.model.names import DISABLED
 from berth.model.records import ZONE, Aggregate
-from berth.model.specs import Name, Spec, Text
-from berth.service.zones import zone_names, zone_of
+from berth.model.schema.specs import Name, Spec, Text
+from berth.service.inventory.zones import zone_names, zone_of
 
 routes = Routes()
 

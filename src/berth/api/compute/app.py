@@ -2,9 +2,9 @@
 
 from wsgiref.types import WSGIApplication
 
-from berth.api import rest
 from berth.api.compute import aggregates, flavors, groups, hypervisors, networks, servers, versions
-from berth.service.service import Service
+from berth.api.http import rest
+from berth.service.context.service import Service
 
 PREFIX = "/v2.1"
 

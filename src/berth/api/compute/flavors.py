@@ -13,15 +13,15 @@ from berth.api.compute import versions
 from berth.api.compute.extra_specs import EXTRA_KEY, Spelling, spelling_of, to_demand
 from berth.api.compute.replies import links, paged
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.fleet.edits.flavors import put_flavor
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_CONDITIONS
 from berth.model.records import Flavor
-from berth.model.specs import Amount, Description, Name, Positive, Spec, Text
-from berth.service.flavors import find_flavor, visible_flavors
+from berth.model.schema.specs import Amount, Description, Name, Positive, Spec, Text
+from berth.service.inventory.flavors import find_flavor, visible_flavors
 
 routes = Routes()
 

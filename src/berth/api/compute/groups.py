@@ -6,14 +6,14 @@ from msgspec import Meta
 
 from berth.api.compute import versions
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Invalid
 from berth.model.records import HOST_SCOPE, Group, Policy, Rule
-from berth.model.specs import GroupSpec, Name, Positive, RuleSpec, Spec
-from berth.service.groups import add_group, remove_group
-from berth.service.search import by_id, groups_of, member_ids
+from berth.model.schema.specs import GroupSpec, Name, Positive, RuleSpec, Spec
+from berth.service.servers.groups import add_group, remove_group
+from berth.service.servers.search import by_id, groups_of, member_ids
 
 routes = Routes()
 

@@ -8,8 +8,8 @@ from typing import Literal
 from berth.api.compute import versions
 from berth.api.compute.replies import paged, timestamp
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json, Unsupported
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json, Unsupported
+from berth.api.http.routing import Routes
 from berth.fleet.edits.hosts import set_enabled
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
@@ -17,8 +17,8 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import NotFound, quoted
 from berth.model.names import DISABLED
 from berth.model.records import HostFacts, Provider
-from berth.model.specs import Name, Spec, Text
-from berth.service.zones import zone_of
+from berth.model.schema.specs import Name, Spec, Text
+from berth.service.inventory.zones import zone_of
 
 routes = Routes()
 

@@ -9,15 +9,15 @@ from wsgiref.types import WSGIApplication
 
 from msgspec import Struct
 
-from berth.api import rest
-from berth.api.auth import authenticate
 from berth.api.compute.replies import timestamp
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
+from berth.api.http import rest
+from berth.api.http.auth import authenticate
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.model.errors import NotFound, Unauthenticated, quoted
-from berth.model.specs import Condition, Name
-from berth.service.access import Caller
-from berth.service.service import Service
+from berth.model.schema.specs import Condition, Name
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
 
 routes = Routes()
 

@@ -5,10 +5,10 @@ Berth boots nothing and keeps no images, so any name or id stands for itself.
 
 from wsgiref.types import WSGIApplication
 
-from berth.api import rest
-from berth.api.rest import Call, Json, Unsupported
-from berth.api.routing import Routes
-from berth.service.service import Service
+from berth.api.http import rest
+from berth.api.http.rest import Call, Json, Unsupported
+from berth.api.http.routing import Routes
+from berth.service.context.service import Service
 
 routes = Routes()
 

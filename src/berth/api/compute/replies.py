@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
-from berth.api.rest import Call, Json
+from berth.api.http.rest import Call, Json
 from berth.fleet.views import moment
 from berth.model.errors import Invalid, quoted
 

@@ -1,4 +1,4 @@
-"""From the body of POST /servers to an Order."""
+"""From the body of POST /servers to a ResolvedRequest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +11,15 @@ from berth.fleet.lookup import find_host, find_owned
 from berth.model.errors import Conflict, Invalid, NotFound, at
 from berth.model.limits import MAX_CONDITIONS
 from berth.model.records import Group, Server
-from berth.model.specs import Amount, Count, Metadata, Name, Spec, Text
+from berth.model.schema.specs import Amount, Count, Metadata, Name, Spec, Text
 from berth.scheduler import wording
-from berth.scheduler.ask import Restriction
-from berth.scheduler.filters import excluding, named_host, only
-from berth.scheduler.place import Order
-from berth.service.access import Caller
-from berth.service.flavors import find_flavor
-from berth.service.rebookings import IMAGE
-from berth.service.search import by_id
-from berth.service.zones import in_zone
+from berth.scheduler.filters.funnel import excluding, named_host, only
+from berth.scheduler.request import ResolvedRequest, Restriction
+from berth.service.context.access import Caller
+from berth.service.inventory.flavors import find_flavor
+from berth.service.inventory.zones import in_zone
+from berth.service.servers.rebookings import IMAGE
+from berth.service.servers.search import by_id
 
 _Names = Annotated[list[Name], Meta(max_length=MAX_CONDITIONS)]
 
@@ -78,26 +77,26 @@ def named_in_body() -> Iterator[None]:
         raise Invalid(error.message, field=error.field) from None
 
 
-def read_order(fleet: Fleet, caller: Caller, body: Create) -> Order:
+def read_order(fleet: Fleet, caller: Caller, body: Create) -> ResolvedRequest:
     with named_in_body():
         return _order(fleet, caller, body.server, body.old_hints or body.hints or _Hints())
 
 
-def _order(fleet: Fleet, caller: Caller, new: _New, hints: _Hints) -> Order:
+def _order(fleet: Fleet, caller: Caller, new: _New, hints: _Hints) -> ResolvedRequest:
     flavor = find_flavor(fleet, caller, str(new.flavor).rpartition("/flavors/")[2])
     group = find_owned(fleet, Group, hints.group, caller.project) if hints.group else None
     zone, *forced = (new.availability_zone or "").split(":")
     hosts = list(filter(None, (*forced, new.host, new.hypervisor_hostname)))
     kept = {"description": new.description, "key_name": new.key_name, "tags": new.tags}
-    return Order(
-        new.name,
-        caller.project,
-        caller.user,
+    return ResolvedRequest(
         in_zone(fleet, flavor.demand, zone or None),
+        name=new.name,
+        project=caller.project,
+        user=caller.user,
         count=new.max_count or new.min_count or 1,
         min_count=new.min_count or 1,
         flavor=flavor,
-        group=group,
+        groups=(group,) if group else (),
         partition=None if hints.partition is None else str(hints.partition),
         metadata=new.metadata or {},
         extra={IMAGE: new.image} | {key: value for key, value in kept.items() if value},

@@ -4,13 +4,13 @@ from berth.api.compute import versions
 from berth.api.compute.extra_specs import derive, spelling_of
 from berth.api.compute.replies import links, timestamp
 from berth.api.compute.versions import since
-from berth.api.rest import Call, Json
-from berth.fleet.bookings import demand_of
+from berth.api.http.rest import Call, Json
 from berth.fleet.fleet import Fleet
+from berth.fleet.index.bookings import demand_of
 from berth.model.records import Flavor, Server
-from berth.service.lens import Lens
-from berth.service.rebookings import IMAGE
-from berth.service.zones import pinned_zone, without_zone, zone_of
+from berth.service.context.redactor import Redactor
+from berth.service.inventory.zones import pinned_zone, without_zone, zone_of
+from berth.service.servers.rebookings import IMAGE
 
 _SECONDS = "%Y-%m-%dT%H:%M:%SZ"
 _RUNNING = 1
@@ -21,7 +21,7 @@ class ServerViews:
 
     def __init__(self, call: Call, fleet: Fleet) -> None:
         self._call, self._fleet = call, fleet
-        self._lens = Lens(fleet, call.caller)
+        self._redactor = Redactor(fleet, call.caller)
         self._flavors: dict[tuple[str | None, int], Json] = {}
 
     def brief(self, server: Server) -> Json:
@@ -35,7 +35,7 @@ class ServerViews:
             "status": "ACTIVE",
             "tenant_id": server.project,
             "user_id": server.user,
-            "hostId": self._lens.opaque(host.name) if host else "",
+            "hostId": self._redactor.opaque(host.name) if host else "",
             "flavor": self._flavor(server),
             "image": {"id": extra[IMAGE], "links": []} if extra.get(IMAGE) else "",
             "metadata": server.metadata or {},

@@ -10,21 +10,21 @@ from msgspec.structs import replace
 from berth.api.compute.replies import links, next_link
 from berth.api.compute.server_requests import Create, named_in_body, read_order
 from berth.api.compute.server_views import ServerViews
-from berth.api.rest import Call, Json, Unsupported
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json, Unsupported
+from berth.api.http.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
 from berth.model.records import Server
-from berth.model.specs import Amount, Metadata, Name, Spec, Text
+from berth.model.schema.specs import Amount, Metadata, Name, Spec, Text
 from berth.model.validation import convert
-from berth.scheduler.place import check_ours
-from berth.service import booking
-from berth.service.flavors import find_flavor
-from berth.service.rebookings import IMAGE, migrate, resize
-from berth.service.search import ServerSearch, by_id, name_like, search_servers
-from berth.service.zones import zone_of
+from berth.scheduler.book import check_ours
+from berth.service.inventory.flavors import find_flavor
+from berth.service.inventory.zones import zone_of
+from berth.service.servers import booking
+from berth.service.servers.rebookings import IMAGE, migrate, resize
+from berth.service.servers.search import ServerSearch, by_id, name_like, search_servers
 
 routes = Routes()
 

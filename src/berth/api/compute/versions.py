@@ -2,8 +2,8 @@
 
 import re
 
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.model.errors import BerthError, Invalid, quoted
 
 LATEST = 100

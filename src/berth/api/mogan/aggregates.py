@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.api.mogan.wire import Patch, checked_id, common, created, patched
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
 from berth.fleet.edits import aggregates as edits
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid
 from berth.model.records import Aggregate
-from berth.model.specs import Metadata, Name, Spec
+from berth.model.schema.specs import Metadata, Name, Spec
 from berth.model.validation import convert
-from berth.service.zones import zone_names
+from berth.service.inventory.zones import zone_names
 
 routes = Routes()
 

@@ -3,11 +3,11 @@
 import json
 from wsgiref.types import WSGIApplication
 
-from berth.api import rest
+from berth.api.http import rest
+from berth.api.http.routing import Routes
 from berth.api.mogan import aggregates, flavors, groups, servers
 from berth.api.mogan.wire import PREFIX
-from berth.api.routing import Routes
-from berth.service.service import Service
+from berth.service.context.service import Service
 
 routes = Routes()
 

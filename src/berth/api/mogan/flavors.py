@@ -8,9 +8,9 @@ from uuid import uuid4
 from msgspec import Meta
 from msgspec.structs import replace
 
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.api.mogan.wire import Patch, checked_id, common, created, patched
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
 from berth.fleet.edits.flavors import put_flavor
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -19,9 +19,9 @@ from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_CLASSES, MAX_CONDITIONS
 from berth.model.names import STANDARD_CLASSES
 from berth.model.records import Flavor
-from berth.model.specs import Description, Name, Positive, Spec
+from berth.model.schema.specs import Description, Name, Positive, Spec
 from berth.model.validation import convert
-from berth.service.flavors import find_flavor, visible_flavors
+from berth.service.inventory.flavors import find_flavor, visible_flavors
 
 routes = Routes()
 

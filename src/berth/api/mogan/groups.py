@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import asdict
 
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.api.mogan.wire import checked_id, common, created
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.model.records import Group, Rule
-from berth.model.specs import GroupSpec, Name, RuleSpec, Spec
-from berth.service.groups import add_group, remove_group
-from berth.service.search import by_id, groups_of, member_ids
+from berth.model.schema.specs import GroupSpec, Name, RuleSpec, Spec
+from berth.service.servers.groups import add_group, remove_group
+from berth.service.servers.search import by_id, groups_of, member_ids
 
 routes = Routes()
 

@@ -5,21 +5,21 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
+from berth.api.http.rest import Call, Json
+from berth.api.http.routing import Routes
 from berth.api.mogan import flavors
 from berth.api.mogan.groups import SCOPE
 from berth.api.mogan.wire import checked_id, common, created, timestamp
-from berth.api.rest import Call, Json
-from berth.api.routing import Routes
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_owned
 from berth.model.errors import Invalid, quoted
 from berth.model.records import Flavor, Group, Server
-from berth.model.specs import Amount, Count, Metadata, Name, Spec, Text
-from berth.scheduler.place import Order
-from berth.service import booking
-from berth.service.rebookings import IMAGE
-from berth.service.search import ServerSearch, by_id, name_like, search_servers
-from berth.service.zones import in_zone, zone_of
+from berth.model.schema.specs import Amount, Count, Metadata, Name, Spec, Text
+from berth.scheduler.request import ResolvedRequest
+from berth.service.inventory.zones import in_zone, zone_of
+from berth.service.servers import booking
+from berth.service.servers.rebookings import IMAGE
+from berth.service.servers.search import ServerSearch, by_id, name_like, search_servers
 
 routes = Routes()
 
@@ -68,17 +68,17 @@ def create(call: Call) -> Json:
             raise Invalid("Give one of net_id and port_id.", field=("server", "networks", index))
     kept = {IMAGE: new.image_uuid, "description": new.description, "key_name": new.key_name}
 
-    def order(fleet: Fleet) -> Order:
+    def order(fleet: Fleet) -> ResolvedRequest:
         flavor = flavors.found(call, fleet, new.flavor_uuid)
-        return Order(
-            new.name,
-            caller.project,
-            caller.user,
+        return ResolvedRequest(
             in_zone(fleet, flavor.demand, new.availability_zone),
+            name=new.name,
+            project=caller.project,
+            user=caller.user,
             count=new.max_count or new.min_count,
             min_count=new.min_count,
             flavor=flavor,
-            group=find_owned(fleet, Group, hints.group, caller.project) if hints.group else None,
+            groups=(find_owned(fleet, Group, hints.group, caller.project),) if hints.group else (),
             partition=None if hints.partition is None else str(hints.partition),
             metadata=new.metadata or {},
             extra={key: value for key, value in kept.items() if value},

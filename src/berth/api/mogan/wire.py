@@ -8,12 +8,12 @@ from uuid import UUID
 
 from msgspec import UNSET, Meta
 
-from berth.api.rest import Call, Json
+from berth.api.http.rest import Call, Json
 from berth.fleet.views import moment
 from berth.model.errors import Invalid, at, quoted
 from berth.model.limits import MAX_CONDITIONS
 from berth.model.records import Aggregate, Flavor, Group, Server
-from berth.model.specs import Condition, Spec
+from berth.model.schema.specs import Condition, Spec
 
 PREFIX = "/v1"
 

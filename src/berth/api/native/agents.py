@@ -1,10 +1,16 @@
 """Routes for host agents, beside the Placement API that they report inventory and traits to."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
 from berth.cpu.baseline import Baseline
-from berth.model.agents import Facts, Heartbeat, HostSelection, TraitRewrites, TraitRewriteSpec
-from berth.service import facts, liveness, trait_rewrites
+from berth.model.schema.agents import (
+    Facts,
+    Heartbeat,
+    HostSelection,
+    TraitRewrites,
+    TraitRewriteSpec,
+)
+from berth.service.inventory import facts, liveness, trait_rewrites
 
 routes = Routes()
 

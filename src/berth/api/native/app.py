@@ -10,8 +10,9 @@ import falcon
 import msgspec
 from msgspec.structs import asdict
 
-from berth.api.auth import authenticate
-from berth.api.bodies import read_body
+from berth.api.http.auth import authenticate
+from berth.api.http.bodies import read_body
+from berth.api.http.routing import fit_to_show
 from berth.api.native import (
     agents,
     audit,
@@ -26,11 +27,10 @@ from berth.api.native import (
     servers,
 )
 from berth.api.native.operations import PREFIX, Call, Operation
-from berth.api.routing import fit_to_show
 from berth.model.errors import BerthError, NotFound, NoValidHost, at, did_you_mean, quoted
 from berth.model.validation import convert, decode_json
-from berth.service.paging import Page
-from berth.service.service import Service
+from berth.service.context.paging import Page
+from berth.service.context.service import Service
 
 _MODULES = fleet, agents, catalog, servers, audit, overview, plans, placement, nova, doctor
 ROUTES = [Operation(route) for module in _MODULES for route in module.routes]

@@ -1,11 +1,11 @@
 """The route for the audit trail."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
-from berth.model.specs import Name, Spec
-from berth.model.views import AuditView
-from berth.service import journals
-from berth.service.paging import Number, Page, PageSize
+from berth.model.schema.specs import Name, Spec
+from berth.model.schema.views import AuditView
+from berth.service.context.paging import Number, Page, PageSize
+from berth.service.observability import journals
 
 routes = Routes()
 

@@ -1,11 +1,13 @@
 """Routes for flavors, groups and tokens."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
-from berth.model.specs import FlavorSpec, GroupSpec, Name, TokenSpec
-from berth.model.views import FlavorView, GroupView, TokenView
-from berth.service import flavors, groups, tokens
-from berth.service.paging import Page, Paging
+from berth.model.schema.specs import FlavorSpec, GroupSpec, Name, TokenSpec
+from berth.model.schema.views import FlavorView, GroupView, TokenView
+from berth.service.context import tokens
+from berth.service.context.paging import Page, Paging
+from berth.service.inventory import flavors
+from berth.service.servers import groups
 
 routes = Routes()
 

@@ -1,9 +1,9 @@
 """The route behind `berth doctor`."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
-from berth.model.health import Checkup
-from berth.service import doctor
+from berth.model.schema.health import Checkup
+from berth.service.observability import doctor
 
 routes = Routes()
 

@@ -1,14 +1,14 @@
 """Routes for the fleet and its hosts."""
 
-from berth.api.bodies import read_body
+from berth.api.http.bodies import read_body
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
 from berth.files.fleet import parse_fleet
 from berth.model.limits import MAX_FLEET_BYTES
-from berth.model.specs import DisableSpec, FleetSpec
-from berth.model.views import Applied, HostView
-from berth.service import hosts
-from berth.service.paging import Page
+from berth.model.schema.specs import DisableSpec, FleetSpec
+from berth.model.schema.views import Applied, HostView
+from berth.service.context.paging import Page
+from berth.service.inventory import hosts
 
 routes = Routes()
 

@@ -1,13 +1,14 @@
 """Routes for a real Nova that uses Berth as its Placement."""
 
-from berth.api.bodies import read_body
+from berth.api.http.bodies import read_body
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
 from berth.model.limits import MAX_FLEET_BYTES
-from berth.model.nova import Allowed, NovaListing, Rescoping, Scheduling, Synced
+from berth.model.schema.nova import Allowed, NovaListing, Rescoping, Scheduling, Synced
+from berth.model.schema.views import GroupView
 from berth.model.validation import decode_json
-from berth.model.views import GroupView
-from berth.service import nova, nova_sync
+from berth.service.inventory import nova_sync
+from berth.service.servers import nova
 
 routes = Routes()
 

@@ -1,6 +1,7 @@
 """The OpenAPI document, made from the routes' annotations."""
 
 import inspect
+import re
 from functools import cache
 from importlib.metadata import version
 from typing import Any, get_args, get_origin
@@ -8,10 +9,12 @@ from typing import Any, get_args, get_origin
 import msgspec
 
 from berth.api.native.operations import PREFIX, Operation
-from berth.model.decisions import Filter, NearMiss, Reason
-from berth.service.paging import Page
+from berth.model.schema.decisions import Filter, NearMiss, Reason
+from berth.service.context.paging import Page
 
 _REFERENCE = "#/components/schemas/{name}"
+# Generated clients rely on a schema's name, so it outlives a renaming of its class.
+PUBLISHED_NAMES = {"ExternalFault": "Lapse", "PlacementDump": "Ledger"}
 
 
 class Error(msgspec.Struct):
@@ -37,6 +40,10 @@ def document(routes: list[Operation]) -> dict[str, Any]:
     # All in one call, which tells apart types of the same name.
     kinds = [ErrorReply, *map(_reply_type, routes), *(route.documented_body for route in routes)]
     described, schemas = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
+    text = msgspec.json.encode((described, schemas)).decode()
+    for name, published in PUBLISHED_NAMES.items():
+        text = re.sub(rf'(?<=["/]){name}(?=")', published, text)
+    described, schemas = msgspec.json.decode(text)
 
     def content(kind: Any) -> dict[str, Any]:
         return {"content": {"application/json": {"schema": described[kinds.index(kind)]}}}

@@ -12,9 +12,9 @@ from typing import Any, get_type_hints
 
 import falcon
 
-from berth.api.routing import Route
-from berth.service.access import Caller
-from berth.service.service import Service
+from berth.api.http.routing import Route
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
 
 PREFIX = "/berth/v1"
 

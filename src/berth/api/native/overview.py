@@ -1,9 +1,9 @@
 """Routes for clients that draw the fleet, such as the dashboard."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
 from berth.fleet.overview import fleet_map
-from berth.model.overview import FleetMap, Identity
+from berth.model.schema.overview import FleetMap, Identity
 
 routes = Routes()
 

@@ -4,17 +4,18 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from berth.api.bodies import read_body
+from berth.api.http.bodies import read_body
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
 from berth.api.placement.faults import Fault
 from berth.api.placement.queries import pasted_query
-from berth.api.routing import Routes
 from berth.model.errors import Invalid, NotFound
-from berth.model.ledger import Ledger
 from berth.model.limits import MAX_LEDGER_BYTES
-from berth.model.queries import QueryExplanation
+from berth.model.placement_dump import PlacementDump
+from berth.model.schema.queries import QueryExplanation
 from berth.model.validation import decode_json
-from berth.service.placement import candidates, ledger
+from berth.service.placement import candidates
+from berth.service.placement import takeover as dump
 
 routes = Routes()
 
@@ -39,9 +40,9 @@ def explain_candidates(call: Call, body: PastedQuery) -> QueryExplanation:
         raise Invalid(str(error)) from None
 
 
-@routes.post("/placement/import", raw_body=Ledger)
+@routes.post("/placement/import", raw_body=PlacementDump)
 def import_placement(call: Call, query: ImportOptions) -> None:
     """Take over all that a Placement service holds, whole or not at all."""
     call.caller.require("admin")
-    found = decode_json(read_body(call.request.env, MAX_LEDGER_BYTES), Ledger)
-    call.service.store.write(lambda tx: ledger.adopt(tx, found, replacing=query.replace))
+    found = decode_json(read_body(call.request.env, MAX_LEDGER_BYTES), PlacementDump)
+    call.service.store.write(lambda tx: dump.adopt(tx, found, replacing=query.replace))

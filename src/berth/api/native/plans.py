@@ -1,12 +1,12 @@
 """Routes for plans and for capacity."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
-from berth.model.capacity import Capacity, CapacityQuery, FailureQuery, Failures
-from berth.model.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
-from berth.model.specs import Name
-from berth.service import applying, capacity, plans
-from berth.service.paging import Page, Paging
+from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
+from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
+from berth.model.schema.specs import Name
+from berth.service.context.paging import Page, Paging
+from berth.service.plans import applying, capacity, plans
 
 routes = Routes()
 

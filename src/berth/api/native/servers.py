@@ -1,12 +1,13 @@
 """Routes for servers, and for the decisions and events about them."""
 
+from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.api.routing import Routes
 from berth.model.limits import PAGE_SIZE
-from berth.model.specs import MoveSpec, Request, Spec
-from berth.model.views import Booked, DecisionView, EventView, ServerView
-from berth.service import booking, journals, servers
-from berth.service.paging import Number, Page, PageSize
+from berth.model.schema.specs import MoveSpec, Request, Spec
+from berth.model.schema.views import Booked, DecisionView, EventView, ServerView
+from berth.service.context.paging import Number, Page, PageSize
+from berth.service.observability import journals
+from berth.service.servers import booking, servers
 
 routes = Routes()
 

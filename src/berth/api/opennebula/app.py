@@ -10,13 +10,13 @@ import falcon
 import msgspec
 
 from berth import home
-from berth.api.auth import authenticate
-from berth.api.bodies import read_body
-from berth.api.routing import fit_to_show
-from berth.integrations.opennebula.advisor import Advisor
-from berth.model.external import Question
+from berth.api.http.auth import authenticate
+from berth.api.http.bodies import read_body
+from berth.api.http.routing import fit_to_show
+from berth.integrations.opennebula.external.advisor import Advisor
+from berth.model.schema.external import Question
 from berth.model.validation import decode_json
-from berth.service.service import Service
+from berth.service.context.service import Service
 
 # 5,000 VMs with 5,000 hosts each come to 120 MiB.
 MAX_QUESTION_BYTES = 128 << 20

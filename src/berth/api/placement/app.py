@@ -10,18 +10,18 @@ from functools import lru_cache
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from berth.api.auth import authenticate
-from berth.api.keystone import keystone_for
+from berth.api.http.auth import authenticate
+from berth.api.http.keystone import keystone_for
 from berth.api.placement import faults, queries, routes
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import Reply, Request
+from berth.api.placement.exchange import PlacementRequest, Reply
 from berth.api.placement.faults import JSON, Fault
 from berth.model.errors import BerthError, StaleGeneration
-from berth.service import visit
-from berth.service.access import Caller
+from berth.service.context import request as context
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
 from berth.service.placement.access import PROJECT_USAGES, authorize
 from berth.service.placement.candidates import CandidateFinder
-from berth.service.service import Service
 from berth.settings import Settings
 
 Headers = list[tuple[str, str]]
@@ -42,7 +42,7 @@ class _Application:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = _path(environ)
-        request_id = visit.request_id()
+        request_id = context.request_id()
         headers = [("x-openstack-request-id", request_id)]
         version = 0
         try:
@@ -50,7 +50,7 @@ class _Application:
             version = v.negotiate(environ.get("HTTP_OPENSTACK_API_VERSION", ""))
             headers.append(("openstack-api-version", f"placement 1.{version}"))
             headers.append(("vary", "openstack-api-version"))
-            request = Request(environ, version, self._service.store, self._finder)
+            request = PlacementRequest(environ, version, self._service.store, self._finder)
             reply = self._answer(request, path, caller)
             status, body = reply.status, reply.body or b""
             headers += _headers_of(reply, request)
@@ -67,7 +67,7 @@ class _Application:
         start_response(_STATUS_LINES[status], headers)
         return [body]
 
-    def _answer(self, request: Request, path: str, caller: Caller | None) -> Reply:
+    def _answer(self, request: PlacementRequest, path: str, caller: Caller | None) -> Reply:
         environ = request.environ
         if environ.get("CONTENT_LENGTH", "0").strip("0") and not environ.get("CONTENT_TYPE"):
             raise Fault(400, "content-type header required when content-length > 0")
@@ -113,7 +113,7 @@ def _require_json_accepted(accept: str) -> None:
         raise Fault(406, f"Only {JSON} is provided")
 
 
-def _headers_of(reply: Reply, request: Request) -> Headers:
+def _headers_of(reply: Reply, request: PlacementRequest) -> Headers:
     headers = []
     if reply.body is not None:
         headers.append(("content-type", JSON))

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.api.placement import versions as v
-from berth.fleet.arrays import Rows, widened
-from berth.fleet.columns import Columns
 from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Rows, widened
+from berth.fleet.index.columns import Columns
 from berth.model.demand import Resources
 from berth.scheduler.candidates.search import Candidates
 from berth.scheduler.candidates.slots import Slot

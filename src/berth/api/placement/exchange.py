@@ -9,7 +9,7 @@ from wsgiref.types import WSGIEnvironment
 
 import msgspec
 
-from berth.api.bodies import read_body
+from berth.api.http.bodies import read_body
 from berth.api.placement import queries
 from berth.api.placement.faults import JSON, UNDEFINED, Fault
 from berth.api.placement.validation import SchemaAt, validate
@@ -28,7 +28,7 @@ _decode = msgspec.json.Decoder(float_hook=_number).decode
 
 
 @dataclass(slots=True)
-class Request:
+class PlacementRequest:
     environ: WSGIEnvironment
     version: int
     store: Store

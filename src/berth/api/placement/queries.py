@@ -11,7 +11,7 @@ from berth.api.placement.faults import BAD_VALUE, DUPLICATE_KEY, MISSING_VALUE, 
 from berth.api.placement.validation import SchemaAt, canonical_uuid, validate
 from berth.model.demand import ANY_TRAITS, Resources, TraitFilter
 from berth.model.limits import MAX_CLASSES, MAX_QUERY_FIELDS, MAX_REQUEST_GROUPS
-from berth.model.queries import CandidateQuery, RequestGroup
+from berth.model.schema.queries import CandidateQuery, RequestGroup
 
 Fields = dict[str, list[str]]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import Reply, Request, document
+from berth.api.placement.exchange import PlacementRequest, Reply, document
 from berth.api.placement.handlers import (
     allocations,
     candidates,
@@ -25,7 +25,7 @@ class Route(NamedTuple):
     before: int = 404
 
 
-def _versions(_request: Request) -> Reply:
+def _versions(_request: PlacementRequest) -> Reply:
     links = [{"rel": "self", "href": ""}]
     return document({"versions": [{"id": "v1.0", **v.RANGE, "status": "CURRENT", "links": links}]})
 

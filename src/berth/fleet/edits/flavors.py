@@ -12,7 +12,7 @@ from berth.model.demand import TraitFilter
 from berth.model.errors import Conflict, quoted
 from berth.model.names import is_custom
 from berth.model.records import Flavor
-from berth.model.specs import FlavorSpec, PartSpec
+from berth.model.schema.specs import FlavorSpec, PartSpec
 from berth.model.validation import convert
 
 
@@ -48,7 +48,8 @@ def put_flavor(tx: Transaction, flavor: Flavor) -> Flavor:
 
 def _declare_names(tx: Transaction, spec: FlavorSpec) -> None:
     """Only custom names: read_demand refuses wrong ones, with their field."""
-    for part in [PartSpec(spec.resources or {}, spec.traits or []), *(spec.parts or [])]:
+    traits = [*(spec.traits or []), *(spec.prefer.traits if spec.prefer else [])]
+    for part in [PartSpec(spec.resources or {}, traits), *(spec.parts or [])]:
         for name in filter(is_custom, part.resources):
             declare_class(tx, name)
         for name in filter(is_custom, TraitFilter.parse(part.traits).names()):

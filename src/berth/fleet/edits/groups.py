@@ -7,8 +7,8 @@ from msgspec.structs import asdict, replace
 
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, did_you_mean, quoted
-from berth.model.records import BUILT_IN_SCOPES, HOST_SCOPE, Group, Rule, Scope
-from berth.model.specs import GroupSpec, RuleSpec
+from berth.model.records import BUILT_IN_SCOPES, HOST_SCOPE, Group, Membership, Rule, Scope
+from berth.model.schema.specs import GroupSpec, RuleSpec
 
 
 def declare_scope(tx: Transaction, key: str) -> None:
@@ -48,9 +48,14 @@ def apply_group(tx: Transaction, spec: GroupSpec, project: str, user: str) -> Gr
 
 
 def delete_group(tx: Transaction, group: Group) -> None:
-    """Its servers stay where they are, in no group."""
+    """Its servers stay where they are."""
     for id_ in list(tx.fleet.in_group[group.id]):
-        tx.delete(tx.fleet.memberships[id_])
+        membership = tx.fleet.memberships[id_]
+        others = [other for other in membership.groups if other != group.id]
+        if kept := Membership.of(id_, others, membership.partition):
+            tx.put(replace(kept, seen_at=membership.seen_at))
+        else:
+            tx.delete(membership)
     tx.delete(group)
 
 

@@ -11,7 +11,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE, ZONE, Aggregate, Inventory, Provider
-from berth.model.specs import HostSpec, InventorySpec, ProviderSpec
+from berth.model.schema.specs import HostSpec, InventorySpec, ProviderSpec
 
 
 def update_provider(tx: Transaction, provider: Provider, **fields: Any) -> Provider:

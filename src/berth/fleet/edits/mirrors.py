@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from berth.fleet.edits.groups import read_rules
 from berth.fleet.fleet import Fleet
-from berth.fleet.handovers import Handovers
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid
-from berth.model.nova import NovaGroup
 from berth.model.records import Group, Membership, Sequence
-from berth.model.specs import RuleSpec
+from berth.model.schema.nova import NovaGroup
+from berth.model.schema.specs import RuleSpec
 
 GRACE_SECONDS = 24 * 3600
 _SWEEP_SECONDS = 3600
@@ -37,9 +36,8 @@ def mirror_group(tx: Transaction, told: NovaGroup, default_scope: str) -> Group:
             told.id, number, name, told.project, told.user, rules, tx.now, origin="placement"
         )
         tx.put(group)
-    takers = fleet.derived(Handovers).takers
     for member in told.members:
-        if member in fleet.servers or takers[member]:
+        if fleet.holds_place(member):
             enrol(tx, group, member)
     return group
 
@@ -47,13 +45,10 @@ def mirror_group(tx: Transaction, told: NovaGroup, default_scope: str) -> Group:
 def enrol(tx: Transaction, group: Group, member: str) -> None:
     fleet = tx.fleet
     known = fleet.memberships.get(member)
-    if known is not None and known.group != group.id:
+    if known is not None and group.id not in known.groups:
         raise Invalid(f"Server {member} is a member of another group, {known.group}.")
     if known is None or member not in fleet.servers:
         tx.put(replace(known or Membership(member, group.id), seen_at=tx.now))
-    for taker in sorted(fleet.derived(Handovers).takers[member]):
-        if taker not in fleet.memberships:
-            tx.put(Membership(taker, group.id, stands_for=member))
 
 
 def keep_for_a_while(tx: Transaction, membership: Membership) -> None:

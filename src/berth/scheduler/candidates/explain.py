@@ -5,25 +5,25 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from berth.fleet.columns import Columns
+from berth.fleet.index.columns import Columns
 from berth.model.demand import TraitFilter
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_CONDITIONS
-from berth.model.queries import CandidateQuery, Narrowing, QueryExplanation, RequestGroup
+from berth.model.schema.queries import CandidateQuery, Narrowing, QueryExplanation, RequestGroup
 from berth.scheduler.candidates.search import roots_that_serve
-from berth.scheduler.candidates.solver import Effort
+from berth.scheduler.candidates.solver import DeadEndBudget
 
 _Stages = Iterator[tuple[str, CandidateQuery]]
 
 
 def explain_query(columns: Columns, query: CandidateQuery) -> QueryExplanation:
     fleet_size = left = int(columns.is_host.sum())
-    steps, effort = [], Effort()
+    steps, budget = [], DeadEndBudget()
     stages = list(islice(_stages(query), MAX_CONDITIONS + 1))
     if len(stages) > MAX_CONDITIONS:
         raise Invalid(f"A query to explain may have at most {MAX_CONDITIONS} conditions.")
     for condition, partial in stages:
-        roots = roots_that_serve(columns, partial, effort)
+        roots = roots_that_serve(columns, partial, budget)
         steps.append(Narrowing(condition, int(columns.is_host[roots].sum())))
         if not len(roots):
             message = _blame(condition, left, fleet_size) + _down(columns)

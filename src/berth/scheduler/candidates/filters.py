@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from berth.fleet.arrays import Ints, Mask, Rows
-from berth.fleet.columns import Columns
+from berth.fleet.index.arrays import Ints, Mask, Rows
+from berth.fleet.index.columns import Columns
 from berth.model.demand import Resources, TraitFilter
 from berth.model.limits import MAX_AMOUNT
-from berth.model.queries import RequestGroup
+from berth.model.schema.queries import RequestGroup
 from berth.scheduler.candidates.slots import Slot, Slots
 
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.fleet.arrays import Rows
-from berth.fleet.columns import Columns
+from berth.fleet.index.arrays import Rows
+from berth.fleet.index.columns import Columns
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_CANDIDATE_SLOTS, MAX_CANDIDATES
-from berth.model.queries import CandidateQuery
+from berth.model.schema.queries import CandidateQuery
 from berth.scheduler.candidates.filters import Options
 from berth.scheduler.candidates.shapes import Lineup
 from berth.scheduler.candidates.slots import Slot, Slots
-from berth.scheduler.candidates.solver import Effort, Solution
+from berth.scheduler.candidates.solver import DeadEndBudget, Solution
 
 # Multiples of this, modulo 1, spread evenly however many of them are skipped in a pattern.
 _GOLDEN = 0.6180339887498949
@@ -64,14 +64,14 @@ def find_candidates(
     return Candidates(slots.all, rng.permutation(rows) if rng else rows)
 
 
-def roots_that_serve(columns: Columns, query: CandidateQuery, effort: Effort) -> Rows:
+def roots_that_serve(columns: Columns, query: CandidateQuery, budget: DeadEndBudget) -> Rows:
     """The roots that have at least one candidate."""
     options = Options(columns, Slots(query))
     roots = options.roots()
     if not len(roots):
         return roots
     lineup = Lineup(options, roots, None)
-    solvable = [any(lineup.solver(shape, effort)[1]) for shape in range(len(lineup.examples))]
+    solvable = [any(lineup.solver(shape, budget)[1]) for shape in range(len(lineup.examples))]
     served: Rows = roots[np.array(solvable)[lineup.shapes]]
     return served
 
@@ -101,11 +101,11 @@ def _deal(
 
 def _rounds(lineup: Lineup) -> Iterator[list[_Draw]]:
     """Yield the first solution of every shape, then the second of any that has one, and so on."""
-    effort = Effort()
+    budget = DeadEndBudget()
     seen: set[tuple[int, ...]] = set()
 
     def draws(shape: int, hosts: int) -> Iterator[_Draw]:
-        members, solutions = lineup.solver(shape, effort)
+        members, solutions = lineup.solver(shape, budget)
         pools = [member.pool for member in members]
         has_pools, number = max(pools) >= 0, 0
         for solution in solutions:
@@ -113,7 +113,7 @@ def _rounds(lineup: Lineup) -> Iterator[list[_Draw]]:
             if has_pools and -1 not in (used := tuple(pools[member] for member in solution)):
                 # Pools alone make the same candidate for every host that shares them.
                 if used in seen:
-                    effort.spend(1)
+                    budget.spend(1)
                     continue
                 seen.add(used)
                 takers = 1

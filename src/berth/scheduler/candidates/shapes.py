@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.fleet.arrays import Ints, Rows
+from berth.fleet.index.arrays import Ints, Rows
 from berth.scheduler.candidates.filters import Options, room_of
-from berth.scheduler.candidates.solver import Effort, Member, Solution, Solver
+from berth.scheduler.candidates.solver import DeadEndBudget, Solution, Solver, TreeProvider
 
 
 class Lineup:
@@ -31,7 +31,9 @@ class Lineup:
         self._numbers = self._describe()
         self.shapes, self.examples = self._classify()
 
-    def solver(self, shape: int, effort: Effort) -> tuple[list[Member], Iterator[Solution]]:
+    def solver(
+        self, shape: int, budget: DeadEndBudget
+    ) -> tuple[list[TreeProvider], Iterator[Solution]]:
         host = self.examples[shape]
         span = slice(self.starts[host], self.starts[host + 1])
         slots = self._options.slots
@@ -39,8 +41,8 @@ class Lineup:
         for packed, numbers in zip(self._bits[span], self._numbers[span].tolist(), strict=True):
             covers, fills = divmod(int.from_bytes(packed.tobytes(), "little"), 1 << len(slots.all))
             parent, tree, pool, *room = numbers
-            members.append(Member(fills, covers, tuple(room), parent, tree, pool))
-        return members, Solver(slots, members, effort).solutions()
+            members.append(TreeProvider(fills, covers, tuple(room), parent, tree, pool))
+        return members, Solver(slots, members, budget).solutions()
 
     def _members(
         self, rng: np.random.Generator | None

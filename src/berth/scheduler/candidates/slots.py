@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from berth.model.demand import Resources
-from berth.model.queries import CandidateQuery, RequestGroup
+from berth.model.schema.queries import CandidateQuery, RequestGroup
 
 
 class Slot(Struct, frozen=True):

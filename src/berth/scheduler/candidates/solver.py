@@ -19,7 +19,7 @@ Solution = tuple[int, ...]  # For each slot, the index of a member.
 _STEPS_A_SHAPE = 200
 
 
-class Member(Struct, frozen=True, gc=False):
+class TreeProvider(Struct, frozen=True, gc=False):
     """All that the search needs to know of a provider. Sets are bit masks."""
 
     slots: int  # Those it could fill, each taken alone.
@@ -30,7 +30,7 @@ class Member(Struct, frozen=True, gc=False):
     pool: int  # Its row if it is a shared pool, or -1.
 
 
-class Effort:
+class DeadEndBudget:
     """Bounds the futile work of one query: packing unlike devices is hard in general."""
 
     def __init__(self) -> None:
@@ -62,10 +62,12 @@ class _Level(Struct, gc=False):
 
 
 class Solver:
-    def __init__(self, slots: Slots, members: Sequence[Member], effort: Effort) -> None:
+    def __init__(
+        self, slots: Slots, members: Sequence[TreeProvider], budget: DeadEndBudget
+    ) -> None:
         self._members = members
-        self._effort = effort
-        effort.grant()
+        self._budget = budget
+        budget.grant()
         self._one_per_tree = slots.query.one_per_tree
         self._all_covered = (1 << len(slots.wanted)) - 1
         levels = (_level(slots, index, members) for index in range(len(slots.all)))
@@ -155,7 +157,7 @@ class Solver:
 
     def _state(self, depth: int) -> object:
         """The choices so far, in a form that is equal for choices that mirror each other."""
-        self._effort.spend(depth)
+        self._budget.spend(depth)
         if self._likeness is None:
             self._likeness = _kinds_of_member(self._members), _kinds_of_level(self._levels)
         member_kinds, level_kinds = self._likeness
@@ -167,7 +169,7 @@ class Solver:
     def _can_match(self, depth: int) -> bool:
         """A test that the remaining slots must pass. It is exact when they ask for the same."""
         levels = self._levels[depth:]
-        self._effort.spend(sum(len(level.options) for level in levels) // 4)
+        self._budget.spend(sum(len(level.options) for level in levels) // 4)
         options = [[m for m in lv.options if self._allows(lv, m, depth)] for lv in levels]
         pairs = list(zip(levels, options, strict=True))
         isolated = [members for level, members in pairs if level.isolated]
@@ -180,7 +182,7 @@ class Solver:
         return True
 
 
-def _level(slots: Slots, index: int, members: Sequence[Member]) -> _Level:
+def _level(slots: Slots, index: int, members: Sequence[TreeProvider]) -> _Level:
     slot, query = slots.all[index], slots.query
     return _Level(
         slot=index,
@@ -197,7 +199,7 @@ def _level(slots: Slots, index: int, members: Sequence[Member]) -> _Level:
     )
 
 
-def _ancestors(members: Sequence[Member]) -> list[int]:
+def _ancestors(members: Sequence[TreeProvider]) -> list[int]:
     """For each member, the set of itself and those above it."""
     sets = []
     for index in range(len(members)):
@@ -209,7 +211,7 @@ def _ancestors(members: Sequence[Member]) -> list[int]:
     return sets
 
 
-def _kinds_of_member(members: Sequence[Member]) -> list[int]:
+def _kinds_of_member(members: Sequence[TreeProvider]) -> list[int]:
     """Number the members so that two with one number could swap places in any solution."""
     parents = {member.parent for member in members}
     kinds: dict[object, int] = {}

@@ -1,7 +1,7 @@
 """Placement's default policy."""
 
 from berth.model.errors import Forbidden
-from berth.service.access import Caller
+from berth.service.context.access import Caller
 
 PROJECT_USAGES = "usages"
 RESHAPE = "reshaper:reshape"

@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from berth.fleet.edits.mirrors import keep_for_a_while
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
-from berth.fleet.handovers import TAKEN_FROM, giver_of
 from berth.fleet.invariants import check_units
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, Part
 from berth.model.errors import NotFound, StaleGeneration
 from berth.model.limits import MAX_AMOUNT
-from berth.model.records import Allocations, Membership, Server
+from berth.model.records import Allocations, Migration, Server
 from berth.service.placement import inventories, providers, vocabulary
 from berth.service.placement.inventories import Inventories
 
@@ -45,15 +44,13 @@ def claim(tx: Transaction, claims: Mapping[str, Claim]) -> None:
     for consumer_id, wish in claims.items():
         _check(fleet, consumer_id, wish)
     givers = _givers(fleet, claims) if len(claims) > 1 else {}
-    for taker, giver in givers.items():
-        if taker not in fleet.memberships and (held := fleet.memberships.get(giver)):
-            tx.put(Membership(taker, held.group, held.partition, stands_for=held.member))
     concerned: dict[str, object] = {}
     for consumer_id, wish in claims.items():
         old = fleet.servers.get(consumer_id)
         if wish.allocations:
-            giver_id = givers.get(consumer_id)
-            tx.put(_updated(tx, old, wish) if old else _created(tx, consumer_id, wish, giver_id))
+            tx.put(_updated(tx, old, wish) if old else _created(tx, consumer_id, wish))
+            if consumer_id in givers:
+                tx.put(Migration(consumer_id, givers[consumer_id]))
             concerned.update(wish.allocations)
         elif old:
             _remove(tx, old)
@@ -113,7 +110,7 @@ def _check(fleet: Fleet, consumer_id: str, wish: Claim) -> None:
                 check_units(fleet.providers[provider_id], name, amount)
 
 
-def _created(tx: Transaction, consumer_id: str, wish: Claim, giver: str | None) -> Server:
+def _created(tx: Transaction, consumer_id: str, wish: Claim) -> Server:
     return Server(
         consumer_id,
         tx.next_number(Server),
@@ -122,7 +119,6 @@ def _created(tx: Transaction, consumer_id: str, wish: Claim, giver: str | None) 
         wish.allocations,
         origin="placement",
         consumer_type=wish.consumer_type,
-        extra={TAKEN_FROM: giver} if giver else None,
         created_at=tx.now,
         updated_at=tx.now,
     )
@@ -142,9 +138,9 @@ def _updated(tx: Transaction, old: Server, wish: Claim) -> Server:
 def _remove(tx: Transaction, server: Server) -> None:
     """Nova drops and remakes a consumer during a move, so a member stays one. A stand-in goes."""
     membership = tx.fleet.memberships.get(server.id)
-    is_stand_in = membership is not None and membership.stands_for is not None
-    is_moving = bool(tx.fleet.stand_ins[server.id])
-    if is_stand_in or (server.origin == "berth" and not is_moving):
+    stand_ins = map(tx.fleet.servers.__getitem__, tx.fleet.stand_ins[server.id])
+    handed_over = any(stand_in.origin == "placement" for stand_in in stand_ins)
+    if server.id in tx.fleet.migrations or (server.origin == "berth" and not handed_over):
         delete_server(tx, server)
     else:
         tx.delete(server)
@@ -163,10 +159,9 @@ def _givers(fleet: Fleet, claims: Mapping[str, Claim]) -> dict[str, str]:
             held.setdefault(_fingerprint(old.allocations), []).append(old)
     givers = {}
     for id_, wish in claims.items() if held else ():
-        if id_ not in fleet.servers and (alike := held.get(_fingerprint(wish.allocations))):
-            giver = alike.pop()
-            if giver_of(giver) != id_:
-                givers[id_] = giver.id
+        alike = id_ not in fleet.servers and held.get(_fingerprint(wish.allocations))
+        if alike and (giver := fleet.moving_server(alike.pop().id)) != id_:
+            givers[id_] = giver
     return givers
 
 

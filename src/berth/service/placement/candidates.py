@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from berth.fleet.fleet import Fleet
-from berth.model.queries import CandidateQuery, QueryExplanation
+from berth.model.schema.queries import CandidateQuery, QueryExplanation
 from berth.scheduler.candidates.explain import explain_query
 from berth.scheduler.candidates.search import Candidates, find_candidates
 from berth.service.placement import vocabulary

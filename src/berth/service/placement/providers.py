@@ -10,8 +10,8 @@ from berth.fleet.edits.hosts import update_provider
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, StaleGeneration
-from berth.model.queries import RequestGroup
 from berth.model.records import Provider
+from berth.model.schema.queries import RequestGroup
 from berth.scheduler.candidates.filters import providers_matching
 from berth.service.placement import vocabulary
 from berth.service.placement.errors import Duplicate, HasChildren, InUse, UnknownProvider

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from berth.api.placement import faults, schemas
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import NO_CONTENT, Reply, Request, document, told_as
+from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.handlers.inventories import read_inventories
 from berth.api.placement.handlers.providers import GENERATION
@@ -24,7 +24,7 @@ _NOBODY = "00000000-0000-0000-0000-000000000000"  # The owner, for clients too o
 _NO_ROOM = "Unable to allocate inventory: "
 
 
-def of_consumer(request: Request, uuid: str) -> Reply:
+def of_consumer(request: PlacementRequest, uuid: str) -> Reply:
     with request.store.read() as fleet:
         server = fleet.servers.get(uuid)
         if server is None:
@@ -44,7 +44,7 @@ def of_consumer(request: Request, uuid: str) -> Reply:
     return document(view, server.updated_at or server.created_at)
 
 
-def of_provider(request: Request, uuid: str) -> Reply:
+def of_provider(request: PlacementRequest, uuid: str) -> Reply:
     with request.store.read() as fleet:
         provider = providers.get(fleet, uuid)
         servers = [fleet.servers[id_] for id_ in fleet.bookings.on_provider[uuid]]
@@ -56,7 +56,7 @@ def of_provider(request: Request, uuid: str) -> Reply:
     return document({"allocations": held, GENERATION: provider.generation})
 
 
-def put(request: Request, uuid: str) -> Reply:
+def put(request: PlacementRequest, uuid: str) -> Reply:
     consumer_id = canonical_uuid(uuid)
     if consumer_id is None:
         raise Fault(400, f"Malformed consumer_uuid: {uuid}")
@@ -65,17 +65,17 @@ def put(request: Request, uuid: str) -> Reply:
     return _write(request, lambda tx: allocations.claim(tx, claims), lead)
 
 
-def post(request: Request) -> Reply:
+def post(request: PlacementRequest) -> Reply:
     claims = _claims(request.json(schemas.consumers))
     return _write(request, lambda tx: allocations.claim(tx, claims), _NO_ROOM)
 
 
-def delete(request: Request, uuid: str) -> Reply:
+def delete(request: PlacementRequest, uuid: str) -> Reply:
     request.store.write(lambda tx: allocations.release(tx, uuid))
     return NO_CONTENT
 
 
-def reshape(request: Request) -> Reply:
+def reshape(request: PlacementRequest) -> Reply:
     body = request.json(schemas.reshape)
     claims = _claims(body["allocations"])
     changes = {
@@ -92,7 +92,10 @@ def reshape(request: Request) -> Reply:
 
 
 def _write(
-    request: Request, edit: Callable[[Transaction], None], lead: str, reshaped: Collection[str] = ()
+    request: PlacementRequest,
+    edit: Callable[[Transaction], None],
+    lead: str,
+    reshaped: Collection[str] = (),
 ) -> Reply:
     try:
         request.store.write(edit)

@@ -4,12 +4,12 @@ import time
 
 from berth.api.placement import queries
 from berth.api.placement.candidate_reply import encode_candidates
-from berth.api.placement.exchange import Reply, Request, told_as
+from berth.api.placement.exchange import PlacementRequest, Reply, told_as
 from berth.api.placement.handlers.providers import UNKNOWN_CLASS
 from berth.service.placement.errors import UnknownClass, UnknownTrait
 
 
-def search(request: Request) -> Reply:
+def search(request: PlacementRequest) -> Reply:
     query = queries.candidate_query(request.query_string, request.version)
     with (
         told_as(UnknownClass, 400, UNKNOWN_CLASS),

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from berth.api.placement import faults, schemas
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import NO_CONTENT, Reply, Request, document, told_as
+from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.handlers.providers import GENERATION, body_for, get, modified
 from berth.fleet.transaction import Transaction
@@ -28,18 +28,18 @@ def read_inventories(body: dict[str, Any]) -> Inventories:
     return {name: read_inventory(entry) for name, entry in body["inventories"].items()}
 
 
-def show_all(request: Request, uuid: str) -> Reply:
+def show_all(request: PlacementRequest, uuid: str) -> Reply:
     return _all(get(request, uuid))
 
 
-def show(request: Request, uuid: str, name: str) -> Reply:
+def show(request: PlacementRequest, uuid: str, name: str) -> Reply:
     provider = get(request, uuid)
     if name not in provider.inventories:
         raise Fault(404, f"No inventory of class {name} for {uuid}")
     return _one(provider, name)
 
 
-def create(request: Request, uuid: str) -> Reply:
+def create(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.new_inventory)
     name, inventory = body["resource_class"], read_inventory(body)
     lead = f"Unable to create inventory for resource provider {uuid}: "
@@ -59,7 +59,7 @@ def create(request: Request, uuid: str) -> Reply:
     return _one(provider, name)._replace(status=201, location=location)
 
 
-def replace_all(request: Request, uuid: str) -> Reply:
+def replace_all(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.inventories)
     new = read_inventories(body)
     subject = f"for resource provider {uuid}: "
@@ -74,7 +74,7 @@ def replace_all(request: Request, uuid: str) -> Reply:
     return _all(provider)
 
 
-def update(request: Request, uuid: str, name: str) -> Reply:
+def update(request: PlacementRequest, uuid: str, name: str) -> Reply:
     body = body_for(request, uuid, schemas.changed_inventory)
     inventory = read_inventory(body)
     subject = f"for resource provider {uuid}: "
@@ -92,13 +92,13 @@ def update(request: Request, uuid: str, name: str) -> Reply:
     return _one(provider, name)
 
 
-def delete_all(request: Request, uuid: str) -> Reply:
+def delete_all(request: PlacementRequest, uuid: str) -> Reply:
     with told_as(InUse, 409, code=faults.INVENTORY_IN_USE):
         _write(request, uuid, None, {}, lambda tx, p: inventories.replace_all(tx, p, {}))
     return NO_CONTENT
 
 
-def delete(request: Request, uuid: str, name: str) -> Reply:
+def delete(request: PlacementRequest, uuid: str, name: str) -> Reply:
     missing = f"No inventory of class {name} found for delete: "
     with (
         told_as(
@@ -112,7 +112,7 @@ def delete(request: Request, uuid: str, name: str) -> Reply:
 
 
 def _write(
-    request: Request,
+    request: PlacementRequest,
     uuid: str,
     generation: int | None,
     given: Inventories,

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from berth.api.placement import faults, queries, schemas
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import NO_CONTENT, Reply, Request, document, told_as
+from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.validation import SchemaAt, canonical_uuid
 from berth.fleet.fleet import Fleet
@@ -39,12 +39,12 @@ _LINKS = {
 }
 
 
-def get(request: Request, uuid: str) -> Provider:
+def get(request: PlacementRequest, uuid: str) -> Provider:
     with request.store.read() as fleet:
         return providers.get(fleet, uuid)
 
 
-def body_for(request: Request, uuid: str, schema_at: SchemaAt) -> Any:
+def body_for(request: PlacementRequest, uuid: str, schema_at: SchemaAt) -> Any:
     """That the provider is missing matters more than that the body is bad."""
     try:
         return request.json(schema_at)
@@ -58,7 +58,7 @@ def modified(provider: Provider) -> float:
     return provider.updated_at or provider.created_at
 
 
-def search(request: Request) -> Reply:
+def search(request: PlacementRequest) -> Reply:
     fields = queries.split(request.query_string)
     given = queries.check(fields, schemas.provider_query, request.version)
     conditions = queries.request_group(fields, request.version)
@@ -73,12 +73,12 @@ def search(request: Request) -> Reply:
     return document({"resource_providers": views}, max(map(modified, found), default=None))
 
 
-def show(request: Request, uuid: str) -> Reply:
+def show(request: PlacementRequest, uuid: str) -> Reply:
     with request.store.read() as fleet:
         return _reply(request, fleet, providers.get(fleet, uuid))
 
 
-def create(request: Request) -> Reply:
+def create(request: PlacementRequest) -> Reply:
     body = request.json(schemas.new_provider)
     uuid = canonical_uuid(body.get("uuid", "")) or str(uuid4())
 
@@ -96,7 +96,7 @@ def create(request: Request) -> Reply:
     return reply._replace(location=f"/resource_providers/{uuid}")
 
 
-def update(request: Request, uuid: str) -> Reply:
+def update(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.changed_provider)
     parent = body.get("parent_provider_uuid", UNSET)
 
@@ -112,7 +112,7 @@ def update(request: Request, uuid: str) -> Reply:
         return request.store.write(write)
 
 
-def delete(request: Request, uuid: str) -> Reply:
+def delete(request: PlacementRequest, uuid: str) -> Reply:
     subject = f"resource provider {uuid}: "
     with (
         told_as(InUse, 409, f"Unable to delete {subject}", faults.PROVIDER_IN_USE),
@@ -127,12 +127,12 @@ def delete(request: Request, uuid: str) -> Reply:
     return NO_CONTENT
 
 
-def show_aggregates(request: Request, uuid: str) -> Reply:
+def show_aggregates(request: PlacementRequest, uuid: str) -> Reply:
     provider = get(request, uuid)
     return _aggregates(request, provider, sorted(provider.aggregates))
 
 
-def set_aggregates(request: Request, uuid: str) -> Reply:
+def set_aggregates(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.aggregates)
     ids, seen = (body, None) if isinstance(body, list) else (body["aggregates"], body[GENERATION])
     with told_as(StaleGeneration, 409, _STALE, faults.CONCURRENT_UPDATE):
@@ -140,11 +140,11 @@ def set_aggregates(request: Request, uuid: str) -> Reply:
     return _aggregates(request, provider, ids)
 
 
-def show_traits(request: Request, uuid: str) -> Reply:
+def show_traits(request: PlacementRequest, uuid: str) -> Reply:
     return _traits(get(request, uuid))
 
 
-def set_traits(request: Request, uuid: str) -> Reply:
+def set_traits(request: PlacementRequest, uuid: str) -> Reply:
     body = request.json(schemas.traits)
     names, seen = body["traits"], body[GENERATION]
     with (
@@ -154,12 +154,12 @@ def set_traits(request: Request, uuid: str) -> Reply:
         return _traits(request.store.write(lambda tx: providers.set_traits(tx, uuid, seen, names)))
 
 
-def delete_traits(request: Request, uuid: str) -> Reply:
+def delete_traits(request: PlacementRequest, uuid: str) -> Reply:
     request.store.write(lambda tx: providers.set_traits(tx, uuid, None, ()))
     return NO_CONTENT
 
 
-def _aggregates(request: Request, provider: Provider, ids: list[str]) -> Reply:
+def _aggregates(request: PlacementRequest, provider: Provider, ids: list[str]) -> Reply:
     if request.version < v.AGGREGATE_GENERATION:
         return document({"aggregates": ids})
     return document({"aggregates": ids, GENERATION: provider.generation})
@@ -170,12 +170,12 @@ def _traits(provider: Provider) -> Reply:
     return document(view, modified(provider))
 
 
-def _reply(request: Request, fleet: Fleet, provider: Provider) -> Reply:
+def _reply(request: PlacementRequest, fleet: Fleet, provider: Provider) -> Reply:
     view = _view(request, provider, providers.root_id(fleet, provider))
     return document(view, modified(provider))
 
 
-def _view(request: Request, provider: Provider, root_id: str) -> dict[str, Any]:
+def _view(request: PlacementRequest, provider: Provider, root_id: str) -> dict[str, Any]:
     href = request.href(f"/resource_providers/{provider.id}")
     parts = (rel for rel, since in _LINKS.items() if request.version >= since)
     links = [

@@ -2,7 +2,7 @@
 
 from berth.api.placement import schemas
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import Reply, Request, document
+from berth.api.placement.exchange import PlacementRequest, Reply, document
 from berth.api.placement.handlers.allocations import UNTYPED
 from berth.api.placement.handlers.providers import GENERATION
 from berth.model.records import Server
@@ -11,14 +11,14 @@ from berth.service.placement import providers, usages
 _ALL_TYPES = "all"
 
 
-def of_provider(request: Request, uuid: str) -> Reply:
+def of_provider(request: PlacementRequest, uuid: str) -> Reply:
     with request.store.read() as fleet:
         provider, row = providers.get(fleet, uuid), fleet.columns.rows[uuid]
         used = {name: fleet.columns.used(row, name) for name in provider.inventories}
     return document({GENERATION: provider.generation, "usages": used})
 
 
-def of_project(request: Request) -> Reply:
+def of_project(request: PlacementRequest) -> Reply:
     given = request.parameters(schemas.usage_query)
     with request.store.read() as fleet:
         consumers = usages.consumers_of(fleet, given["project_id"], given.get("user_id"))

@@ -5,7 +5,7 @@ from typing import Any
 
 from berth.api.placement import schemas
 from berth.api.placement import versions as v
-from berth.api.placement.exchange import NO_CONTENT, Reply, Request, document, told_as
+from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.validation import validate
 from berth.model.errors import Conflict, Invalid
@@ -14,7 +14,7 @@ from berth.model.records import CustomClass, CustomTrait
 from berth.service.placement import vocabulary
 
 
-def list_traits(request: Request) -> Reply:
+def list_traits(request: PlacementRequest) -> Reply:
     given = request.parameters(schemas.trait_query)
     operator, colon, operand = given.get("name", ":").partition(":")
     if not colon:
@@ -38,14 +38,14 @@ def list_traits(request: Request) -> Reply:
     return document({"traits": names})
 
 
-def show_trait(request: Request, name: str) -> Reply:
+def show_trait(request: PlacementRequest, name: str) -> Reply:
     with request.store.read() as fleet:
         vocabulary.require_traits(fleet, [name])
         custom = fleet.all(CustomTrait).get(name)
     return Reply(204, modified=custom.created_at if custom else time.time())
 
 
-def put_trait(request: Request, name: str) -> Reply:
+def put_trait(request: PlacementRequest, name: str) -> Reply:
     if not is_custom(name):
         raise Fault(
             400,
@@ -56,25 +56,25 @@ def put_trait(request: Request, name: str) -> Reply:
     return Reply(201 if is_new else 204, modified=time.time(), location=f"/traits/{name}")
 
 
-def delete_trait(request: Request, name: str) -> Reply:
+def delete_trait(request: PlacementRequest, name: str) -> Reply:
     request.store.write(lambda tx: vocabulary.delete_trait(tx, name))
     return NO_CONTENT
 
 
-def list_classes(request: Request) -> Reply:
+def list_classes(request: PlacementRequest) -> Reply:
     with request.store.read() as fleet:
         names = vocabulary.classes(fleet)
     return document({"resource_classes": [_class_view(request, name) for name in names]})
 
 
-def show_class(request: Request, name: str) -> Reply:
+def show_class(request: PlacementRequest, name: str) -> Reply:
     with request.store.read() as fleet:
         vocabulary.require_classes(fleet, [name])
         custom = fleet.all(CustomClass).get(name)
     return document(_class_view(request, name), custom.created_at if custom else None)
 
 
-def create_class(request: Request) -> Reply:
+def create_class(request: PlacementRequest) -> Reply:
     name = request.json(schemas.resource_class)["name"]
     reply = _ensure_class(request, name)
     if reply.status != 201:
@@ -82,7 +82,7 @@ def create_class(request: Request) -> Reply:
     return reply
 
 
-def put_class(request: Request, name: str) -> Reply:
+def put_class(request: PlacementRequest, name: str) -> Reply:
     if request.version >= v.IDEMPOTENT_CLASS_PUT:
         validate({"name": name}, schemas.resource_class, request.version, "JSON does not validate")
         return _ensure_class(request, name)
@@ -91,18 +91,18 @@ def put_class(request: Request, name: str) -> Reply:
     return document(_class_view(request, new_name))
 
 
-def delete_class(request: Request, name: str) -> Reply:
+def delete_class(request: PlacementRequest, name: str) -> Reply:
     lead = "Error in delete resource class: "
     with told_as(Invalid, 400, lead), told_as(Conflict, 409, lead):
         request.store.write(lambda tx: vocabulary.delete_class(tx, name))
     return NO_CONTENT
 
 
-def _ensure_class(request: Request, name: str) -> Reply:
+def _ensure_class(request: PlacementRequest, name: str) -> Reply:
     is_new = request.store.write(lambda tx: vocabulary.ensure_class(tx, name))
     return Reply(201 if is_new else 204, location=f"/resource_classes/{name}")
 
 
-def _class_view(request: Request, name: str) -> dict[str, Any]:
+def _class_view(request: PlacementRequest, name: str) -> dict[str, Any]:
     link = {"rel": "self", "href": request.href(f"/resource_classes/{name}")}
     return {"name": name, "links": [link]}

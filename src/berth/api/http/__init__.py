@@ -1,0 +1,1 @@
+"""What all dialects share: routing, authentication, bodies, health and metrics."""

@@ -1,0 +1,85 @@
+"""`berth doctor`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from berth.cli.flags import WrongUsage
+from berth.cli.main import FAILED
+from berth.cli.options import Json, Token, Url
+from berth.cli.render import output
+from berth.client import Client
+from berth.integrations.openstack.listing import unknown_consumers
+from berth.model.errors import NotFound
+from berth.model.schema.health import Check, Checkup, Finding, check
+
+
+def doctor(
+    nova: Annotated[
+        str | None,
+        typer.Option(
+            "--nova", metavar="URL", help="Also find allocations that Nova has forgotten."
+        ),
+    ] = None,
+    nova_token: Annotated[
+        str | None,
+        typer.Option(
+            "--nova-token",
+            envvar="OS_TOKEN",
+            metavar="TOKEN",
+            help="An admin's token for Nova. Default: OS_TOKEN.",
+        ),
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Check a running Berth, and say how to mend what is wrong. Changes nothing.
+
+    Exits with 1 if anything was found.
+    """
+    if nova and not nova_token:
+        raise WrongUsage("--nova needs --nova-token, or OS_TOKEN.")
+    with output.progress("Checking"), Client(url, token) as client:
+        checks = client.request("GET", "doctor", into=Checkup).checks
+        if nova and nova_token:
+            checks.append(
+                check(
+                    "orphans",
+                    "Nova knows every consumer that came through Placement",
+                    _orphans(client, nova, nova_token),
+                    "Unless another service owns it: "
+                    "`openstack resource provider allocation delete ID`.",
+                )
+            )
+    if json:
+        output.print_json(Checkup(checks))
+    else:
+        for done in checks:
+            _show(done)
+    if any(done.count for done in checks):
+        raise typer.Exit(FAILED)
+
+
+def _orphans(client: Client, nova: str, token: str) -> Iterator[Finding]:
+    """Berth is read before Nova and again after, so that a new or deleted server is no orphan."""
+    consumers = [server.id for server in client.servers() if server.origin == "placement"]
+    for id_ in unknown_consumers(nova, token, consumers):
+        try:
+            server = client.server(id_)
+        except NotFound:
+            continue
+        yield Finding(id_, f"holds {output.plain(server.allocations)}")
+
+
+def _show(done: Check) -> None:
+    if not done.count:
+        output.say(output.styled("ok", "green"), f"      {done.title}")
+        return
+    output.say(output.styled("FAILED", "bold red"), f"  {done.title}")
+    for finding in done.findings:
+        output.say(f"          {finding.subject}: {finding.problem}")
+    if more := done.count - len(done.findings):
+        output.say(f"          and {more:,} more")
+    output.say(f"        {done.remedy}")

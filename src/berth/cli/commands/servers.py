@@ -1,0 +1,214 @@
+"""`berth server` and `berth explain`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import msgspec
+import typer
+
+from berth.cli import demand
+from berth.cli.commands.decisions import show_outcome
+from berth.cli.commands.queries import explain_query
+from berth.cli.flags import WrongUsage, usage, with_option_sets
+from berth.cli.main import NO_ROOM
+from berth.cli.options import Json, Token, Url
+from berth.cli.render import output
+from berth.cli.render.lists import Form, ListTable, fetched
+from berth.client import Client
+from berth.client.client import checked_key
+from berth.model.errors import NoValidHost
+from berth.model.schema.views import ServerView
+
+app = typer.Typer()
+
+Server = Annotated[str, typer.Argument(metavar="SERVER", help="A name or an id.")]
+
+
+@app.command()
+@with_option_sets
+def place(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Several are NAME-1, NAME-2, ...")],
+    *,
+    needs: demand.RequestOptions,
+    count: demand.Count = 1,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option("--metadata", "-m", metavar="KEY=VALUE", help="Kept with the server."),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option("--idempotency-key", metavar="KEY", help="A repeat with this key books once."),
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Pick hosts and book them. Exits with 3 if there is no room."""
+    request = needs.request(name, count=count, metadata=demand.pairs("--metadata", metadata))
+    if idempotency_key is not None:
+        with usage("--idempotency-key"):
+            checked_key(idempotency_key)
+    with Client(url, token) as client, _refusal_as_json(json), output.progress("Placing"):
+        servers = client.place(request, idempotency_key=idempotency_key)
+    if json:
+        output.print_json({"servers": servers})
+    else:
+        server_table(servers).show()
+
+
+@with_option_sets
+def explain(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME|QUERY",
+            help="What to call it. Or a Placement query string, or a log line that holds one.",
+        ),
+    ] = "server",
+    *,
+    needs: demand.RequestOptions,
+    count: demand.Count = 1,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
+    if "=" in name and ("resources" in name or not needs.sized):
+        if needs.given or count != 1:
+            raise WrongUsage("A query string is a whole request. Drop the other options.")
+        explain_query(name, url, token, json)
+        return
+    request = needs.request(name, count=count)
+    with Client(url, token) as client, output.progress("Deciding"):
+        decision = client.explain(request)
+    if json:
+        output.print_json(decision)
+    else:
+        show_outcome(decision)
+    if decision.refusal is not None:
+        raise typer.Exit(NO_ROOM)
+
+
+@app.command("list")
+@with_option_sets
+def list_servers(
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="Only those on this host.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option("--group", "-g", metavar="GROUP", help="Only its members.")
+    ] = None,
+    flagged: Annotated[
+        bool, typer.Option("--flagged", help="Only those whose host lost a trait they need.")
+    ] = False,
+    url: Url = None,
+    token: Token = None,
+    *,
+    form: Form,
+) -> None:
+    """List servers, oldest first."""
+    with Client(url, token) as client:
+        servers = fetched(client.servers(host=host, group=group, flagged=flagged))
+    form.show("servers", servers, server_table(servers, in_full=form.csv))
+
+
+@app.command()
+def show(server: Server, url: Url = None, token: Token = None, json: Json = False) -> None:
+    """Show a server and what it has booked."""
+    with Client(url, token) as client:
+        found = client.server(server)
+    if json:
+        output.print_json(found)
+        return
+    output.details(
+        {
+            "Name": found.name,
+            "Id": found.id,
+            "Host": found.host,
+            "Lost traits": found.lost_traits,
+            "Project": found.project,
+            "Origin": found.origin,
+            "Flavor": found.flavor,
+            "Group": found.group,
+            "Partition": found.partition,
+            "Metadata": found.metadata,
+            "Created": found.created_at,
+        }
+    )
+    output.say()
+    output.table(["Provider", "Booked"], found.allocations.items())
+
+
+@app.command()
+def move(
+    server: Server,
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="Default: the best other host.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Move a server's booking. The machine itself is yours to move."""
+    with Client(url, token) as client, _refusal_as_json(json):
+        before = client.server(server)
+        moved = client.move(before.id, host=host)
+    if json:
+        output.print_json(moved)
+    else:
+        output.say(f"Moved {moved.name} from {before.host} to {moved.host}.")
+
+
+@app.command()
+def delete(
+    servers: Annotated[list[str], typer.Argument(metavar="SERVER", help="Names or ids.")],
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Free what servers have booked."""
+    with Client(url, token) as client:
+        # Every name is looked up first, so that a typo in the last changes nothing.
+        for id_, name in {found.id: found.name for found in map(client.server, servers)}.items():
+            client.delete(id_)
+            output.say(f"Deleted {name}.")
+
+
+def server_table(servers: Sequence[ServerView], *, in_full: bool = False) -> ListTable:
+    shared = not in_full and len({server.project for server in servers}) == 1
+    return ListTable(
+        ["Name", "Host", "Lost traits", "Flavor", "Group", "Partition", "Project", "Id", "Booked"],
+        [
+            (
+                s.name,
+                s.host,
+                s.lost_traits,
+                s.flavor,
+                s.group,
+                s.partition,
+                None if shared else s.project,
+                s.id,
+                _booked(s) if in_full else None,
+            )
+            for s in servers
+        ],
+        empty="No servers.",
+        optional=("Lost traits", "Flavor", "Group", "Partition", "Project", "Booked"),
+    )
+
+
+def _booked(server: ServerView) -> Counter[str]:
+    return sum(map(Counter, server.allocations.values()), Counter())
+
+
+@contextmanager
+def _refusal_as_json(wanted: bool) -> Iterator[None]:
+    """A script that asked for JSON gets the refusal's fields too, as the API gives them."""
+    try:
+        yield
+    except NoValidHost as error:
+        if wanted:
+            fields = msgspec.to_builtins(error.refusal)
+            output.print_json({"error": {"code": error.code, **fields, "decision": error.decision}})
+        raise

@@ -1,0 +1,1 @@
+"""Arrays and indexes derived from the records, so that a question about the fleet is cheap."""

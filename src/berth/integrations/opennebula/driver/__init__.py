@@ -1,0 +1,1 @@
+"""The scheduler driver of OpenNebula 7."""

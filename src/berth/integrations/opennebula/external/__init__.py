@@ -1,0 +1,1 @@
+"""The external scheduler of OpenNebula 6.8 and 6.10."""

@@ -1,0 +1,1 @@
+"""Putting OpenNebula's VMs to Berth's scheduler."""

@@ -1,0 +1,1 @@
+"""Reading OpenNebula's XML documents and its XML-RPC API."""

@@ -1,0 +1,71 @@
+"""Reading a whole OpenNebula over XML-RPC. Berth makes no call that changes anything."""
+
+import os
+import xmlrpc.client
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from berth.http import CallFailed, Endpoint
+from berth.integrations.opennebula.cloud import Cloud
+from berth.integrations.opennebula.xml.documents import MAX_DOCUMENT_BYTES, parse
+from berth.integrations.opennebula.xml.pools import read_cloud
+from berth.model.errors import Invalid, Unavailable
+
+_TIMEOUT = 120
+_EVERYONES, _ANY = -2, -1
+_CALLS = {
+    "CLUSTER_POOL": ("one.clusterpool.info", ()),
+    "VM_GROUP_POOL": ("one.vmgrouppool.info", (_EVERYONES, _ANY, _ANY)),
+    "VM_POOL": ("one.vmpool.infoextended", (_EVERYONES, _ANY, _ANY, _ANY)),
+    "HOST_POOL": ("one.hostpool.info", ()),  # Last: where a VM runs is taken from here.
+}
+
+
+class Frontend:
+    """`auth_file` holds user:password. The default is the file that OpenNebula's own tools read."""
+
+    def __init__(self, url: str, auth_file: Path | str | None = None) -> None:
+        self._auth_file = Path(auth_file or os.environ.get("ONE_AUTH") or "~/.one/one_auth")
+        self._endpoint = Endpoint(
+            url,
+            "--opennebula-url",
+            headers={"Content-Type": "text/xml"},
+            timeout=_TIMEOUT,
+            max_reply_bytes=MAX_DOCUMENT_BYTES,
+        )
+        self._session()
+
+    def read(self) -> Cloud:
+        session, pools = self._session(), Element("POOLS")
+        for pool, (method, arguments) in _CALLS.items():
+            pools.append(parse(self._call(method, session, *arguments).encode(), pool))
+        return read_cloud(pools, complete=True)
+
+    def _session(self) -> str:
+        """Read the file each time, so that a new password needs no restart."""
+        try:
+            written = self._auth_file.expanduser().read_text("utf-8-sig", errors="replace")
+        except OSError as error:
+            raise Invalid(
+                f"Cannot read OpenNebula's credentials from {self._auth_file}: {error.strerror}."
+                " Name a file that holds user:password with --opennebula-auth-file."
+            ) from None
+        session = written.strip().partition("\n")[0].strip()
+        if ":" not in session or not session.isprintable():
+            raise Invalid(f"{self._auth_file} must hold one line of UTF-8: user:password.")
+        return session
+
+    def _call(self, method: str, *arguments: str | int) -> str:
+        try:
+            body = self._endpoint.post(xmlrpc.client.dumps(arguments, method).encode())
+        except CallFailed as error:
+            raise Unavailable(f"OpenNebula {error.message}.") from None
+        reply = parse(body, "methodResponse")
+        values = reply.findall("params/param/value/array/data/value")
+        if len(values) < 2:
+            fault = reply.findtext("fault//string") or "the reply holds no result"
+            raise Unavailable(f"OpenNebula failed on {method}: {fault[:300]}")
+        succeeded, result = ("".join(value.itertext()).strip() for value in values[:2])
+        if succeeded != "1":
+            raise Unavailable(f"OpenNebula refused {method}: {result[:300]}")
+        return result

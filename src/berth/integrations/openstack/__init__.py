@@ -1,0 +1,1 @@
+"""Berth as a client of a running OpenStack."""

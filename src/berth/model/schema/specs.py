@@ -1,0 +1,162 @@
+"""What users write: fleet files and requests. A field left as None is left as it is."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from berth.model import limits
+from berth.model.records import HOST_SCOPE, Policy, Role
+
+# Control characters would garble terminals and logs, and no database needs to store NUL.
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$(?!\n)"
+
+Text = Annotated[str, Meta(max_length=limits.MAX_NAME, pattern=_PRINTABLE)]
+Name = Annotated[str, Meta(min_length=1, max_length=limits.MAX_NAME, pattern=_PRINTABLE)]
+ProviderName = Annotated[
+    str, Meta(min_length=1, max_length=limits.MAX_PROVIDER_NAME, pattern=_PRINTABLE)
+]
+Amount = Annotated[int, Meta(ge=0, le=limits.MAX_AMOUNT)]
+Positive = Annotated[int, Meta(ge=1, le=limits.MAX_AMOUNT)]
+Count = Annotated[int, Meta(ge=1, le=limits.MAX_COUNT)]
+Description = Annotated[str, Meta(max_length=65_535)]
+Amounts = Annotated[dict[Name, Amount], Meta(max_length=limits.MAX_CLASSES)]
+Condition = Annotated[str, Meta(min_length=1, max_length=4096, pattern=_PRINTABLE)]
+Conditions = Annotated[list[Condition], Meta(max_length=limits.MAX_CONDITIONS)]
+LabelConditions = Annotated[dict[Name, Condition | Amount], Meta(max_length=limits.MAX_CONDITIONS)]
+Metadata = Annotated[dict[Name, Text], Meta(max_length=limits.MAX_METADATA)]
+ExtraSpecs = Annotated[dict[Name, Text | Amount | bool], Meta(max_length=limits.MAX_CONDITIONS)]
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class InventorySpec(Spec, frozen=True):
+    """Capacity is (total - reserved) x allocation_ratio. The units bound one allocation."""
+
+    total: Positive
+    reserved: Amount = 0
+    min_unit: Positive = 1
+    max_unit: Positive = limits.MAX_AMOUNT
+    step_size: Positive = 1
+    allocation_ratio: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
+
+
+class ProviderSpec(Spec, frozen=True):
+    """A given `traits` list replaces the old one. A resource of 0 is removed."""
+
+    name: ProviderName
+    resources: Annotated[
+        dict[Name, Amount | InventorySpec], Meta(max_length=limits.MAX_CLASSES)
+    ] = {}
+    traits: list[Name] | None = None
+    children: list["ProviderSpec"] = []
+
+
+class HostSpec(ProviderSpec, frozen=True):
+    """A label replaces the host's former value for that key; null removes it."""
+
+    labels: Annotated[dict[Name, Name | Amount | None], Meta(max_length=limits.MAX_METADATA)] = {}
+
+
+class PartSpec(Spec, frozen=True):
+    """Resources from one provider of the host's tree, a different one for each part."""
+
+    resources: Amounts
+    traits: Conditions = []
+
+
+Parts = Annotated[list[PartSpec], Meta(max_length=limits.MAX_PARTS)]
+
+
+class PreferSpec(Spec, frozen=True):
+    """Conditions that rank hosts and never refuse one."""
+
+    traits: Conditions = []
+    labels: LabelConditions = {}
+
+
+class FlavorSpec(Spec, frozen=True):
+    """`isolate: false` lets parts share a provider. `capabilities` test what agents report."""
+
+    name: Name
+    resources: Amounts | None = None
+    traits: Conditions | None = None
+    labels: LabelConditions | None = None
+    parts: Parts | None = None
+    isolate: bool | None = None
+    capabilities: Metadata | None = None
+    prefer: PreferSpec | None = None
+    specs: ExtraSpecs | None = None
+
+
+class RuleSpec(Spec, frozen=True):
+    """`max` and `partitioned` are for anti-affinity: how many may share a domain, and of what."""
+
+    policy: Policy
+    scope: Name = HOST_SCOPE
+    max: Positive = 1
+    partitioned: bool = True
+
+
+class GroupSpec(Spec, frozen=True):
+    name: Name
+    rules: Annotated[list[RuleSpec], Meta(min_length=1, max_length=limits.MAX_RULES)]
+
+
+class FleetSpec(Spec, frozen=True):
+    """A fleet file. `scopes` declares label keys that any project's groups may use."""
+
+    hosts: list[HostSpec] = []
+    scopes: list[Name] = []
+    flavors: list[FlavorSpec] = []
+    groups: list[GroupSpec] = []
+
+
+FleetSource = FleetSpec | Mapping[str, Any] | str | PathLike[str]
+
+
+class Request(Spec, frozen=True):
+    """A request for servers. Amounts override the flavor's (0 drops one); traits add to it.
+
+    Naming a `host` takes the service or admin role. `specs` are Nova's extra specs.
+    """
+
+    name: Name
+    count: Count = 1
+    flavor: Name | None = None
+    resources: Amounts = {}
+    traits: Conditions = []
+    labels: LabelConditions = {}
+    parts: Parts | None = None
+    group: Name | None = None
+    partition: Name | Amount | None = None
+    metadata: Metadata = {}
+    groups: Annotated[list[Name], Meta(max_length=limits.MAX_GROUPS)] = []
+    host: Name | None = None
+    prefer: PreferSpec | None = None
+    specs: ExtraSpecs = {}
+
+
+class Deletion(Spec, frozen=True):
+    """A line of a requests file that frees the server of this name."""
+
+    delete: Name
+
+
+class MoveSpec(Spec, frozen=True):
+    """Without `host`, the scheduler picks one. Naming one takes the service or admin role."""
+
+    host: Name | None = None
+
+
+class DisableSpec(Spec, frozen=True):
+    reason: Text | None = None
+
+
+class TokenSpec(Spec, frozen=True):
+    name: Name
+    project: Name
+    role: Role = "member"

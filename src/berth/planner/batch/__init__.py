@@ -1,0 +1,1 @@
+"""Packing requests that are all known in advance."""

@@ -1,0 +1,117 @@
+"""Placing a batch's orders one after another, as the scheduler would."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from berth.fleet.index.arrays import Mask
+from berth.fleet.transaction import Transaction
+from berth.model.records import Allocations, affinity_group
+from berth.model.schema.decisions import Refusal
+from berth.planner.batch.packing import FewestHosts, Packing
+from berth.planner.usage import free_of
+from berth.scheduler import wording
+from berth.scheduler.fit.bounds import cells
+from berth.scheduler.request import Restriction
+from berth.scheduler.several import fill
+
+_DOMAINS_TRIED = 4
+_RUINED_HOSTS = 3
+
+
+def construct(packing: Packing) -> None:
+    """Affinity groups first, while whole domains are free; then the choosiest and the largest."""
+    choices = [int(mask.sum()).bit_length() for mask in packing.eligible]
+
+    def hardest_first(order: int) -> tuple[int, float]:
+        kind = packing.kind[packing.first[order]]
+        return choices[kind], -packing.size[kind]
+
+    for orders in sorted(packing.together.values(), key=len, reverse=True):
+        _place_group(packing, sorted(orders, key=hardest_first))
+    for index in sorted(range(len(packing.orders)), key=hardest_first):
+        if packing.is_loose(packing.first[index]):
+            place_order(packing, index)
+    packing.keep()
+
+
+def fit_order(
+    packing: Packing, index: int, among: Mask | None = None
+) -> list[Allocations] | Refusal:
+    order, tx = packing.orders[index], Transaction(packing.fleet)
+    request, first = order, packing.first[index]
+    if among is not None:
+        there = Restriction("group", among, wording.being("elsewhere"))
+        request = replace(request, restrictions=(*request.restrictions, there))
+    picks = fill(
+        tx,
+        request,
+        order.count,
+        FewestHosts(),
+        lambda n, pick: packing.write(tx, first + n, pick.allocations),
+    )
+    tx.rollback()
+    return picks if isinstance(picks, Refusal) else [pick.allocations for pick in picks]
+
+
+def place_order(packing: Packing, index: int, among: Mask | None = None) -> bool:
+    if packing.orders[index].count == 1 and among is None:
+        packing.put_anywhere(packing.items_of(index))
+        return packing.first[index] in packing.allocations
+    outcome = fit_order(packing, index, among)
+    if isinstance(outcome, Refusal):
+        return False
+    for item, allocations in zip(packing.items_of(index), outcome, strict=True):
+        packing.book(item, allocations)
+    return True
+
+
+def _place_group(packing: Packing, orders: list[int]) -> None:
+    """If the domain that its first member picks proves too small, try the roomiest few."""
+    group, fleet = affinity_group(packing.orders[orders[0]].groups), packing.fleet
+    assert group is not None
+    packing.keep()
+    if all(place_order(packing, index) for index in orders):
+        return
+    packing.revert()
+    cell = cells(fleet, [rule for rule in group.rules if rule.policy == "affinity"])
+    kinds = [packing.kind[item] for index in orders for item in packing.items_of(index)]
+    usable = packing.admitting(packing.first[orders[0]])
+    times = np.where(np.bincount(cell, usable), np.inf, 0)
+    for name, total in zip(packing.classes, packing.need[kinds].sum(axis=0), strict=True):
+        if total:
+            times = np.minimum(times, np.bincount(cell, free_of(fleet, name) * usable) / total)
+    placed: dict[int, int] = {}
+    for index in np.argsort(-times, kind="stable")[:_DOMAINS_TRIED].tolist():
+        fitted = [order for order in orders if place_order(packing, order, cell == index)]
+        if len(fitted) == len(orders):
+            return
+        placed[index] = sum(packing.orders[order].count for order in fitted)
+        packing.revert()
+    for order in orders if placed else ():
+        place_order(packing, order, cell == max(placed, key=placed.__getitem__))
+
+
+def rebuild(packing: Packing, rng: np.random.Generator) -> None:
+    """Lift a few hosts' orders, with their affinity groups, and place them again in a new order.
+
+    This is the only way in which a whole affinity group gets another domain.
+    """
+    hosts = rng.permutation(packing.used_hosts())[: rng.integers(1, _RUINED_HOSTS + 1)].tolist()
+    items = [
+        *rng.permutation(packing.waiting())[:10],
+        *(i for row in hosts for i in packing.on[row]),
+    ]
+    orders = set(packing.order_of[items].tolist())
+    for index in list(orders):
+        group = affinity_group(packing.orders[index].groups)
+        orders.update(packing.together.get(group.id, ()) if group else ())
+    for index in orders:
+        for item in packing.items_of(index):
+            packing.lift(item)
+    # The usual choice of host has had its chance, so the first order may not use a random half.
+    among: Mask | None = rng.random(len(packing.busy_before)) < 0.5
+    for index in rng.permutation(sorted(orders)).tolist():
+        if among is None or not place_order(packing, index, among):
+            place_order(packing, index)
+        among = None

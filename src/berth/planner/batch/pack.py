@@ -1,0 +1,180 @@
+"""Placing requests that are all known in advance: as many as possible, on the fewest hosts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.fleet.views import by_provider_name
+from berth.model.errors import TooLarge, at
+from berth.model.records import Allocations, Server
+from berth.model.schema.decisions import Choice, Refusal
+from berth.model.schema.plans import MAX_BATCH, Batch, Ending, Figure, Leftover, Move, Plan, Step
+from berth.planner.batch.ejection import Ejection
+from berth.planner.batch.greedy import construct, fit_order, place_order, rebuild
+from berth.planner.batch.packing import Packing, row_of
+from berth.planner.batch.repacking import repack
+from berth.planner.deadline import Deadline
+from berth.planner.usage import enabled, fewest_hosts, used_of
+from berth.scheduler.book import book, read_request
+from berth.scheduler.request import ResolvedRequest
+from berth.scheduler.schedule import Pick
+
+_PATIENCE = 12  # Rounds in a row that may bring nothing.
+_REBUILDS = 25
+_SEARCHED_HOSTS = 120
+_ROUNDS_PER_SERVER = 20
+_MOST_ROUNDS = 2_500
+
+
+@dataclass(frozen=True)
+class Packed:
+    """For each order, the allocations of its servers or why it has none. `hosts` counts in use."""
+
+    outcomes: list[list[Allocations] | Refusal]
+    hosts: Figure
+    ended: Ending
+
+
+def pack(
+    fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline, *, any_hosts: bool = False
+) -> Packed:
+    """The fleet is left as found. The first, greedy pass always finishes, whatever the effort.
+
+    With `any_hosts` the search ends as soon as everything is placed.
+    """
+    packing = Packing(fleet, orders)
+    before = int(packing.busy_before.sum())
+    try:
+        started = deadline.spent
+        construct(packing)
+        deadline.set_aside((deadline.spent - started) / 2)
+        ended = _improve(packing, deadline, any_hosts)
+        outcomes = [_outcome(packing, index) for index in range(len(orders))]
+        hosts = Figure("hosts in use", before, before + len(packing.opened()), _bound(packing))
+        return Packed(outcomes, hosts, ended)
+    finally:
+        for item in list(packing.allocations):
+            packing.lift(item)
+
+
+def read_batch(fleet: Fleet, goal: Batch, project: str, user: str = "") -> list[ResolvedRequest]:
+    if sum(request.count for request in goal.requests) > MAX_BATCH:
+        raise TooLarge(f"A batch may have {MAX_BATCH:,} servers at most. Split it.")
+    orders = []
+    for index, request in enumerate(goal.requests):
+        with at("requests", index):
+            orders.append(read_request(fleet, request, project, user))
+    return orders
+
+
+def plan_batch(fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline) -> Plan:
+    """One step that books every server, in the order asked, or else no step."""
+    packed, moves, left = pack(fleet, orders, deadline), [], []
+    for order, outcome in zip(orders, packed.outcomes, strict=True):
+        if isinstance(outcome, Refusal):
+            left.append(Leftover(order.name, outcome.message))
+            continue
+        for index, allocations in enumerate(outcome):
+            row = row_of(fleet, allocations)
+            host, named = fleet.columns.provider(row).name, by_provider_name(fleet, allocations)
+            moves.append(Move("", order.name_of(index), "berth", None, host, named))
+    steps, figures = ((), ()) if left else ((Step(tuple(moves)),), (packed.hosts,))
+    return Plan(steps, figures, tuple(left), packed.ended, round(deadline.spent, 2))
+
+
+def book_packed(
+    tx: Transaction, order: ResolvedRequest, index: int, allocations: Allocations
+) -> Server:
+    """Create one server of an order where a batch put it."""
+    row, named = row_of(tx.fleet, allocations), by_provider_name(tx.fleet, allocations)
+    choice = Choice(tx.fleet.columns.provider(row).name, named, 0, (), ())
+    return book(tx, order, index, Pick(row, allocations, choice))
+
+
+def _bound(packing: Packing) -> int:
+    """The fewest hosts that could hold what is booked now."""
+    fleet = packing.fleet
+    totals = {name: int(used_of(fleet, name).sum()) for name in packing.classes}
+    return fewest_hosts(fleet, totals, packing.busy_before, enabled(fleet))
+
+
+def _improve(packing: Packing, deadline: Deadline, any_hosts: bool) -> Ending:
+    rng, before, idle = np.random.default_rng(0), int(packing.busy_before.sum()), 0
+    for round_ in count():
+        best = refused, opened = packing.score()
+        deadline.report(f"{len(packing.host) - refused:,} placed, on {before + opened:,} hosts")
+        if not packing.waiting() and (any_hosts or before + opened <= _bound(packing)):
+            return "optimal"
+        if not deadline.left:
+            return "interrupted" if deadline.stopped else "time_limit"
+        if idle == _PATIENCE:
+            break
+        if round_ % 3 < 2:
+            (_eject if round_ % 3 else repack)(packing, deadline, rng)
+            _settle(packing, deadline)
+            _keep_unless_worse(packing, best)
+        else:
+            for _ in range(_REBUILDS):
+                if deadline.left:
+                    former = packing.score()
+                    rebuild(packing, rng)
+                    _keep_unless_worse(packing, former)
+        idle = 0 if packing.score() < best else idle + 1
+    return "settled"
+
+
+def _keep_unless_worse(packing: Packing, former: tuple[int, int]) -> None:
+    """An equal result is kept too: it gives the next round a new start."""
+    if packing.score() <= former:
+        packing.keep()
+    else:
+        packing.revert()
+
+
+def _eject(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> None:
+    """Find room for one more server or, if nobody waits, do without a lightly used host."""
+    waiting, hosts = packing.waiting(), packing.used_hosts()
+    enough = max(len(waiting) - 1, 0)
+    if waiting:
+        spare = np.flatnonzero(packing.admitting(int(rng.choice(waiting))))
+        hosts = sorted({*hosts, *rng.permutation(spare)[:20].tolist()})
+    else:
+        loads = {
+            row: packing.size[packing.kind[list(packing.on[row])]].sum() for row in packing.opened()
+        }
+        lightest = sorted(loads, key=loads.__getitem__)
+        closed = lightest[min(rng.geometric(0.5), len(lightest)) - 1]
+        waiting = sorted(packing.on[closed])
+        for item in waiting:
+            packing.lift(item)
+        hosts = sorted({*hosts, *np.flatnonzero(packing.busy_before).tolist()} - {closed})
+    if hosts:
+        room = (packing.room(hosts) / np.maximum(packing.need.max(axis=0), 1)).sum(axis=1)
+        luck = rng.exponential(size=len(hosts)) / (room + 0.01)
+        hosts = [hosts[index] for index in np.argsort(luck)[:_SEARCHED_HOSTS]]
+        rounds = min(_ROUNDS_PER_SERVER * len(packing.host), _MOST_ROUNDS)
+        Ejection(packing, hosts, rng).run(waiting, enough, rounds, deadline)
+
+
+def _settle(packing: Packing, deadline: Deadline) -> None:
+    """Place what still fits, and take back the requests that do not fit whole."""
+    # Even with no time left: without its last few servers, a whole round's work would be lost.
+    packing.put_anywhere(packing.waiting())
+    packing.lift_partial()
+    for index in np.unique(packing.order_of[packing.waiting()]).tolist():
+        if deadline.left:
+            place_order(packing, index)
+
+
+def _outcome(packing: Packing, index: int) -> list[Allocations] | Refusal:
+    if packing.first[index] not in packing.allocations:
+        outcome = fit_order(packing, index)
+        if isinstance(outcome, Refusal):
+            return outcome
+        for item, allocations in zip(packing.items_of(index), outcome, strict=True):
+            packing.book(item, allocations)
+    return [packing.allocations[item] for item in packing.items_of(index)]

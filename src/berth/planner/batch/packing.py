@@ -1,0 +1,188 @@
+"""A batch in the making: its servers, each booked on the fleet or still waiting."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
+from berth.fleet.transaction import Transaction
+from berth.model.records import Allocations, Server, affinity_group
+from berth.planner.moves.mobility import could_hold
+from berth.planner.usage import capacity_of, free_of, in_use, local_classes
+from berth.scheduler.filters.funnel import Funnel, restrictions_for
+from berth.scheduler.fit.tree import assign
+from berth.scheduler.request import Evaluation, ProviderNeed, ResolvedRequest
+from berth.scheduler.schedule import feasible_hosts
+from berth.scheduler.scoring import strategy_named
+
+WAITING = -1
+_FIRST_NUMBER = 2**46  # Above any real server's.
+
+
+@dataclass(frozen=True)
+class FewestHosts:
+    """The tightest fit among the hosts in use, or else the largest empty one."""
+
+    name: str = "fewest hosts"
+
+    def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
+        costs = strategy_named("pack").host_costs(evaluation, hosts)
+        return np.where(costs > 1, 4 - costs, costs)
+
+    def provider_costs(self, evaluation: Evaluation, need: ProviderNeed, providers: Rows) -> Floats:
+        return strategy_named("pack").provider_costs(evaluation, need, providers)
+
+
+class Packing:
+    """An item is the index of one server. Items of one kind ask the same of a host."""
+
+    def __init__(self, fleet: Fleet, orders: Sequence[ResolvedRequest]) -> None:
+        self.fleet = fleet
+        self.orders = orders
+        self.order_of: Ints = np.repeat(np.arange(len(orders)), [order.count for order in orders])
+        self.first: list[int] = np.cumsum([0, *(order.count for order in orders)]).tolist()
+        self.host: Ints = np.full(len(self.order_of), WAITING)
+        self.allocations: dict[int, Allocations] = {}
+        self.on: dict[int, set[int]] = defaultdict(set)
+        self.busy_before = in_use(fleet)
+        self._former: dict[int, Allocations | None] = {}
+        self.together: dict[str, list[int]] = {}  # The orders of each affinity group.
+        for index, order in enumerate(orders):
+            if group := affinity_group(order.groups):
+                self.together.setdefault(group.id, []).append(index)
+
+        keys = [_key(order) for order in orders]
+        examples = dict(zip(keys, orders, strict=True))
+        numbers = {key: number for number, key in enumerate(examples)}
+        self.kind: Ints = np.array([numbers[key] for key in keys], np.int64)[self.order_of]
+        totals = [order.demand.totals() for order in examples.values()]
+        self.classes = local_classes(fleet, (name for total in totals for name in total))
+        need = [[total.get(name, 0) for name in self.classes] for total in totals]
+        self.need: Ints = np.array(need, np.int64).reshape(len(totals), len(self.classes))
+        largest = [max(capacity_of(fleet, name).max(initial=0), 1) for name in self.classes]
+        self.size: Floats = (self.need / largest).sum(axis=1) + 1e-9
+        # Most kinds may go to the same hosts, so they share a mask.
+        masks: dict[bytes, Mask] = {}
+        found = (could_hold(fleet, order) for order in examples.values())
+        self.eligible = [masks.setdefault(mask.tobytes(), mask) for mask in found]
+        self.hopeful: Mask = np.array([mask.any() for mask in self.eligible], bool)[self.kind]
+
+    # Reading
+
+    def order(self, item: int) -> ResolvedRequest:
+        return self.orders[int(self.order_of[item])]
+
+    def is_loose(self, item: int) -> bool:
+        """Whether an item is in no affinity group."""
+        return affinity_group(self.order(item).groups) is None
+
+    def items_of(self, order: int) -> range:
+        return range(self.first[order], self.first[order + 1])
+
+    def waiting(self) -> list[int]:
+        """Those for which some host might be found."""
+        return [int(item) for item in np.flatnonzero((self.host == WAITING) & self.hopeful)]
+
+    def used_hosts(self) -> list[int]:
+        return sorted(row for row, items in self.on.items() if items)
+
+    def opened(self) -> list[int]:
+        """The hosts that only this batch uses."""
+        return [row for row in self.used_hosts() if not self.busy_before[row]]
+
+    def score(self) -> tuple[int, int]:
+        return int((self.host == WAITING).sum()), len(self.opened())
+
+    def room(self, rows: Sequence[int] | Rows) -> Ints:
+        """Hosts x classes."""
+        free = [free_of(self.fleet, name)[rows] for name in self.classes]
+        return np.maximum(np.array(free, np.int64).reshape(len(free), len(rows)).T, 0)
+
+    def admitting(self, item: int) -> Mask:
+        """The hosts that could take an item now, if only they had room."""
+        order = self.order(item)
+        if not order.groups:
+            return self.eligible[int(self.kind[item])]
+        restrictions = restrictions_for(Evaluation.of(self.fleet, order))
+        rules = [step for step in restrictions if step.filter == "group"]
+        return Funnel.of(self.fleet.columns, rules).passed & self.eligible[int(self.kind[item])]
+
+    # Changing
+
+    def put(self, item: int, row: int) -> bool:
+        """Book an item on this host, if the scheduler agrees."""
+        evaluation = Evaluation.of(self.fleet, self.order(item))
+        if not all(step.passes[row] for step in restrictions_for(evaluation)):
+            return False
+        allocations = assign(evaluation, row, FewestHosts().provider_costs)
+        if allocations:
+            self.book(item, allocations)
+        return bool(allocations)
+
+    def put_anywhere(self, items: Iterable[int]) -> None:
+        """Book as many as fit, largest first."""
+        full: set[int] = set()
+        for item in sorted(items, key=lambda item: -self.size[self.kind[item]]):
+            order, kind = self.order(item), int(self.kind[item])
+            if kind not in full:
+                row = next(feasible_hosts(self.fleet, order, FewestHosts()), None)
+                if row is not None:
+                    self.put(item, row)
+                elif not order.groups:
+                    full.add(kind)
+
+    def book(self, item: int, allocations: Allocations) -> None:
+        """Book what is known to fit."""
+        self._former.setdefault(item, None)
+        self.write(Transaction(self.fleet), item, allocations)
+        self.allocations[item] = allocations
+        self.host[item] = row = row_of(self.fleet, allocations)
+        self.on[row].add(item)
+
+    def write(self, tx: Transaction, item: int, allocations: Allocations) -> None:
+        order, id_ = self.order(item), f"planned-{item}"
+        if membership := order.membership(id_):
+            tx.put(membership)
+        tx.put(Server(id_, _FIRST_NUMBER + item, "", "", allocations, demand=order.demand))
+
+    def lift(self, item: int) -> None:
+        if item in self.allocations:
+            self._former.setdefault(item, self.allocations.pop(item))
+            tx, id_ = Transaction(self.fleet), f"planned-{item}"
+            for record in filter(None, (self.fleet.servers[id_], self.fleet.memberships.get(id_))):
+                tx.delete(record)
+            self.on[int(self.host[item])].remove(item)
+            self.host[item] = WAITING
+
+    def lift_partial(self) -> None:
+        """A request is placed whole or not at all."""
+        for order in np.unique(self.order_of[self.host == WAITING]).tolist():
+            for item in self.items_of(order):
+                self.lift(item)
+
+    def keep(self) -> None:
+        """Make this the state that `revert` returns to."""
+        self._former = {}
+
+    def revert(self) -> None:
+        former = dict(self._former)
+        for item in former:
+            self.lift(item)
+        for item, allocations in former.items():
+            if allocations is not None:
+                self.book(item, allocations)
+        self.keep()
+
+
+def row_of(fleet: Fleet, allocations: Allocations) -> int:
+    """A request that only shared pools serve has no host, and counts as on the pool."""
+    return (fleet.host_rows(allocations) or [fleet.columns.rows[min(allocations)]])[0]
+
+
+def _key(order: ResolvedRequest) -> tuple[object, ...]:
+    demand = msgspec.json.encode(order.demand, order="deterministic")
+    return demand, *(id(restriction.passes) for restriction in order.restrictions)

@@ -1,0 +1,52 @@
+"""From where servers should end up to an order in which every step holds."""
+
+from collections.abc import Iterator
+
+from berth.planner.moves.builder import PlanBuilder
+
+_EVERY_ORDER_UP_TO = 10
+
+
+def replay(builder: PlanBuilder, targets: dict[str, int]) -> bool:
+    """Add steps that take each server to its host, or else add nothing."""
+    mark, waiting = builder.mark(), dict(targets)
+    while waiting and builder.deadline.left:
+        count = len(waiting)
+        for step in _steps(builder, waiting):
+            if step.keys() <= waiting.keys() and builder.move(step):
+                for server in step:
+                    del waiting[server]
+        if len(waiting) == count:
+            break
+    if not waiting:
+        return True
+    builder.undo(mark)
+    return len(targets) <= _EVERY_ORDER_UP_TO and _backtrack(builder, targets, set())
+
+
+def _backtrack(
+    builder: PlanBuilder, waiting: dict[str, int], dead_ends: set[frozenset[str]]
+) -> bool:
+    """An early move can take the room that another needed in passing, so try each one first."""
+    if not waiting:
+        return True
+    if frozenset(waiting) in dead_ends or not builder.deadline.left:
+        return False
+    mark = builder.mark()
+    for step in _steps(builder, waiting):
+        if builder.move(step):
+            rest = {server: row for server, row in waiting.items() if server not in step}
+            if _backtrack(builder, rest, dead_ends):
+                return True
+            builder.undo(mark)
+    dead_ends.add(frozenset(waiting))
+    return False
+
+
+def _steps(builder: PlanBuilder, waiting: dict[str, int]) -> Iterator[dict[str, int]]:
+    """Each move alone, then those of each affinity group together."""
+    yield from [{server: row} for server, row in waiting.items()]
+    gangs = dict.fromkeys(tuple(builder.gang(server)) for server in waiting)
+    for gang in gangs:
+        if len(gang) > 1 and all(member in waiting for member in gang):
+            yield {member: waiting[member] for member in gang}

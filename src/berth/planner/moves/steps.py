@@ -1,0 +1,148 @@
+"""One step of a plan against a fleet: check it, book its targets, then confirm or release them.
+
+While a server moves, a second consumer, its holder, has the allocations on the target.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace as with_changes
+
+from msgspec.structs import replace
+
+from berth.fleet.edits.moves import hold, holder_id, release
+from berth.fleet.edits.servers import save_server
+from berth.fleet.fleet import Fleet
+from berth.fleet.lookup import find, find_host
+from berth.fleet.transaction import Transaction
+from berth.model.demand import Demand, Part
+from berth.model.errors import Conflict, NotFound, RuleBroken, quoted
+from berth.model.records import Allocations, Provider, Server
+from berth.model.schema.plans import Move, Step
+from berth.planner.moves.mobility import Mobility, in_pools, started_with
+from berth.scheduler import wording
+from berth.scheduler.explain import what_is_missing
+from berth.scheduler.filters.funnel import Funnel, restrictions_for
+from berth.scheduler.fit.tree import assign
+from berth.scheduler.request import Evaluation, ResolvedRequest
+
+Targets = Mapping[str, Allocations]  # By server id; shared pools left out.
+
+
+def arrived(fleet: Fleet, server: Server, allocations: Allocations) -> Server:
+    """The server as it is once on its target."""
+    return replace(
+        server,
+        allocations=allocations | in_pools(fleet, server),
+        cpu_traits=started_with(fleet, server),
+        generation=server.generation + 1,
+    )
+
+
+def confirm(tx: Transaction, server_id: str) -> Server | None:
+    """Hand the target over to the server and return it, unless it was deleted meanwhile."""
+    holder, server = release(tx, server_id), tx.fleet.servers.get(server_id)
+    if holder is None or server is None:
+        return None
+    server = replace(arrived(tx.fleet, server, holder.allocations), updated_at=tx.now)
+    save_server(tx, server)
+    return server
+
+
+def without_affinity(request: ResolvedRequest) -> ResolvedRequest:
+    """The ask of a member whose whole group is changing domain."""
+    groups = tuple(
+        replace(group, rules=tuple(rule for rule in group.rules if rule.policy != "affinity"))
+        for group in request.groups
+    )
+    return with_changes(request, groups=groups)
+
+
+def check_together(fleet: Fleet, targets: Targets) -> None:
+    """Raise a Conflict unless these moves hold both while under way and once done.
+
+    Only affinity may lapse in between, which is why such a step is marked.
+    """
+    trial = Transaction(fleet)
+    try:
+        for server_id, allocations in targets.items():
+            _check_apart(fleet, server_id, fleet.host_rows(allocations)[0])
+            hold(trial, fleet.servers[server_id], allocations)
+        _check_capacity(trial, targets)
+        for server_id in targets:
+            confirm(trial, server_id)
+        trial.verify()
+    finally:
+        trial.rollback()
+
+
+def _check_apart(fleet: Fleet, server_id: str, row: int) -> None:
+    for group, rule in ((g, rule) for g in fleet.groups_of(server_id) for rule in g.rules):
+        if rule.policy == "anti-affinity":
+            domain = int(fleet.labels.domains(rule.scope)[row])
+            partition = fleet.memberships[server_id].partition
+            if not fleet.occupancy(group.id, rule).admits(server_id, partition, domain):
+                host = fleet.columns.provider(row).name
+                raise RuleBroken(f"{host} {wording.barred_by(group, rule).one}.")
+
+
+def _check_capacity(trial: Transaction, targets: Targets) -> None:
+    """Verify with the holders out of their groups, which leaves only capacity to object."""
+    for server_id in targets:
+        trial.delete(trial.fleet.migrations[holder_id(server_id)])
+    trial.verify()
+
+
+def is_there(fleet: Fleet, move: Move) -> bool:
+    server = fleet.servers.get(move.server)
+    host = fleet.host_of(server) if server else None
+    return host is not None and host.name == move.target
+
+
+@contextmanager
+def about(move: Move) -> Iterator[None]:
+    """Say which move an error is about."""
+    try:
+        yield
+    except (Conflict, NotFound) as error:
+        raise Conflict(f"{quoted(move.name)} cannot go to {move.target}. {error}") from None
+
+
+def check_step(fleet: Fleet, step: Step) -> Targets:
+    """Return the moves still to make, or raise a Conflict that says why they no longer hold."""
+    mobility, targets = Mobility(fleet), {}
+    for move in step.moves:
+        with about(move):
+            server = fleet.servers.get(move.server)
+            if server is None:
+                raise Conflict("It has been deleted.")
+            if reason := mobility.stays(server):
+                raise Conflict(reason)
+            if is_there(fleet, move):
+                continue
+            if (host := fleet.host_of(server)) and host.name != move.source:
+                raise Conflict(f"It is on {host.name} now, not on {move.source}.")
+            request = mobility.request(server)
+            targets[server.id] = check_target(
+                fleet, without_affinity(request) if step.group else request, move
+            )
+    check_together(fleet, targets)
+    return targets
+
+
+def check_target(fleet: Fleet, request: ResolvedRequest, move: Move) -> Allocations:
+    """Ask the scheduler about the planned host. Returns the planned allocations, by id."""
+    if (
+        request.demand.totals()
+        != Demand(parts=tuple(map(Part, move.allocations.values()))).totals()
+    ):
+        raise Conflict("Its size has changed.")
+    row = fleet.columns.rows[find_host(fleet, move.target).id]
+    evaluation = Evaluation.of(fleet, request)
+    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
+    if not funnel.passed[row]:
+        raise Conflict(
+            f"{move.target} {what_is_missing(evaluation, funnel, row) or 'is not a host'}."
+        )
+    if assign(evaluation, row) is None:
+        raise Conflict(f"{move.target} has no set of providers that serves it.")
+    return {find(fleet, Provider, name).id: held for name, held in move.allocations.items()}

@@ -1,0 +1,169 @@
+"""Deciding and booking: new servers, and moves."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from berth.fleet.demands import read_demand
+from berth.fleet.edits.servers import save_server
+from berth.fleet.fleet import Fleet
+from berth.fleet.lookup import find, find_host, find_owned
+from berth.fleet.transaction import Transaction
+from berth.model.demand import Demand
+from berth.model.errors import Conflict, Invalid, NotFound, quoted
+from berth.model.records import Flavor, Group, Provider, Server
+from berth.model.schema.decisions import Decision, Refusal
+from berth.model.schema.specs import Request
+from berth.scheduler import wording
+from berth.scheduler.filters.funnel import excluding, named_host
+from berth.scheduler.request import FitBudget, ResolvedRequest, Restriction
+from berth.scheduler.schedule import Pick, choose
+from berth.scheduler.scoring import Strategy
+from berth.scheduler.several import fill
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The servers as booked; none if the decision is a refusal."""
+
+    decision: Decision
+    servers: Sequence[Server] = ()
+
+
+def read_request(
+    fleet: Fleet,
+    request: Request,
+    project: str,
+    user: str,
+    may_see: Callable[[Flavor], bool] = lambda _: True,
+) -> ResolvedRequest:
+    """Look up the flavor, groups and host that a request names."""
+    with _named_in("flavor"):
+        flavor = find(fleet, Flavor, request.flavor, may_see) if request.flavor else None
+    with _named_in("group"):
+        groups = [find_owned(fleet, Group, request.group, project)] if request.group else []
+    with _named_in("groups"):
+        groups += [find_owned(fleet, Group, name, project) for name in request.groups]
+    with _named_in("host"):
+        hosts = [fleet.columns.rows[find_host(fleet, request.host).id]] if request.host else []
+    return ResolvedRequest(
+        read_demand(fleet, request, flavor.demand if flavor else None),
+        tuple({group.id: group for group in groups}.values()),
+        None if request.partition is None else str(request.partition),
+        restrictions=tuple(named_host(fleet.columns, row) for row in hosts),
+        name=request.name,
+        project=project,
+        user=user,
+        count=request.count,
+        flavor=flavor,
+        metadata=request.metadata,
+    )
+
+
+@contextmanager
+def _named_in(key: str) -> Iterator[None]:
+    """A name that leads nowhere makes the request invalid, not the route."""
+    try:
+        yield
+    except (NotFound, Conflict) as error:
+        raise Invalid(error.message, field=(key,)) from None
+
+
+def place(tx: Transaction, request: ResolvedRequest, strategy: Strategy) -> Outcome:
+    """Book every server of a request, or none."""
+    servers: list[Server] = []
+
+    def book_next(index: int, pick: Pick) -> None:
+        servers[index:] = [book(tx, request, index, pick)]
+
+    picks = fill(tx, request, request.count, strategy, book_next)
+    if isinstance(picks, Refusal):
+        if request.min_count and picks.fitted >= request.min_count:
+            return place(tx, dataclasses.replace(request, count=picks.fitted), strategy)
+        return Outcome(Decision(refusal=picks))
+    return Outcome(Decision(tuple(pick.choice for pick in picks)), servers)
+
+
+def book(tx: Transaction, request: ResolvedRequest, index: int, pick: Pick) -> Server:
+    """Create one server of a request where it was picked to go."""
+    server = Server(
+        id=str(uuid4()),
+        number=request.first_number + index if request.first_number else tx.next_number(Server),
+        project=request.project,
+        user=request.user,
+        allocations=pick.allocations,
+        name=request.name_of(index),
+        demand=request.demand,
+        flavor=request.flavor.id if request.flavor else None,
+        metadata=request.metadata or None,
+        extra=request.extra,
+        created_at=tx.now,
+    )
+    if membership := request.membership(server.id):
+        tx.put(membership)
+    save_server(tx, server)
+    return server
+
+
+def check_ours(server: Server, verb: str) -> Demand:
+    """Refuse to touch a server that came through the Placement API. Return its demand."""
+    if server.origin != "berth" or server.demand is None:
+        raise Conflict(
+            f"Server {quoted(server.name or server.id)} was booked through the Placement API, "
+            f"so it is not Berth's to {verb}. Use the service that made it."
+        )
+    return server.demand
+
+
+def request_for(
+    fleet: Fleet, server: Server, demand: Demand, restrictions: tuple[Restriction, ...] = ()
+) -> ResolvedRequest:
+    """The request of a server that is booked already. Decide it under `fleet.released`."""
+    membership = fleet.memberships.get(server.id)
+    partition = membership.partition if membership else None
+    return ResolvedRequest(demand, fleet.groups_of(server.id), partition, server.id, restrictions)
+
+
+def elsewhere(fleet: Fleet, server: Server, target: Provider | None = None) -> Restriction:
+    """Restrict a move to another host than the present one, or to a named one."""
+    present = fleet.host_rows(server.allocations)
+    if target is None:
+        away = excluding(fleet.columns, present, "labels", wording.being("its present host"))
+        return dataclasses.replace(away, by_name=True)
+    row = fleet.columns.rows[target.id]
+    if row in present:
+        raise Conflict(f"Server {quoted(server.name)} is on {target.name} already.")
+    return named_host(fleet.columns, row)
+
+
+def rebook(
+    tx: Transaction,
+    server: Server,
+    strategy: Strategy,
+    restrictions: tuple[Restriction, ...] = (),
+    **changes: Any,
+) -> Outcome:
+    """Move a server, or with a new `demand` resize it. Its present booking does not count."""
+    demand = changes.get("demand", check_ours(server, "move"))
+    if tx.fleet.is_moving(server):
+        raise Conflict(f"Server {quoted(server.name)} is being moved. Wait for that to end.")
+    with tx.fleet.released(server.allocations):
+        request = request_for(tx.fleet, server, demand, restrictions)
+        pick = choose(tx.fleet, dataclasses.replace(request, budget=FitBudget()), strategy)
+    if isinstance(pick, Refusal):
+        return Outcome(Decision(refusal=pick))
+    changes.setdefault("cpu_traits", None)  # It may have been restarted, on any CPU.
+    moved = replace(
+        server,
+        allocations=pick.allocations,
+        generation=server.generation + 1,
+        updated_at=tx.now,
+        **changes,
+    )
+    save_server(tx, moved)
+    return Outcome(Decision((pick.choice,)), [moved])

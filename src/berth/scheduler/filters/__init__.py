@@ -1,0 +1,1 @@
+"""The filters: which hosts may take a server."""

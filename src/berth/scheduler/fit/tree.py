@@ -1,0 +1,179 @@
+"""Within one host, which provider serves each need."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+
+import numpy as np
+
+from berth.fleet.index.arrays import Floats, Rows
+from berth.model.errors import TooLarge
+from berth.model.records import Allocations
+from berth.scheduler.request import Evaluation, ProviderNeed
+
+ProviderCosts = Callable[[Evaluation, ProviderNeed, Rows], Floats]
+
+_MAX_STEPS = 20_000
+_MAX_WASTED_STEPS = 1_000_000
+_STEPS_TO_SET_UP = 10
+_OPTIONS_A_STEP = 10
+
+
+def assign(
+    evaluation: Evaluation, host: int, costs: ProviderCosts | None = None
+) -> Allocations | None:
+    """Allocations on a host that passed the filters, cheapest providers first; None if none fit."""
+    columns = evaluation.fleet.columns
+    if evaluation.plain:
+        return {columns.provider(host).id: dict(evaluation.request.demand.resources)}
+    if evaluation.request.budget and host in evaluation.request.budget.misfits:
+        return None
+    search = _TreeSearch(evaluation, host, costs)
+    picks = search.run()
+    if picks is None:
+        _charge(evaluation, host, search.steps + sum(map(len, search.options)) + _STEPS_TO_SET_UP)
+        return None
+    allocations: Allocations = {}
+    for need, row in zip(evaluation.needs, picks, strict=True):
+        amounts = allocations.setdefault(columns.provider(row).id, {})
+        for name, amount in need.resources.items():
+            amounts[name] = amounts.get(name, 0) + amount
+    return allocations
+
+
+def _charge(evaluation: Evaluation, host: int, steps: int) -> None:
+    if budget := evaluation.request.budget:
+        budget.misfits.add(host)
+        budget.wasted += steps
+        if budget.wasted > _MAX_WASTED_STEPS:
+            raise TooLarge(
+                "Too many hosts have room for each part of this request but not for all of them "
+                "together. Ask for fewer servers or parts, or narrow the hosts by traits or labels."
+            )
+
+
+class _TreeSearch:
+    """Depth first over needs that may share a provider; isolated parts are then a matching."""
+
+    def __init__(self, evaluation: Evaluation, host: int, costs: ProviderCosts | None) -> None:
+        self.evaluation, self.host, self.columns = evaluation, host, evaluation.fleet.columns
+        demand = evaluation.request.demand
+        self.loose = len(demand.resources)
+        self.searched = self.loose if demand.isolate else len(evaluation.needs)
+        self.taken: Counter[tuple[int, str]] = Counter()
+        self.steps = 0
+        tree = sorted(self.columns.subtree(host))
+        reach = tree + self.columns.pools_of(tree) if self.loose else tree
+        options: dict[int, list[int]] = {}
+        for need in evaluation.needs:
+            if id(need) not in options:
+                rows = [row for row in (tree if need.is_part else reach) if need.fits[row]]
+                if costs and len(rows) > 1:
+                    order = np.argsort(costs(evaluation, need, np.array(rows)), kind="stable")
+                    rows = [rows[index] for index in order]
+                if need.is_part:
+                    rows.sort(key=self.columns.pools.__contains__)
+                options[id(need)] = rows
+        self.options = [options[id(need)] for need in evaluation.needs]
+        self.classes_served = Counter(chain.from_iterable(self.options[: self.loose]))
+
+    def run(self) -> list[int] | None:
+        if not all(self.options) or self._match() is None:
+            return None
+        return self._extend([])
+
+    def _extend(self, picks: list[int]) -> list[int] | None:
+        index = len(picks)
+        if index <= self.loose and not self._can_meet_traits(picks):
+            return None
+        if index == self.searched:
+            matched = self._match()
+            # What is served by pools alone is on no host, and so under no group's rule.
+            if matched is None or self.columns.pools.issuperset(picks + matched):
+                return None
+            return picks + matched
+        need, tried = self.evaluation.needs[index], set()
+        for row in self._preferred(picks):
+            if not self._has_room(row, need) or (state := self._state(row)) in tried:
+                continue
+            tried.add(state)
+            self._take(row, need, +1)
+            found = self._extend([*picks, row])
+            if found is not None:
+                return found
+            self._take(row, need, -1)
+        return None
+
+    def _preferred(self, picks: list[int]) -> list[int]:
+        index, needs = len(picks), self.evaluation.needs
+        options = self.options[index]
+        if index < self.loose:
+            # Keep a server's CPU and memory on one NUMA node where it can be.
+            return sorted(options, key=lambda r: (r not in picks, -self.classes_served[r]))
+        if index and needs[index] is needs[index - 1]:
+            return options[options.index(picks[-1]) :]  # Equal parts need not be permuted.
+        return options
+
+    def _state(self, row: int) -> tuple[object, ...]:
+        """Equal for providers that are interchangeable from here on."""
+        provider = self.columns.provider(row)
+        left = [
+            (name, inventory, self.columns.used(row, name), self.taken[row, name])
+            for name, inventory in provider.inventories.items()
+        ]
+        return provider.traits, row in self.columns.pools and row, *left
+
+    def _can_meet_traits(self, picks: list[int]) -> bool:
+        wanted = self.evaluation.request.demand.traits.wanted()
+        if not wanted:
+            return True
+        rows = {self.host, *picks}.union(*self.options[len(picks) : self.loose])
+        traits = frozenset[str]().union(*(self.columns.provider(row).traits for row in rows))
+        return not any(options.isdisjoint(traits) for options in wanted)
+
+    def _has_room(self, row: int, need: ProviderNeed) -> bool:
+        self._count_step()
+        for name, amount in need.resources.items():
+            if already := self.taken.get((row, name)):
+                stock = self.columns.stocks[name]
+                if already + amount > min(stock.free[row], stock.max_unit[row]):
+                    return False
+        return True
+
+    def _take(self, row: int, need: ProviderNeed, sign: int) -> None:
+        for name, amount in need.resources.items():
+            self.taken[row, name] += sign * amount
+
+    def _match(self) -> list[int] | None:
+        """A provider of its own for each isolated part, by augmenting paths."""
+        needs = self.evaluation.needs
+        parts = range(self.searched, len(needs))
+        options = {p: self.options[p] for p in parts}
+        if used := {row for (row, _), amount in self.taken.items() if amount}:
+            options = {
+                p: [r for r in options[p] if r not in used or self._has_room(r, needs[p])]
+                for p in parts
+            }
+            self.steps += sum(map(len, options.values())) // _OPTIONS_A_STEP
+        owners: dict[int, int] = {}
+
+        def settle(part: int, seen: set[int]) -> bool:
+            for row in sorted(options[part], key=owners.__contains__):
+                if row not in seen:
+                    seen.add(row)
+                    if row not in owners or settle(owners[row], seen):
+                        owners[row] = part
+                        return True
+            return False
+
+        if not all(settle(part, set()) for part in parts):
+            return None
+        return sorted(owners, key=owners.__getitem__)
+
+    def _count_step(self) -> None:
+        self.steps += 1
+        if self.steps > _MAX_STEPS:
+            raise TooLarge(
+                f"Fitting this request into one host took over {_MAX_STEPS:,} steps. "
+                "Ask for fewer parts, or for parts that are alike."
+            )

@@ -1,0 +1,81 @@
+"""One decision: filter, rank, fit. Nothing is booked here."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.views import by_provider_name
+from berth.model.records import Allocations
+from berth.model.schema.decisions import Choice, Refusal, Score
+from berth.scheduler import explain, wording
+from berth.scheduler.filters.funnel import Funnel, excluding, restrictions_for
+from berth.scheduler.fit.tree import assign
+from berth.scheduler.request import Evaluation, ResolvedRequest
+from berth.scheduler.scoring import Strategy
+from berth.scheduler.scoring.ranking import ranked
+
+_TOP_SCORES = 3
+
+
+class Pick(NamedTuple):
+    """`allocations` is by provider id, ready to book; `choice` is the same for people."""
+
+    row: int
+    allocations: Allocations
+    choice: Choice
+
+
+def choose(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Pick | Refusal:
+    evaluation = Evaluation.of(fleet, request)
+    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
+    best = list(islice(_fitting(evaluation, funnel, strategy), _TOP_SCORES))
+    if not best:
+        return explain.refusal(evaluation, _with_misfits(evaluation, funnel))
+    row = best[0][0]
+    allocations = assign(evaluation, row, strategy.provider_costs)
+    assert allocations is not None
+    scores = tuple(Score(fleet.columns.provider(r).name, round(0.0 - cost, 6)) for r, cost in best)
+    named = by_provider_name(fleet, allocations)
+    choice = Choice(scores[0].host, named, funnel.hosts, funnel.reasons(), scores)
+    return Pick(row, allocations, choice)
+
+
+def feasible_hosts(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Iterator[int]:
+    """The row of every host that fits, best first. Use it up before the fleet changes."""
+    evaluation = Evaluation.of(fleet, request)
+    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
+    return (row for row, _ in _fitting(evaluation, funnel, strategy))
+
+
+def _fitting(
+    evaluation: Evaluation, funnel: Funnel, strategy: Strategy
+) -> Iterator[tuple[int, float]]:
+    hosts = ranked(evaluation, funnel.passed, strategy)
+    return (
+        hosts
+        if evaluation.certain
+        else (host for host in hosts if assign(evaluation, host[0]) is not None)
+    )
+
+
+def _with_misfits(evaluation: Evaluation, funnel: Funnel) -> Funnel:
+    """Count hosts whose trees failed the exact search under capacity.
+
+    A group rule is to blame only if a host that it removed would have fitted.
+    """
+    if evaluation.certain:
+        return funnel
+    columns = evaluation.fleet.columns
+    others = [step for step in funnel.restrictions if step.filter != "group"]
+    misfits = np.flatnonzero(funnel.passed).tolist()
+    for row in np.flatnonzero(Funnel.of(columns, others).passed & ~funnel.passed).tolist():
+        if assign(evaluation, row) is not None:
+            break
+        misfits.append(row)
+    phrase = wording.having("no set of providers that serves the whole request")
+    return Funnel.of(
+        columns, [*funnel.restrictions, excluding(columns, misfits, "capacity", phrase)]
+    )

@@ -1,0 +1,79 @@
+"""What the hosts offer, whatever is booked on them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from berth.fleet.index.arrays import Floats, Mask, Rows
+from berth.fleet.index.columns import Columns
+from berth.model.demand import TraitFilter
+from berth.model.names import DISABLED
+
+_MOST_CACHED = 256
+
+
+class Supply:
+    """Good until a provider comes, goes, is down, or changes inventory, traits or parent."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self.hosts = np.flatnonzero(columns.is_host)
+        pooled = {name for row in columns.pools for name in columns.provider(row).inventories}
+        # A class that pools offer is no limit of any one host's, so it is left out throughout.
+        self.offers: dict[str, Mask] = {
+            name: (stock.tree_capacity[: len(columns)] > 0) & columns.is_host
+            for name, stock in sorted(columns.stocks.items())
+            if stock.total_capacity and name not in pooled
+        }
+        self.host_counts = {name: int(np.count_nonzero(m)) for name, m in self.offers.items()}
+        self._accepting: dict[TraitFilter, Mask] = {}
+        self._beside: dict[tuple[str, ...], frozenset[str]] = {}
+
+    def accepting(self, traits: TraitFilter) -> Mask:
+        """The hosts in service that meet these conditions somewhere in their trees."""
+        if traits not in self._accepting:
+            if len(self._accepting) >= _MOST_CACHED:
+                self._accepting.clear()
+            columns = self.columns
+            found = columns.is_host & ~columns.has_any([DISABLED, *traits.forbidden])
+            found &= ~columns.down
+            for options in traits.wanted():
+                found &= columns.roots_with(columns.has_any(options))
+            self._accepting[traits] = found
+        return self._accepting[traits]
+
+    def beside(self, classes: tuple[str, ...]) -> frozenset[str]:
+        """Every class of the hosts that have all of these."""
+        if classes not in self._beside:
+            if len(self._beside) >= _MOST_CACHED:
+                self._beside.clear()
+            hosts = self.columns.is_host.copy()
+            for name in classes:
+                hosts &= self.offers[name]
+            names = (name for name, offers in self.offers.items() if (offers & hosts).any())
+            self._beside[classes] = frozenset(names)
+        return self._beside[classes]
+
+    @cached_property
+    def rarity(self) -> Floats:
+        """For each host, the sum over its classes of the share of hosts that lack the class."""
+        rarity = np.zeros(len(self.columns))
+        for name, offers in self.offers.items():
+            rarity += offers * (1 - self.host_counts[name] / max(len(self.hosts), 1))
+        return rarity
+
+    def width(self, hosts: Rows) -> int:
+        """The most providers in any of these hosts' trees."""
+        return int(self._trees[2].take(hosts).max(initial=1))
+
+    def providers(self, hosts: Rows) -> tuple[Rows, Mask]:
+        """Each host's providers as a column, oldest first, and which entries are not padding."""
+        by_root, starts, sizes = self._trees
+        steps = np.arange(self.width(hosts))[:, None]
+        return by_root.take(starts.take(hosts) + steps, mode="clip"), steps < sizes.take(hosts)
+
+    @cached_property
+    def _trees(self) -> tuple[Rows, Rows, Rows]:
+        root = self.columns.root
+        sizes = np.bincount(root, minlength=len(root))
+        return np.argsort(root, kind="stable"), np.cumsum(sizes) - sizes, sizes

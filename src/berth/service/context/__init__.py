@@ -1,0 +1,1 @@
+"""What every use case needs: the store, the caller, and the limits on a request."""

@@ -1,0 +1,39 @@
+"""The request that this thread is serving, for logs, limits and the audit trail."""
+
+import os
+import random
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from berth.service.context.access import Caller
+
+
+@dataclass(slots=True)
+class RequestContext:
+    """`caller` is set once it is known. A `shed` visit is refused before it does any work."""
+
+    id: str
+    method: str
+    path: str
+    shed: bool = False
+    caller: Caller | None = None
+    has_changed: bool = False
+
+    @property
+    def tenant(self) -> str | None:
+        """The project that limits apply to. Operators have none."""
+        return None if self.caller is None or self.caller.is_operator else self.caller.project
+
+
+current: ContextVar[RequestContext | None] = ContextVar("visit", default=None)
+_random = random.Random()  # Its own, so that nobody can seed it.
+os.register_at_fork(after_in_child=_random.seed)
+
+
+def request_id() -> str:
+    """This request's id, in OpenStack's form; a new one outside a request."""
+    if context := current.get():
+        return context.id
+    # An id is no secret, and asking the system for random bytes would give up the GIL.
+    x = _random.randbytes(15).hex()
+    return f"req-{x[:8]}-{x[8:12]}-4{x[12:15]}-8{x[15:18]}-{x[18:]}"

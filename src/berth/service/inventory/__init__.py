@@ -1,0 +1,1 @@
+"""Use cases for hosts, aggregates and flavors."""

@@ -1,0 +1,1 @@
+"""Journals, metrics and health checks."""

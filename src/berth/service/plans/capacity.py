@@ -1,0 +1,55 @@
+"""Questions about capacity. The answers speak of the whole fleet, so they are for operators."""
+
+import threading
+
+from berth.fleet.snapshot import snapshot
+from berth.model.errors import Conflict, Unavailable, at
+from berth.model.records import Flavor
+from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
+from berth.planner.capacity.count import capacity
+from berth.planner.usage import check_scope
+from berth.scheduler.book import read_request
+from berth.scheduler.request import ResolvedRequest
+from berth.service.context.access import Caller
+from berth.service.context.paging import Page, Paging, paginate
+from berth.service.context.service import Service
+from berth.service.plans import search_process
+
+_surveys = threading.BoundedSemaphore(2)
+
+
+def of_request(service: Service, caller: Caller, query: CapacityQuery) -> Capacity:
+    caller.require("service")
+    with service.store.read() as fleet:
+        with at("request"):
+            order = read_request(fleet, query.request, caller.project, caller.user)
+        return capacity(fleet, order.name, order, query.by)
+
+
+def of_flavors(service: Service, caller: Caller, paging: Paging, by: str | None) -> Page[Capacity]:
+    caller.require("service")
+    with service.store.read() as fleet:
+        flavors = paginate(fleet.all(Flavor).values(), paging, lambda flavor: flavor)
+    answers = []
+    for flavor in flavors.items:
+        # One flavor at a time, so that bookings get their turn in between.
+        with service.store.read() as fleet:
+            answers.append(capacity(fleet, flavor.name, ResolvedRequest(flavor.demand), by))
+    return Page(answers, flavors.resume)
+
+
+def after_failure(service: Service, caller: Caller, query: FailureQuery) -> Failures:
+    caller.require("service")
+    job = search_process.SearchJob(failures=query)
+    with service.store.read() as fleet, at("scope"):
+        check_scope(fleet, query.scope)
+        records = snapshot(fleet)
+    if not _surveys.acquire(blocking=False):
+        raise Unavailable("Two such checks are running already. Try again when one has ended.")
+    try:
+        report = search_process.run(job, records, lambda _: True)
+    finally:
+        _surveys.release()
+    if report.failures is None:
+        raise Conflict(str(report.error))
+    return report.failures

@@ -1,0 +1,158 @@
+"""Creating, moving and deleting servers: the one path that every API takes.
+
+A refusal is logged like any decision, and raised as NoValidHost only after that is committed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from berth.fleet.edits.servers import delete_server
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.errors import NoValidHost
+from berth.model.records import Server
+from berth.model.schema.views import DecisionView
+from berth.scheduler.book import Outcome, check_ours, place, rebook
+from berth.scheduler.request import ResolvedRequest, Restriction
+from berth.service.context.access import Caller
+from berth.service.context.redactor import Redactor
+from berth.service.context.service import Service
+from berth.service.observability.journals import record_decision, record_event
+from berth.service.servers.consulting import ExternalAnswer, ExternalQuestion, offer_move, offer_new
+from berth.service.servers.idempotency import IdempotencyKey
+
+T = TypeVar("T")
+
+# Builds an API's reply from the fleet, the servers and the decision's id, inside the transaction.
+Present = Callable[[Fleet, Sequence[Server], str], T]
+
+
+@dataclass(frozen=True)
+class Rebooking:
+    """Where a server may go, and the fields to change: a new `demand` makes it a resize."""
+
+    restrictions: tuple[Restriction, ...] = ()
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+def create(
+    service: Service,
+    caller: Caller,
+    make_request: Callable[[Fleet], ResolvedRequest],
+    present: Present[T],
+    idempotency: IdempotencyKey | None = None,
+) -> T:
+    caller.require("member")
+
+    def ask(tx: Transaction) -> ExternalQuestion | None:
+        if idempotency and idempotency.earlier(tx.fleet):
+            return None
+        return offer_new(service, tx, make_request(tx.fleet))
+
+    answer = _consult(service, ask)
+
+    def work(tx: Transaction) -> T | NoValidHost:
+        if earlier := idempotency and idempotency.earlier(tx.fleet):
+            return present(tx.fleet, *earlier)
+        request = make_request(tx.fleet)
+        if request.flavor is not None:
+            caller.check_may_book(request.flavor)
+        outcome = answer.place(tx, request) if answer else place(tx, request, service.strategy)
+        logged = record_decision(
+            tx,
+            "place",
+            request.project,
+            request.name,
+            service.strategy.name,
+            outcome.decision,
+            outcome.servers,
+        )
+        if logged.refusal:
+            return _refused(tx.fleet, caller, logged)
+        for server in outcome.servers:
+            record_event(tx, "booked", server)
+        if idempotency:
+            idempotency.remember(tx, outcome.servers, str(logged.id))
+        return present(tx.fleet, outcome.servers, str(logged.id))
+
+    return _raising(service.store.write(work))
+
+
+def move(
+    service: Service,
+    caller: Caller,
+    reference: str,
+    make_rebooking: Callable[[Fleet, Server], Rebooking],
+    present: Present[T],
+) -> T:
+    caller.require("member")
+
+    def read(fleet: Fleet) -> tuple[Server, Rebooking]:
+        server = caller.find(fleet, Server, reference)
+        check_ours(server, "move")
+        return server, make_rebooking(fleet, server)
+
+    def ask(tx: Transaction) -> ExternalQuestion | None:
+        server, wish = read(tx.fleet)
+        return offer_move(service, tx.fleet, replace(server, **wish.changes), *wish.restrictions)
+
+    answer = _consult(service, ask)
+
+    def work(tx: Transaction) -> T | NoValidHost:
+        server, wish = read(tx.fleet)
+        former = tx.fleet.host_of(server)
+
+        def shift(*more: Restriction) -> Outcome:
+            return rebook(tx, server, service.strategy, wish.restrictions + more, **wish.changes)
+
+        outcome = answer.move(tx, shift) if answer else shift()
+        logged = record_decision(
+            tx,
+            "move",
+            server.project,
+            server.name,
+            service.strategy.name,
+            outcome.decision,
+            [server],
+        )
+        if logged.refusal:
+            return _refused(tx.fleet, caller, logged)
+        record_event(tx, "moved", outcome.servers[0], former.name if former else None)
+        return present(tx.fleet, outcome.servers, str(logged.id))
+
+    return _raising(service.store.write(work))
+
+
+def delete(service: Service, caller: Caller, reference: str) -> None:
+    caller.require("member")
+
+    def work(tx: Transaction) -> None:
+        server = caller.find(tx.fleet, Server, reference)
+        check_ours(server, "delete")
+        record_event(tx, "deleted", server)
+        delete_server(tx, server)
+
+    service.store.write(work)
+
+
+def _consult(
+    service: Service, ask: Callable[[Transaction], ExternalQuestion | None]
+) -> ExternalAnswer | None:
+    """The call is made between two writes, so that nothing waits for it but this request."""
+    offer = service.store.write(ask) if service.external else None
+    return ExternalAnswer(service, offer) if offer else None
+
+
+def _refused(fleet: Fleet, caller: Caller, decision: DecisionView) -> NoValidHost:
+    refusal = Redactor(fleet, caller).decision(decision).refusal
+    assert refusal is not None
+    return NoValidHost(refusal, decision.id)
+
+
+def _raising(result: T | NoValidHost) -> T:
+    if isinstance(result, NoValidHost):
+        raise result
+    return result

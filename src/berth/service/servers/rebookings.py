@@ -1,0 +1,60 @@
+"""What a migration and a resize ask of the server's next host."""
+
+from msgspec.structs import replace
+
+from berth.fleet.fleet import Fleet
+from berth.model.demand import Demand, TraitFilter
+from berth.model.errors import Invalid, quoted
+from berth.model.records import ZONE, Flavor, Provider, Server
+from berth.planner.moves.mobility import started_with, with_cpu_traits
+from berth.scheduler import wording
+from berth.scheduler.book import check_ours, elsewhere, request_for
+from berth.scheduler.filters.funnel import only
+from berth.scheduler.schedule import feasible_hosts
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
+from berth.service.servers.booking import Rebooking
+
+# In `Server.extra`, for servers whose request could add nothing to the flavor but a zone.
+IMAGE = "image"
+
+
+def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
+    """A live guest keeps running, so it needs every CPU trait that it started with."""
+    away = elsewhere(fleet, server, target)
+    if not live:
+        return Rebooking((away,))
+    traits = started_with(fleet, server)
+    return Rebooking((away, with_cpu_traits(fleet, traits)), {"cpu_traits": traits})
+
+
+def resize(
+    service: Service, caller: Caller, fleet: Fleet, server: Server, flavor: Flavor
+) -> Rebooking:
+    """A server stays on its host if it fits there, since that costs no migration."""
+    caller.check_may_book(flavor)
+    demand = _resized(fleet, server, flavor.demand)
+    if (server.flavor, server.demand) == (flavor.id, demand):
+        raise Invalid(f"The server has flavor {quoted(flavor.name)} already. Choose another.")
+    present = fleet.host_rows(server.allocations)
+    stay = (only(fleet.columns, present, "labels", wording.being("not its present host")),)
+    with fleet.released(server.allocations):
+        fits = list(
+            feasible_hosts(fleet, request_for(fleet, server, demand, stay), service.strategy)
+        )
+    return Rebooking(stay if fits else (), {"demand": demand, "flavor": flavor.id})
+
+
+def _resized(fleet: Fleet, server: Server, new: Demand) -> Demand:
+    """The new flavor's demand, with the conditions that the request added to the old one."""
+    held = check_ours(server, "resize")
+    flavor = fleet.all(Flavor).get(server.flavor or "")
+    old = flavor.demand if flavor else Demand()
+    labels = [label for label in held.labels if label not in old.labels]
+    if IMAGE in (server.extra or {}):
+        # Any other difference is an edit of the old flavor, and must not outlive it.
+        zones = [label for label in labels if label.key == ZONE]
+        return replace(new, labels=tuple(dict.fromkeys([*new.labels, *zones])))
+    added = set(held.traits.conditions()) - set(old.traits.conditions())
+    traits = new.traits & TraitFilter.parse(sorted(added))
+    return replace(new, traits=traits, labels=tuple(dict.fromkeys([*new.labels, *labels])))

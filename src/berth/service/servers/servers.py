@@ -1,0 +1,131 @@
+"""Servers, as the native API shows them."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.lookup import find_host
+from berth.fleet.transaction import Transaction
+from berth.fleet.views import lost_traits, moment, server_view
+from berth.model.records import Group, Server
+from berth.model.schema.specs import Name, Request
+from berth.model.schema.views import Booked, DecisionView, ServerView
+from berth.scheduler.book import elsewhere, place, read_request
+from berth.scheduler.request import ResolvedRequest
+from berth.service.context.access import Caller
+from berth.service.context.paging import Page, Paging, page_of
+from berth.service.context.redactor import Redactor
+from berth.service.context.service import Service
+from berth.service.servers import booking
+from berth.service.servers.idempotency import IdempotencyKey
+
+
+class ServerQuery(Paging, frozen=True):
+    project: Name | None = None
+    name: Name | None = None
+    host: Name | None = None
+    group: Name | None = None
+    flagged: bool = False
+
+
+def resolve(fleet: Fleet, caller: Caller, request: Request) -> ResolvedRequest:
+    """Look a request's names up, as far as the caller may use them."""
+    if request.host is not None:
+        caller.require("service")
+    resolved = read_request(fleet, request, caller.project, caller.user, caller.may_see)
+    if resolved.flavor is not None:
+        caller.check_may_book(resolved.flavor)
+    return resolved
+
+
+def create_servers(
+    service: Service, caller: Caller, request: Request, idempotency_key: str | None = None
+) -> Booked:
+    def present(fleet: Fleet, servers: Sequence[Server], decision: str) -> Booked:
+        redactor = Redactor(fleet, caller)
+        return Booked([redactor.server(server_view(fleet, server)) for server in servers], decision)
+
+    return booking.create(
+        service,
+        caller,
+        lambda fleet: resolve(fleet, caller, request),
+        present,
+        None
+        if idempotency_key is None
+        else IdempotencyKey.of(caller.project, idempotency_key, request),
+    )
+
+
+def explain(service: Service, caller: Caller, request: Request) -> DecisionView:
+    """Decide as `create_servers` would, and book nothing."""
+    caller.require("reader")
+    with service.store.read() as fleet:
+        tx = Transaction(fleet)
+        try:
+            decision = place(tx, resolve(fleet, caller, request), service.strategy).decision
+        finally:
+            tx.rollback()
+        view = DecisionView(
+            id=None,
+            at=moment(tx.now),
+            action="explain",
+            project=caller.project,
+            name=request.name,
+            strategy=service.strategy.name,
+            servers=[],
+            choices=list(decision.choices),
+            refusal=decision.refusal,
+        )
+        return Redactor(fleet, caller).decision(view)
+
+
+def move_server(
+    service: Service, caller: Caller, reference: str, host: str | None = None
+) -> ServerView:
+    if host is not None:
+        caller.require("service")
+
+    def away(fleet: Fleet, server: Server) -> booking.Rebooking:
+        target = None if host is None else find_host(fleet, host)
+        return booking.Rebooking((elsewhere(fleet, server, target),))
+
+    def present(fleet: Fleet, servers: Sequence[Server], _: str) -> ServerView:
+        return Redactor(fleet, caller).server(server_view(fleet, servers[0]))
+
+    return booking.move(service, caller, reference, away, present)
+
+
+def show_server(service: Service, caller: Caller, reference: str) -> ServerView:
+    with service.store.read() as fleet:
+        return Redactor(fleet, caller).server(
+            server_view(fleet, caller.find(fleet, Server, reference))
+        )
+
+
+def list_servers(service: Service, caller: Caller, query: ServerQuery) -> Page[ServerView]:
+    project = caller.visible_project(query.project)
+    with service.store.read() as fleet:
+        servers = fleet.bookings.in_order(project, query.after)
+        if matches := _matches(fleet, caller, query):
+            found = (fleet.servers[id_] for id_ in set.intersection(*matches))
+            wanted = (s for s in found if project in (None, s.project) and s.number > query.after)
+            servers = iter(sorted(wanted, key=attrgetter("number")))
+        if query.flagged:
+            servers = (server for server in servers if lost_traits(fleet, server))
+        redactor = Redactor(fleet, caller)
+        return page_of(servers, query.limit, lambda s: redactor.server(server_view(fleet, s)))
+
+
+def _matches(fleet: Fleet, caller: Caller, query: ServerQuery) -> list[set[str]]:
+    """The ids that meet each condition of the query."""
+    matches = []
+    if query.name is not None:
+        matches.append({server.id for server in fleet.named(Server, query.name)})
+    if query.group is not None:
+        members = fleet.in_group[caller.find(fleet, Group, query.group).id]
+        matches.append({id_ for id_ in members if id_ in fleet.servers})
+    if query.host is not None:
+        caller.require("service")
+        row = fleet.columns.rows[find_host(fleet, query.host).id]
+        matches.append({server.id for server in fleet.servers_on(row)})
+    return matches
