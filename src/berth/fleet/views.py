@@ -31,7 +31,8 @@ def by_provider_name(fleet: Fleet, allocations: Allocations) -> dict[str, dict[s
 
 
 def server_view(fleet: Fleet, server: Server) -> ServerView:
-    host, groups = fleet.host_of(server), fleet.groups_of(server.id)
+    member = fleet.moving_server(server.id)  # A stand-in shows the groups whose place it holds.
+    host, groups = fleet.host_of(server), fleet.groups_of(member)
     group = groups[0] if groups else None
     flavor = fleet.all(Flavor).get(server.flavor or "")
     return ServerView(
@@ -44,7 +45,7 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         flavor=flavor.name if flavor else None,
         group=group.name if group else None,
         group_id=group.id if group else None,
-        partition=fleet.memberships[server.id].partition if group else None,
+        partition=fleet.memberships[member].partition if group else None,
         metadata=dict(server.metadata or {}),
         created_at=moment(server.created_at),
         lost_traits=lost_traits(fleet, server),
