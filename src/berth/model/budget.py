@@ -45,6 +45,6 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def checkpoint() -> None:
-    """Raise a BerthError if the work under way has used up its budget. It costs about 0.1 µs."""
+    """Raise a BerthError if the work under way has used up its budget.."""
     if budget := _current.get():
         budget._check()

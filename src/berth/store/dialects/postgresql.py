@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Integer, Table, event
+from sqlalchemy import Connection, Engine, Table, event
 
 from berth.model.errors import Conflict
 from berth.store.dialects.base import (
@@ -18,6 +18,7 @@ from berth.store.dialects.base import (
 _SCHEMA_LOCK = int.from_bytes(b"berth")
 _ROWS_A_STATEMENT = 2_000
 _TICK_SECONDS = 0.1
+_ARRAY_TYPES = {int: "bigint", str: "text", bytes: "bytea"}
 
 
 class PostgreSQL(Dialect):
@@ -47,7 +48,7 @@ class PostgreSQL(Dialect):
 
     def put(self, connection: Connection, table: Table, rows: Values) -> None:
         # Not executemany: a client that freezes inside its pipeline is never counted as idle.
-        kinds = ("bigint" if isinstance(c.type, Integer) else "text" for c in table.columns)
+        kinds = (_ARRAY_TYPES[column.type.python_type] for column in table.columns)
         arrays = ", ".join(f"%b::{kind}[]" for kind in kinds)
         sql = f"{insert_into(table)} SELECT * FROM unnest({arrays}) {replace_on_conflict(table)}"
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
