@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from berth.client.hooks import Hook, MoveFailed, MoveRequest, MoveUncertain
+from berth.client.hooks import Hook
+from berth.client.mover import MoveFailed, MoveRequest, MoveUncertain
 from berth.client.plans import Plans
 from berth.model.errors import Conflict, Invalid, NotFound
 from berth.model.limits import MAX_NAME

@@ -1,7 +1,4 @@
-"""The operator's own way to move a machine: a command or a webhook.
-
-A hook returns once the machine has moved. It raises MoveFailed only if it knows that it has not.
-"""
+"""The operator's own way to move a machine: a command or a webhook."""
 
 import os
 import shlex
@@ -13,28 +10,11 @@ from collections.abc import Callable
 import httpx
 import msgspec
 
+from berth.client.mover import MoveFailed, MoveRequest, MoveUncertain
 from berth.http import open_client
-from berth.model.errors import BerthError, Invalid, quoted
-from berth.model.schema.plans import Move
+from berth.model.errors import Invalid, quoted
 
 _GATEWAY_ERRORS = (502, 504)  # A proxy gave up, which says nothing of the service behind it.
-
-
-class MoveFailed(BerthError):
-    """The machine is still where it was."""
-
-
-class MoveUncertain(BerthError):
-    """The machine may be on either host."""
-
-
-class MoveRequest(Move, frozen=True):
-    """What a hook is told. `resumed` means that an earlier call may have done the work."""
-
-    plan: str
-    step: int
-    group: str | None
-    resumed: bool
 
 
 Hook = Callable[[MoveRequest], None]

@@ -13,7 +13,7 @@ from berth.planner.moves.balance import BalanceLoad
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.consolidation import FreeHosts
 from berth.planner.moves.drain import EmptyHosts
-from berth.planner.moves.mobility import Mobility
+from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.planner.moves.repair import RestoreRules
 from berth.planner.moves.search import search
 from berth.planner.usage import capacity_of, check_scope
@@ -36,7 +36,7 @@ def plan_moves(
     picks among equally useful hosts. An `effort` replaces the goal's time limit.
     """
     deadline = deadline or Deadline(goal.time_limit)
-    mobility = Mobility(fleet, pinned_servers(fleet, goal), allowed)
+    mobility = Mobility(fleet, MoveRules(pinned_servers(fleet, goal), allowed or {}))
     packing = isinstance(goal, Rebalance)
     strategy = strategy_named("pack") if packing or strategy is None else strategy
     builder = PlanBuilder(fleet, mobility, goal.max_moves, strategy, deadline)

@@ -1,9 +1,12 @@
-"""Which servers may be moved, and what each then needs of a host."""
+"""Which servers may be moved, how, and what each then needs of a host.
+
+Plans, the applier's checks, `server move` and `capacity --if-lost` all ask here.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -11,33 +14,22 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.model.demand import Demand, Part, Resources, TraitFilter
 from berth.model.names import is_custom
-from berth.model.records import ZONE, Allocations, Server
+from berth.model.records import ZONE, Allocations, Group, Policy, Server
+from berth.model.schema.plans import How
+from berth.planner.moves.hardware import (
+    DeviceKinds,
+    guest_architecture,
+    started_with,
+    with_architecture,
+    with_cpu_traits,
+)
 from berth.planner.usage import capacity_of, local_classes
 from berth.scheduler import wording
 from berth.scheduler.book import request_for
-from berth.scheduler.filters.funnel import Funnel, only, restrictions_for
+from berth.scheduler.filters.funnel import Funnel, excluding, only, restrictions_for
 from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
-
-
-@lru_cache(maxsize=4096)
-def _cpu_traits(traits: frozenset[str]) -> frozenset[str]:
-    # Threads are the host's layout, not something that a running guest's code can depend on.
-    return frozenset(t for t in traits if t.startswith("HW_CPU_")) - {"HW_CPU_HYPERTHREADING"}
-
-
-def started_with(fleet: Fleet, server: Server) -> frozenset[str]:
-    """The CPU traits that the guest may be using: until it moves live, those of its host."""
-    if server.cpu_traits is not None:
-        return server.cpu_traits
-    host = fleet.host_of(server)
-    return _cpu_traits(host.traits) if host else frozenset()
-
-
-def with_cpu_traits(fleet: Fleet, traits: frozenset[str]) -> Restriction:
-    phrase = wording.lacking("a CPU trait that it started with")
-    return Restriction("traits", fleet.columns.matches(TraitFilter(traits)), phrase)
 
 
 def in_pools(fleet: Fleet, server: Server) -> Allocations:
@@ -76,7 +68,7 @@ def on_host(fleet: Fleet, server: Server) -> Demand:
 
 
 def could_hold(fleet: Fleet, request: ResolvedRequest) -> Mask:
-    """The hosts that might take an ask if they were empty and it had no group."""
+    """The hosts that might take a request if they were empty and it had no group."""
     restrictions = restrictions_for(
         Evaluation.of(fleet, replace(request, groups=(), partition=None))
     )
@@ -87,89 +79,156 @@ def could_hold(fleet: Fleet, request: ResolvedRequest) -> Mask:
     return passed
 
 
-class Mobility:
-    """Answers for servers as they are now. They stay true while only a plan's moves are made.
+@dataclass(frozen=True)
+class MoveRules:
+    """What the one who asks adds to the rules that every move keeps. Everything is by id.
 
-    `pinned` holds server ids. `allowed` gives, for some servers, the only hosts they may go to.
+    `allowed` gives, for some servers, the only hosts that they may go to. The servers in
+    `may_change_zone` are not held to the availability zone by `within`. The hard rules of `waived`
+    groups only rank hosts. Servers on the `lost` hosts restart, whatever pins them there. Those
+    of any other host that is down restart too, unless `spare_down_hosts` leaves them alone.
     """
 
-    def __init__(
-        self,
-        fleet: Fleet,
-        pinned: Collection[str] = (),
-        allowed: Mapping[str, Collection[str]] | None = None,
-    ) -> None:
+    pinned: Collection[str] = frozenset()
+    allowed: Mapping[str, Collection[str]] = field(default_factory=dict)
+    within: Collection[str] = (ZONE,)
+    may_change_zone: Collection[str] = frozenset()
+    avoided: Collection[str] = frozenset()
+    waived: Collection[str] = frozenset()
+    lost: Collection[str] = frozenset()
+    spare_down_hosts: bool = False
+    overcommit: bool = False
+
+
+class _Kind(NamedTuple):
+    """All that a moving server asks of a host, groups aside."""
+
+    demand: bytes
+    architecture: str | None
+    cpu_traits: frozenset[str]
+    pools: tuple[str, ...]
+    domains: tuple[tuple[str, int], ...]
+    hosts: frozenset[str] | None
+
+
+class Mobility:
+    """The rules of moving, for one fleet. Its answers stay true while only servers are moved."""
+
+    def __init__(self, fleet: Fleet, rules: MoveRules | None = None) -> None:
+        self.rules = rules or MoveRules()
         self._fleet = fleet
-        self._pinned = frozenset(pinned)
-        self._allowed = allowed or {}
-        self._kinds: dict[str, object] = {}
-        self._requests: dict[object, ResolvedRequest] = {}
-        self._eligible: dict[object, Mask] = {}
-        self._needs: dict[object, Resources] = {}
-        self._with_cpu: dict[frozenset[str], Restriction] = {}
+        self._devices = DeviceKinds(fleet)
+        self._kinds: dict[tuple[str, How | None], _Kind] = {}
+        self._demands: dict[bytes, Demand] = {}
+        self._needs: dict[bytes, Resources] = {}
+        self._requests: dict[_Kind, ResolvedRequest] = {}
+        self._eligible: dict[_Kind, Mask] = {}
+        self._architectures: dict[str, Restriction] = {}
+        self._cpus: dict[tuple[str | None, frozenset[str]], Restriction] = {}
+
+    def how(self, server: Server) -> How:
+        """The way in which a server would leave its host."""
+        host = self._fleet.host_of(server)
+        if host and (host.id in self.rules.lost or self._fleet.is_down(host.id)):
+            return "restart"
+        return "cold" if server.power == "stopped" or self._is_bare_metal(server) else "live"
 
     def stays(self, server: Server) -> str | None:
-        """Why a server cannot be moved, if it cannot."""
-        fleet = self._fleet
-        marked = (server.metadata or {}).get("pinned", "").lower() in ("true", "yes", "1")
-        if marked or server.id in self._pinned:
+        """Why a plan cannot move a server, if it cannot."""
+        fleet, metadata = self._fleet, server.metadata or {}
+        if server.id in self.rules.pinned:
             return "It is pinned."
         if fleet.is_moving(server):
             return "It is part of a move that is under way."
-        if len(fleet.host_rows(server.allocations)) != 1:
+        rows = fleet.host_rows(server.allocations)
+        if len(rows) != 1:
             return "It is not on exactly one host."
+        host = fleet.columns.provider(rows[0])
+        if host.id in self.rules.lost:
+            return None
+        if metadata.get("pinned", "").lower() in ("true", "yes", "1"):
+            return metadata.get("pinned_reason") or "It is pinned."
+        if self.rules.spare_down_hosts and fleet.is_down(host.id):
+            return f"Its host is down. Run `berth plan evacuate {host.name}`."
         return "It is a bare-metal server." if self._is_bare_metal(server) else None
 
-    def kind(self, server: Server) -> object:
-        """Equal for servers that ask the same of a host, groups aside."""
-        if server.id not in self._kinds:
-            fleet, allowed = self._fleet, self._allowed.get(server.id)
-            zone = None
-            if server.origin == "placement":
-                zone = int(fleet.labels.domains(ZONE)[fleet.host_rows(server.allocations)[0]])
-            demand, cpu = on_host(fleet, server), started_with(fleet, server)
-            pools = tuple(sorted(in_pools(fleet, server)))
-            hosts = None if allowed is None else frozenset(allowed)
-            kind = self._kinds[server.id] = (_encode(demand), cpu, pools, zone, hosts)
-            if kind not in self._requests:
-                self._requests[kind] = ResolvedRequest(
-                    demand, restrictions=self._limits(cpu, pools, zone, hosts)
-                )
-                self._needs[kind] = demand.totals()
-        return self._kinds[server.id]
+    def request(self, server: Server, how: How | None = None) -> ResolvedRequest:
+        """What to ask the scheduler for a server that moves in this way, or else in its own."""
+        shared = self._shared_request(self.kind(server, how))
+        request = request_for(self._fleet, server, shared.demand, shared.restrictions)
+        if not self.rules.waived:
+            return request
+        groups = (_softened(g) if g.id in self.rules.waived else g for g in request.groups)
+        return replace(request, groups=tuple(groups))
 
-    def request(self, server: Server) -> ResolvedRequest:
-        request = self._requests[self.kind(server)]
-        return request_for(self._fleet, server, request.demand, request.restrictions)
+    def kind(self, server: Server, how: How | None = None) -> _Kind:
+        """Equal for servers that ask the same of a host, groups aside."""
+        if (server.id, how) not in self._kinds:
+            fleet, allowed = self._fleet, self.rules.allowed.get(server.id)
+            demand = self._devices.kept(server, on_host(fleet, server))
+            self._demands.setdefault(encoded := _encode(demand), demand)
+            live = (how or self.how(server)) == "live"
+            self._kinds[server.id, how] = _Kind(
+                encoded,
+                guest_architecture(fleet, server),
+                started_with(fleet, server) if live else frozenset(),
+                tuple(sorted(in_pools(fleet, server))),
+                tuple(self._domains(server)),
+                None if allowed is None else frozenset(allowed),
+            )
+        return self._kinds[server.id, how]
 
     def need(self, server: Server) -> Resources:
-        return self._needs[self.kind(server)]
+        """What a server takes of a host, added up by class."""
+        demand = self.kind(server).demand
+        if demand not in self._needs:
+            self._needs[demand] = self._demands[demand].totals()
+        return self._needs[demand]
 
     def eligible(self, server: Server) -> Mask:
+        """The hosts that could take a server if they had room and its groups allowed."""
         kind = self.kind(server)
         if kind not in self._eligible:
-            self._eligible[kind] = could_hold(self._fleet, self._requests[kind])
+            self._eligible[kind] = could_hold(self._fleet, self._shared_request(kind))
         return self._eligible[kind]
 
-    def _limits(
-        self,
-        cpu: frozenset[str],
-        pools: tuple[str, ...],
-        zone: int | None,
-        hosts: frozenset[str] | None,
-    ) -> tuple[Restriction, ...]:
+    def _domains(self, server: Server) -> Iterator[tuple[str, int]]:
+        for row in self._fleet.host_rows(server.allocations)[:1]:
+            for key in self.rules.within:
+                if key != ZONE or server.id not in self.rules.may_change_zone:
+                    yield key, int(self._fleet.labels.domains(key)[row])
+
+    def _shared_request(self, kind: _Kind) -> ResolvedRequest:
+        if kind not in self._requests:
+            limits = (*self._hardware_limits(kind), *self._place_limits(kind))
+            self._requests[kind] = ResolvedRequest(self._demands[kind.demand], restrictions=limits)
+        return self._requests[kind]
+
+    def _hardware_limits(self, kind: _Kind) -> Iterator[Restriction]:
+        fleet, among = self._fleet, self._fleet.columns.is_host
+        if architecture := kind.architecture:
+            if architecture not in self._architectures:
+                self._architectures[architecture] = with_architecture(fleet, architecture)
+            yield self._architectures[architecture]
+            among = self._architectures[architecture].passes
+        if kind.cpu_traits:
+            cpu = architecture, kind.cpu_traits
+            if cpu not in self._cpus:
+                self._cpus[cpu] = with_cpu_traits(fleet, kind.cpu_traits, among)
+            yield self._cpus[cpu]
+
+    def _place_limits(self, kind: _Kind) -> Iterator[Restriction]:
         columns = self._fleet.columns
-        if cpu not in self._with_cpu:
-            self._with_cpu[cpu] = with_cpu_traits(self._fleet, cpu)
-        limits = [self._with_cpu[cpu], *pool_limits(self._fleet, pools)]
-        if zone is not None:
-            # Berth cannot see whether Nova ties an instance to its zone, so it assumes so.
-            inside = self._fleet.labels.domains(ZONE) == zone
-            limits.append(Restriction("labels", inside, wording.being("in another zone")))
-        if hosts is not None:
-            rows = [columns.rows[id_] for id_ in hosts if id_ in columns.rows]
-            limits.append(only(columns, rows, "labels", wording.being("not allowed for it")))
-        return tuple(limits)
+        yield from pool_limits(self._fleet, kind.pools)
+        for key, domain in kind.domains:
+            inside = self._fleet.labels.domains(key) == domain
+            yield Restriction("labels", inside, wording.being(f"in another {key}"))
+        if kind.hosts is not None:
+            rows = [columns.rows[id_] for id_ in kind.hosts if id_ in columns.rows]
+            yield only(columns, rows, "labels", wording.being("not allowed for it"))
+        if self.rules.avoided:
+            rows = [columns.rows[id_] for id_ in self.rules.avoided]
+            yield excluding(columns, rows, "disabled", wording.being("to be avoided"))
 
     def _is_bare_metal(self, server: Server) -> bool:
         """It holds the single unit of a custom class of a host, and no share of its CPUs."""
@@ -183,3 +242,13 @@ class Mobility:
                 for name in amounts.keys() & provider.inventories.keys()
             )
         return whole
+
+
+def _softened(group: Group) -> Group:
+    rules = (
+        msgspec.structs.replace(rule, policy=cast(Policy, f"soft-{rule.policy}"))
+        if rule.hard
+        else rule
+        for rule in group.rules
+    )
+    return msgspec.structs.replace(group, rules=tuple(rules))

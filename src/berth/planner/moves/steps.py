@@ -18,7 +18,8 @@ from berth.model.demand import Demand, Part
 from berth.model.errors import Conflict, NotFound, RuleBroken, quoted
 from berth.model.records import Allocations, Provider, Server
 from berth.model.schema.plans import Move, Step
-from berth.planner.moves.mobility import Mobility, in_pools, started_with
+from berth.planner.moves.hardware import started_with
+from berth.planner.moves.mobility import Mobility, in_pools
 from berth.scheduler import wording
 from berth.scheduler.explain import what_is_missing
 from berth.scheduler.filters.funnel import Funnel, restrictions_for

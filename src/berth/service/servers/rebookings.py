@@ -6,7 +6,8 @@ from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, TraitFilter
 from berth.model.errors import Invalid, quoted
 from berth.model.records import ZONE, Flavor, Provider, Server
-from berth.planner.moves.mobility import started_with, with_cpu_traits
+from berth.planner.moves.hardware import started_with
+from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.scheduler import wording
 from berth.scheduler.book import check_ours, elsewhere, request_for
 from berth.scheduler.filters.funnel import only
@@ -21,11 +22,10 @@ IMAGE = "image"
 
 def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
     """A live guest keeps running, so it needs every CPU trait that it started with."""
-    away = elsewhere(fleet, server, target)
-    if not live:
-        return Rebooking((away,))
-    traits = started_with(fleet, server)
-    return Rebooking((away, with_cpu_traits(fleet, traits)), {"cpu_traits": traits})
+    mobility = Mobility(fleet, MoveRules(within=()) if target else None)
+    request = mobility.request(server, "live" if live else "cold")
+    changes = {"cpu_traits": started_with(fleet, server)} if live else {}
+    return Rebooking((elsewhere(fleet, server, target), *request.restrictions), changes)
 
 
 def resize(
