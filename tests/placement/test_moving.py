@@ -37,7 +37,7 @@ def move(berth, direction, url, *flags, status=0):
 
 
 @contextmanager
-def meddled_with(folder, ledger, meddle):
+def meddled_with(folder, dump, meddle):
     """A second Berth in Placement's role. `meddle(environ, answer)` gives each status and body."""
 
     class Threaded(ThreadingMixIn, WSGIServer):
@@ -62,7 +62,7 @@ def meddled_with(folder, ledger, meddle):
         InProcess(folder / "source") as source,
         make_server("127.0.0.1", 0, application, Threaded, Quiet) as server,
     ):
-        take_over(source, ledger).raise_for_status()
+        take_over(source, dump).raise_for_status()
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", source
@@ -70,9 +70,9 @@ def meddled_with(folder, ledger, meddle):
             server.shutdown()
 
 
-def take_over(berth, ledger, **params):
+def take_over(berth, dump, **params):
     with berth.http() as http:
-        return http.post("/placement/import", content=msgspec.json.encode(ledger), params=params)
+        return http.post("/placement/import", content=msgspec.json.encode(dump), params=params)
 
 
 def test_a_cloud_moves_in_and_back_out(berth, real):
@@ -121,26 +121,26 @@ def test_a_thousand_nested_hosts_read_back_the_same(berth, tmp_path):
 
 @pytest.mark.parametrize("direction", ["import", "export"])
 def test_lost_replies_are_retried(berth, tmp_path, direction):
-    ledger, calls = random_fleet(random.Random(4), 3), itertools.count()
+    dump, calls = random_fleet(random.Random(4), 3), itertools.count()
 
     def lose_some(environ, answer):
         reply = answer()
         return ("502 Bad Gateway", b"") if next(calls) % 7 == 3 else reply
 
     if direction == "export":
-        take_over(berth, ledger).raise_for_status()
-    at_first = ledger if direction == "import" else PlacementDump()
+        take_over(berth, dump).raise_for_status()
+    at_first = dump if direction == "import" else PlacementDump()
     with meddled_with(tmp_path, at_first, lose_some) as (url, _):
         move(berth, direction, url)
-    assert same(ledger, contents(berth.url))
+    assert same(dump, contents(berth.url))
 
 
 def test_a_write_during_the_import_is_reported(berth, tmp_path):
     rng = random.Random(5)
-    ledger, newcomer = random_fleet(rng, 3), new_id(rng)
-    allocations = next(iter(ledger.consumers.values())).allocations
+    dump, newcomer = random_fleet(rng, 3), new_id(rng)
+    allocations = next(iter(dump.consumers.values())).allocations
     busier = replace(
-        ledger, consumers=ledger.consumers | {newcomer: ConsumerEntry("p", "u", allocations)}
+        dump, consumers=dump.consumers | {newcomer: ConsumerEntry("p", "u", allocations)}
     )
 
     def write_once_read(environ, answer):
@@ -148,7 +148,7 @@ def test_a_write_during_the_import_is_reported(berth, tmp_path):
             take_over(source, busier, replace=True)
         return answer()
 
-    with meddled_with(tmp_path, ledger, write_once_read) as (url, source):
+    with meddled_with(tmp_path, dump, write_once_read) as (url, source):
         result = move(berth, "import", url, "--json", status=1)
         assert json.loads(result.stdout)["differences"] == [
             {"subject": f"consumer {newcomer}", "source": "present", "copy": "missing"}
@@ -184,7 +184,7 @@ def test_berths_own_token_is_not_sent_to_placement(tmp_path):
         Server(tmp_path, auth="token") as berth,
         meddled_with(tmp_path, PlacementDump(), note_token) as (url, _),
     ):
-        assert "--placement-token" in move(berth, "import", url, status=1).stderr
+        assert "admin's credentials" in move(berth, "import", url, status=1).stderr
         assert tokens == {None}
         move(berth, "import", url, "--placement-token", "admin")
 
@@ -198,12 +198,12 @@ def test_berths_own_token_is_not_sent_to_placement(tmp_path):
         ("name", "provider-0", "already named"),
     ],
 )
-def test_a_ledger_that_does_not_hold_together_is_refused_whole(tmp_path, field, value, complaint):
-    ledger = random_fleet(random.Random(7), 3)
-    (key,) = list(ledger.consumers.values())[-1].allocations
-    ledger.providers[key] = replace(ledger.providers[key], **{field: value})
+def test_a_dump_that_does_not_hold_together_is_refused_whole(tmp_path, field, value, complaint):
+    dump = random_fleet(random.Random(7), 3)
+    (key,) = list(dump.consumers.values())[-1].allocations
+    dump.providers[key] = replace(dump.providers[key], **{field: value})
     with InProcess(tmp_path) as berth, berth.http(prefix="") as api:
-        assert complaint in take_over(berth, ledger).json()["error"]["message"]
+        assert complaint in take_over(berth, dump).json()["error"]["message"]
         assert api.get("/resource_providers").json() == {"resource_providers": []}
 
 

@@ -7,9 +7,12 @@ import typer
 
 from berth.cli.flags import WrongUsage
 from berth.cli.main import FAILED
+from berth.cli.openstack_options import NovaToken, credentials_for
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.client import Client
+from berth.integrations.openstack.compute import Nova
+from berth.integrations.openstack.credentials import environment_names_a_cloud
 from berth.integrations.openstack.listing import unknown_consumers
 from berth.model.errors import NotFound
 from berth.model.schema.health import Check, Checkup, Finding, check
@@ -22,14 +25,10 @@ def doctor(
             "--nova", metavar="URL", help="Also find allocations that Nova has forgotten."
         ),
     ] = None,
-    nova_token: Annotated[
+    nova_token: NovaToken = None,
+    os_cloud: Annotated[
         str | None,
-        typer.Option(
-            "--nova-token",
-            envvar="OS_TOKEN",
-            metavar="TOKEN",
-            help="An admin's token for Nova. Default: OS_TOKEN.",
-        ),
+        typer.Option("--os-cloud", metavar="NAME", help="As --nova, for a cloud of clouds.yaml."),
     ] = None,
     url: Url = None,
     token: Token = None,
@@ -39,16 +38,18 @@ def doctor(
 
     Exits with 1 if anything was found.
     """
-    if nova and not nova_token:
-        raise WrongUsage("--nova needs --nova-token, or OS_TOKEN.")
+    if nova and not (nova_token or os_cloud or environment_names_a_cloud()):
+        raise WrongUsage("--nova needs --nova-token, --os-cloud or the OS_* variables.")
     with output.progress("Checking"), Client(url, token) as client:
         checks = client.request("GET", "doctor", into=Checkup).checks
-        if nova and nova_token:
+        if nova or os_cloud:
+            with Nova(credentials_for(nova, nova_token, os_cloud), nova) as compute:
+                orphans = list(_orphans(client, compute))
             checks.append(
                 check(
                     "orphans",
                     "Nova knows every consumer that came through Placement",
-                    _orphans(client, nova, nova_token),
+                    orphans,
                     "Unless another service owns it: "
                     "`openstack resource provider allocation delete ID`.",
                 )
@@ -62,10 +63,10 @@ def doctor(
         raise typer.Exit(FAILED)
 
 
-def _orphans(client: Client, nova: str, token: str) -> Iterator[Finding]:
+def _orphans(client: Client, nova: Nova) -> Iterator[Finding]:
     """Berth is read before Nova and again after, so that a new or deleted server is no orphan."""
     consumers = [server.id for server in client.servers() if server.origin == "placement"]
-    for id_ in unknown_consumers(nova, token, consumers):
+    for id_ in unknown_consumers(nova, consumers):
         try:
             server = client.server(id_)
         except NotFound:

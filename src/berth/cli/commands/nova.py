@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from berth.cli.commands.groups import Group
+from berth.cli.openstack_options import NovaToken, OsCloud, credentials_for
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.client import Client
 from berth.client.client import path_of
+from berth.integrations.openstack.compute import Nova
 from berth.integrations.openstack.listing import read_listing
 from berth.model.schema.nova import Synced
 from berth.model.schema.views import GroupView
@@ -26,17 +28,11 @@ _PROBLEMS = {
 @app.command()
 def sync(
     nova_url: Annotated[
-        str, typer.Argument(metavar="URL", help="Nova's endpoint, as in the service catalog.")
-    ],
-    nova_token: Annotated[
-        str,
-        typer.Option(
-            "--nova-token",
-            envvar="OS_TOKEN",
-            metavar="TOKEN",
-            help="An admin's token for Nova. Default: OS_TOKEN.",
-        ),
-    ],
+        str | None,
+        typer.Argument(metavar="[URL]", help="Nova's endpoint. Default: the cloud's."),
+    ] = None,
+    os_cloud: OsCloud = None,
+    nova_token: NovaToken = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
     url: Url = None,
     token: Token = None,
@@ -46,8 +42,9 @@ def sync(
 
     Reports aggregates that had drifted, and groups whose members already share a domain.
     """
-    with Client(url, token) as client:
-        listing = read_listing(nova_url, nova_token, dry_run=dry_run)
+    credentials = credentials_for(nova_url, nova_token, os_cloud)
+    with Client(url, token) as client, Nova(credentials, nova_url) as nova:
+        listing = read_listing(nova, dry_run=dry_run)
         synced = client.request("POST", "nova/sync", listing, into=Synced)
     if json:
         output.print_json(synced)

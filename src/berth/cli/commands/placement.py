@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from berth.cli.main import FAILED
+from berth.cli.openstack_options import OsCloud, credentials_for
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.client import Client
 from berth.client.address import Address, find_server
-from berth.integrations.openstack.placement.peer import Peer, Progress
-from berth.integrations.openstack.placement.reader import read_ledger
-from berth.integrations.openstack.placement.writer import write_ledger
+from berth.integrations.openstack.connection import Progress
+from berth.integrations.openstack.credentials import Credentials
+from berth.integrations.openstack.placement.client import Placement
+from berth.integrations.openstack.placement.reader import read_dump
+from berth.integrations.openstack.placement.writer import write_dump
 from berth.model.errors import BerthError, Conflict
 from berth.model.placement_dump import DumpDifference, PlacementDump, differences
 from berth.model.records import TOKEN_PREFIX
@@ -22,7 +25,7 @@ _MOST_DIFFERENCES_SHOWN = 50
 _IMPORT_SECONDS = 1800
 
 PlacementUrl = Annotated[
-    str, typer.Argument(metavar="URL", help="Placement's endpoint, as in the service catalog.")
+    str | None, typer.Argument(metavar="[URL]", help="Placement's endpoint. Default: the cloud's.")
 ]
 PlacementToken = Annotated[
     str | None,
@@ -30,7 +33,8 @@ PlacementToken = Annotated[
         "--placement-token",
         envvar="OS_TOKEN",
         metavar="TOKEN",
-        help="An admin's token for Placement. Default: --token, unless it is one of Berth's own.",
+        help="An admin's token for Placement, in place of a cloud's credentials. "
+        "Default: --token, unless it is one of Berth's own.",
     ),
 ]
 
@@ -39,7 +43,8 @@ importing, exporting = typer.Typer(), typer.Typer()
 
 @importing.command("placement")
 def import_placement(
-    placement_url: PlacementUrl,
+    placement_url: PlacementUrl = None,
+    os_cloud: OsCloud = None,
     placement_token: PlacementToken = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Overwrite the providers and allocations in Berth.")
@@ -53,22 +58,23 @@ def import_placement(
     Pause Nova first. Exits with 1 if they differ afterwards.
     """
     address = find_server(url, token)
-    with _peers(address, placement_url, placement_token) as (berth, placement):
+    with _both(address, placement_url, placement_token, os_cloud) as (berth, placement):
         if not replace:
             _require_empty(berth, placement)
-        dump = read_ledger(placement)
+        dump = read_dump(placement)
         with Client(url, token, timeout=_IMPORT_SECONDS) as client:
             client.request(
                 "POST", "placement/import", dump, into=object, params={"replace": replace}
             )
         with _advising("The copy is in Berth, but was not compared. Run again with --replace."):
-            found = differences(read_ledger(placement, dump), read_ledger(berth), generations=True)
+            found = differences(read_dump(placement, dump), read_dump(berth), generations=True)
     _report("Imported", dump, found, ("Placement", "Berth"), json)
 
 
 @exporting.command("placement")
 def export_placement(
-    placement_url: PlacementUrl,
+    placement_url: PlacementUrl = None,
+    os_cloud: OsCloud = None,
     placement_token: PlacementToken = None,
     replace: Annotated[
         bool,
@@ -82,32 +88,37 @@ def export_placement(
 
     Pause Nova first. Exits with 1 if they differ afterwards.
     """
-    with _peers(find_server(url, token), placement_url, placement_token) as (berth, placement):
+    address = find_server(url, token)
+    with _both(address, placement_url, placement_token, os_cloud) as (berth, placement):
         if not replace:
             _require_empty(placement, berth)
-        dump, present = read_ledger(berth), read_ledger(placement)
+        dump, present = read_dump(berth), read_dump(placement)
         with _advising(
             "Placement may hold a part of the copy. Run again with --replace to finish."
         ):
-            write_ledger(placement, dump, present)
-            found = differences(read_ledger(berth, dump), read_ledger(placement), generations=False)
+            write_dump(placement, dump, present)
+            found = differences(read_dump(berth, dump), read_dump(placement), generations=False)
     _report("Exported", dump, found, ("Berth", "Placement"), json)
 
 
 @contextmanager
-def _peers(berth: Address, placement_url: str, token: str | None) -> Iterator[tuple[Peer, Peer]]:
+def _both(
+    berth: Address, placement_url: str | None, token: str | None, os_cloud: str | None
+) -> Iterator[tuple[Placement, Placement]]:
+    """Berth's Placement API, and the other."""
     # A Keystone token is good at both ends. One of Berth's own must not leave for another service.
     if token is None and berth.token and not berth.token.startswith(TOKEN_PREFIX):
         token = berth.token
+    credentials, own_url = credentials_for(placement_url, token, os_cloud), f"{berth.url}/placement"
     with (
         _progress() as progress,
-        Peer("Berth", f"{berth.url}/placement", berth.token, progress) as ours,
-        Peer("Placement", placement_url, token, progress) as theirs,
+        Placement(Credentials(berth.token), own_url, name="Berth", progress=progress) as ours,
+        Placement(credentials, placement_url, progress=progress) as theirs,
     ):
         yield ours, theirs
 
 
-def _require_empty(target: Peer, source: Peer) -> None:
+def _require_empty(target: Placement, source: Placement) -> None:
     if count := target.count_providers():
         raise Conflict(
             f"{target.name} already has {count:,} provider(s). Add --replace to make its providers"

@@ -1,1 +1,1 @@
-"""Copy the contents of one Placement API to another, over HTTP."""
+"""The Placement client, and copying the contents of one Placement API to another."""

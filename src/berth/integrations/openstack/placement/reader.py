@@ -4,25 +4,27 @@ from typing import Any
 
 import msgspec
 
-from berth.integrations.openstack.placement.peer import Peer
+from berth.integrations.openstack.placement.client import Placement
 from berth.model.names import is_custom
 from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
 
 
-def read_ledger(peer: Peer, earlier: PlacementDump | None = None) -> PlacementDump:
+def read_dump(placement: Placement, earlier: PlacementDump | None = None) -> PlacementDump:
     """What is deleted during the reading is left out.
 
     Given an `earlier` reading, whatever a generation shows to be unchanged is taken from it.
     """
-    with peer.expecting_placement():
-        return _read(peer, earlier or PlacementDump())
+    with placement.expecting_its_replies():
+        return _read(placement, earlier or PlacementDump())
 
 
-def _read(peer: Peer, earlier: PlacementDump) -> PlacementDump:
-    listed = peer.get("/resource_providers")["resource_providers"]
+def _read(placement: Placement, earlier: PlacementDump) -> PlacementDump:
+    listed = placement.get("/resource_providers")["resource_providers"]
     providers: dict[str, ProviderEntry] = {}
     holders: dict[str, int] = {}  # Each consumer's generation.
-    for found in peer.each("reading providers", lambda one: _provider(peer, one, earlier), listed):
+    for found in placement.each(
+        "reading providers", lambda one: _provider(placement, one, earlier), listed
+    ):
         if found:
             uuid, providers[uuid], allocations = found
             holders |= {key: held["consumer_generation"] for key, held in allocations.items()}
@@ -34,26 +36,26 @@ def _read(peer: Peer, earlier: PlacementDump) -> PlacementDump:
             held_on = (providers.get(key) == earlier.providers[key] for key in known.allocations)
             if all(held_on):
                 return known
-        return _consumer(peer, uuid)
+        return _consumer(placement, uuid)
 
     consumers = {
         uuid: entry
         for uuid, entry in zip(
-            holders, peer.each("reading consumers", consumer, holders), strict=True
+            holders, placement.each("reading consumers", consumer, holders), strict=True
         )
         # One that has just moved to a new provider is left for the comparison to report.
         if entry and entry.allocations.keys() <= providers.keys()
     }
     # Names come last, so that they include any that the providers have just begun to use.
-    classes = (entry["name"] for entry in peer.get("/resource_classes")["resource_classes"])
-    traits = peer.get("/traits?name=startswith:CUSTOM_")["traits"]
+    classes = (entry["name"] for entry in placement.get("/resource_classes")["resource_classes"])
+    traits = placement.get("/traits?name=startswith:CUSTOM_")["traits"]
     return PlacementDump(
         tuple(filter(is_custom, classes)), tuple(sorted(traits)), providers, consumers
     )
 
 
 def _provider(
-    peer: Peer, entry: dict[str, Any], earlier: PlacementDump
+    placement: Placement, entry: dict[str, Any], earlier: PlacementDump
 ) -> tuple[str, ProviderEntry, Any] | None:
     fields = {
         "name": entry["name"],
@@ -66,7 +68,7 @@ def _provider(
         fields |= {"inventories": known.inventories, "traits": known.traits}
     for part in "inventories", "traits", "aggregates", "allocations":
         if part not in fields:
-            reply = peer.get(f"/resource_providers/{entry['uuid']}/{part}")
+            reply = placement.get(f"/resource_providers/{entry['uuid']}/{part}")
             if reply is None:
                 return None
             fields[part] = reply[part]
@@ -74,8 +76,8 @@ def _provider(
     return entry["uuid"], msgspec.convert(fields, ProviderEntry), allocations
 
 
-def _consumer(peer: Peer, uuid: str) -> ConsumerEntry | None:
-    reply = peer.get(f"/allocations/{uuid}")
+def _consumer(placement: Placement, uuid: str) -> ConsumerEntry | None:
+    reply = placement.get(f"/allocations/{uuid}")
     if not reply["allocations"]:
         return None
     kind = reply.get("consumer_type")
@@ -87,3 +89,6 @@ def _consumer(peer: Peer, uuid: str) -> ConsumerEntry | None:
         "consumer_type": None if kind == "unknown" else kind,
     }
     return msgspec.convert(fields, ConsumerEntry)
+
+
+read_ledger = read_dump

@@ -1,4 +1,4 @@
-"""Make a Placement API hold a given ledger, changing only what differs.
+"""Make a Placement API hold a given dump, changing only what differs.
 
 Placement has no transaction that spans calls. Instead, a run may be repeated: it carries on from
 whatever it finds.
@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from berth.integrations.openstack.placement.peer import CONSUMER_TYPES, Peer
+from berth.integrations.openstack.placement.client import CONSUMER_TYPES, Placement
 from berth.model.errors import Conflict
 from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
 from berth.model.records import Inventory
@@ -19,8 +19,8 @@ from berth.model.records import Inventory
 _CONSUMERS_PER_CALL = 50
 
 
-def write_ledger(peer: Peer, wanted: PlacementDump, present: PlacementDump) -> None:
-    writer = _Writer(peer, wanted, present)
+def write_dump(placement: Placement, wanted: PlacementDump, present: PlacementDump) -> None:
+    writer = _DumpWriter(placement, wanted, present)
     writer.add_names()
     writer.drop_stale_consumers()
     writer.arrange_providers()
@@ -29,9 +29,9 @@ def write_ledger(peer: Peer, wanted: PlacementDump, present: PlacementDump) -> N
     writer.drop_stale_names()
 
 
-class _Writer:
-    def __init__(self, peer: Peer, wanted: PlacementDump, present: PlacementDump) -> None:
-        self._peer, self._wanted, self._present = peer, wanted, present
+class _DumpWriter:
+    def __init__(self, placement: Placement, wanted: PlacementDump, present: PlacementDump) -> None:
+        self._placement, self._wanted, self._present = placement, wanted, present
         self._generations = {uuid: entry.generation for uuid, entry in present.providers.items()}
         self._kept = {
             uuid
@@ -59,22 +59,22 @@ class _Writer:
             """Free its name and its parent, either of which may be in another's way."""
             parent = present[uuid].parent if present[uuid].parent == wanted[uuid].parent else None
             body = {"name": f"moving {uuid}", "parent_provider_uuid": parent}
-            self._peer.write("PUT", f"/resource_providers/{uuid}", body)
+            self._placement.write("PUT", f"/resource_providers/{uuid}", body)
 
         def settle(uuid: str) -> None:
             if uuid in present:
-                self._peer.write("PUT", f"/resource_providers/{uuid}", _place(wanted[uuid]))
+                self._placement.write("PUT", f"/resource_providers/{uuid}", _place(wanted[uuid]))
             else:
                 body = _place(wanted[uuid]) | {"uuid": uuid}
-                self._peer.write("POST", "/resource_providers", body)
+                self._placement.write("POST", "/resource_providers", body)
 
-        self._peer.each("moving providers", set_aside, changed, parallel=False)
+        self._placement.each("moving providers", set_aside, changed, parallel=False)
         for layer in reversed(self._present.layers()):
             stale = (f"/resource_providers/{uuid}" for uuid in layer if uuid not in wanted)
             self._send_each("removing providers", "DELETE", stale)
         for depth, layer in enumerate(self._wanted.layers()):
             due = [uuid for uuid in layer if uuid in changed or uuid not in present]
-            self._peer.each(f"adding providers at depth {depth}", settle, due)
+            self._placement.each(f"adding providers at depth {depth}", settle, due)
 
     def fill_providers(self) -> None:
         def fill(uuid: str) -> None:
@@ -87,7 +87,7 @@ class _Writer:
             if wanted.aggregates != present.aggregates:
                 self._put(uuid, "aggregates", sorted(wanted.aggregates))
 
-        self._peer.each("filling providers", fill, self._wanted.providers)
+        self._placement.each("filling providers", fill, self._wanted.providers)
 
     def add_consumers(self) -> None:
         """Placement refuses to overcommit, so such inventories are widened for the while."""
@@ -95,18 +95,20 @@ class _Writer:
         touched = {uuid for entry in due.values() for uuid in entry.allocations}
         widened = {u: wide for u, wide in _widened(self._wanted).items() if u in touched}
         try:
-            self._peer.each("widening", lambda u: self._put_inventories(u, widened[u]), widened)
-            self._peer.each("adding consumers", self._post, self._batches(due), parallel=False)
+            self._placement.each(
+                "widening", lambda u: self._put_inventories(u, widened[u]), widened
+            )
+            self._placement.each("adding consumers", self._post, self._batches(due), parallel=False)
         finally:
             true = self._wanted.providers
-            self._peer.each(
+            self._placement.each(
                 "narrowing", lambda u: self._put_inventories(u, true[u].inventories), widened
             )
 
     def _as_written(self, entry: ConsumerEntry | None) -> ConsumerEntry | None:
         if entry is None:
             return None
-        kind = entry.consumer_type if self._peer.version >= CONSUMER_TYPES else None
+        kind = entry.consumer_type if self._placement.version >= CONSUMER_TYPES else None
         return replace(entry, generation=0, consumer_type=kind)
 
     def _batches(self, consumers: dict[str, ConsumerEntry]) -> list[tuple[int, dict[str, Any]]]:
@@ -120,7 +122,7 @@ class _Writer:
                 "consumer_generation": None,
             }
             version = CONSUMER_TYPES - 1
-            if entry.consumer_type and self._peer.version >= CONSUMER_TYPES:
+            if entry.consumer_type and self._placement.version >= CONSUMER_TYPES:
                 version, body["consumer_type"] = CONSUMER_TYPES, entry.consumer_type
             by_version.setdefault(version, []).append((uuid, body))
         return [
@@ -131,10 +133,10 @@ class _Writer:
 
     def _post(self, batch: tuple[int, dict[str, Any]]) -> None:
         version, body = batch
-        self._peer.write("POST", "/allocations", body, version)
+        self._placement.write("POST", "/allocations", body, version)
 
     def _send_each(self, task: str, method: str, paths: Iterable[str]) -> None:
-        self._peer.each(task, lambda path: self._peer.write(method, path), list(paths))
+        self._placement.each(task, lambda path: self._placement.write(method, path), list(paths))
 
     def _put_inventories(self, uuid: str, inventories: dict[str, Inventory]) -> None:
         self._put(uuid, "inventories", {name: asdict(one) for name, one in inventories.items()})
@@ -144,12 +146,12 @@ class _Writer:
 
         def put(generation: int) -> Any:
             body = {part: value, "resource_provider_generation": generation}
-            return self._peer.write("PUT", path, body)
+            return self._placement.write("PUT", path, body)
 
         reply = None
         with suppress(Conflict):  # Allocations raise the generation too.
             reply = put(self._generations.get(uuid, 0))
-        if reply is None and (current := self._peer.get(path)):
+        if reply is None and (current := self._placement.get(path)):
             reply = put(current["resource_provider_generation"])
         if reply:
             self._generations[uuid] = reply["resource_provider_generation"]
@@ -182,3 +184,6 @@ def _widened(dump: PlacementDump) -> dict[str, dict[str, Inventory]]:
         }
         for uuid in tight
     }
+
+
+write_ledger = write_dump

@@ -1,0 +1,263 @@
+"""The client of Nova's API, and the parts of its replies that Berth reads."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+from msgspec import Raw, Struct, field
+
+from berth.integrations.openstack.connection import MISSHAPEN, Connection
+from berth.integrations.openstack.credentials import Credentials
+from berth.model.errors import Invalid, Unavailable
+from berth.model.records import Policy
+
+T = TypeVar("T")
+
+_OLDEST = 64  # Rocky: the first with a group's rules.
+_NEWEST = 100  # Epoxy: shows an instance's scheduler hints.
+_GROUPS_A_PAGE = 1000
+_MIGRATION_OVER = {"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"}
+
+
+class _Reply(Struct, frozen=True, gc=False):
+    pass
+
+
+class HostAggregate(_Reply, frozen=True):
+    """`hosts` are the names of compute services."""
+
+    uuid: str
+    name: str
+    metadata: dict[str, str | None] = {}
+    hosts: list[str] = []
+
+
+class _ServiceOfNode(_Reply, frozen=True):
+    host: str
+
+
+class Hypervisor(_Reply, frozen=True):
+    """A compute node. Its id is its provider's."""
+
+    id: str
+    hypervisor_type: str
+    service: _ServiceOfNode
+    hypervisor_hostname: str = ""
+    hypervisor_version: int | None = None
+
+    @property
+    def bare_metal(self) -> bool:
+        return self.hypervisor_type == "ironic"
+
+
+class ComputeService(_Reply, frozen=True):
+    """One whose cell does not answer has only a host, and the status UNKNOWN."""
+
+    host: str
+    status: str
+    id: str = ""
+    state: str = "down"
+    zone: str | None = None
+    forced_down: bool = False
+    disabled_reason: str | None = None
+
+    @property
+    def down(self) -> bool:
+        return self.forced_down or self.state != "up"
+
+
+class ServerGroup(_Reply, frozen=True):
+    id: str
+    name: str
+    project_id: str
+    user_id: str
+    policy: Policy
+    members: list[str]
+    rules: dict[str, int | str] = {}
+
+    @property
+    def max_server_per_host(self) -> int:
+        return int(self.rules.get("max_server_per_host", 1))
+
+
+class InstanceMigration(_Reply, frozen=True):
+    """A live or cold migration, a resize or an evacuation. Its UUID is a consumer in Placement."""
+
+    uuid: str | None
+    status: str | None
+    id: int = 0
+    instance_uuid: str = ""
+    migration_type: str | None = None
+    dest_node: str | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.status in _MIGRATION_OVER
+
+
+class ComputeFlavor(_Reply, frozen=True):
+    """A flavor of the catalog, or the copy that an instance keeps, which has an `original_name`.
+
+    `extra_specs` is None if Nova's policy hides them.
+    """
+
+    vcpus: int
+    ram: int
+    disk: int
+    id: str = ""
+    name: str = ""
+    original_name: str = ""
+    swap: int | str = 0  # Before 2.75, none is "".
+    ephemeral: int = 0
+    listed_ephemeral: int = field(default=0, name="OS-FLV-EXT-DATA:ephemeral")
+    public: bool = field(default=True, name="os-flavor-access:is_public")
+    disabled: bool = field(default=False, name="OS-FLV-DISABLED:disabled")
+    extra_specs: dict[str, str] | None = None
+
+
+class ImageReference(_Reply, frozen=True):
+    """`properties` are those that the instance was built with, from microversion 2.98."""
+
+    id: str
+    properties: dict[str, Any] | None = None
+
+
+class _Fault(_Reply, frozen=True):
+    message: str = ""
+
+
+class Instance(_Reply, frozen=True):
+    """A server of Nova's. One whose cell does not answer has the status UNKNOWN and little else.
+
+    `image` is "" if it boots from a volume. `requested_zone` is unset before microversion 2.96.
+    """
+
+    id: str
+    status: str = "UNKNOWN"
+    name: str = ""
+    tenant_id: str = ""
+    user_id: str = ""
+    flavor: Raw = Raw(b"{}")  # Left as text, which thousands of instances share.
+    image: ImageReference | str = ""
+    locked: bool = False
+    fault: _Fault | None = None
+    metadata: dict[str, str | None] = {}
+    scheduler_hints: dict[str, Any] | None = None
+    host: str | None = field(default=None, name="OS-EXT-SRV-ATTR:host")
+    node: str | None = field(default=None, name="OS-EXT-SRV-ATTR:hypervisor_hostname")
+    vm_state: str | None = field(default=None, name="OS-EXT-STS:vm_state")
+    task_state: str | None = field(default=None, name="OS-EXT-STS:task_state")
+    zone: str | None = field(default=None, name="OS-EXT-AZ:availability_zone")
+    requested_zone: str | msgspec.UnsetType | None = field(
+        default=msgspec.UNSET, name="pinned_availability_zone"
+    )
+
+    def __post_init__(self) -> None:
+        # Or else it would keep the whole page that it came in.
+        msgspec.structs.force_setattr(self, "flavor", self.flavor.copy())
+
+
+class Nova(Connection):
+    """Speaks Rocky's microversion until it has been asked to `negotiate`."""
+
+    service_type, title, major_version = "compute", "Nova", 2
+    version = _OLDEST
+
+    @classmethod
+    def find(cls, credentials: Credentials) -> str:
+        """A catalog may give no version, the old one, or a project after it."""
+        return re.sub(r"(/v2(\.1)?(/[^/]*)?)?$", "/v2.1", super().find(credentials), count=1)
+
+    def negotiate(self) -> None:
+        """Agree on the newest microversion that both sides know."""
+        # One try only: a wrong address should be reported at once.
+        reply = self.send("GET", "/", tries=1).reply
+        if reply.status_code != httpx.codes.NOT_FOUND:
+            self.check(reply)
+        try:
+            self.version = min(int(reply.json()["version"]["version"].removeprefix("2.")), _NEWEST)
+        except MISSHAPEN:
+            raise self.wrong_address(f"it answered {reply.status_code}") from None
+
+    def check(self, reply: httpx.Response) -> None:
+        if reply.status_code == httpx.codes.NOT_ACCEPTABLE:
+            raise Invalid(f"This Nova is older than microversion 2.{_OLDEST} (Rocky).")
+        super().check(reply)
+
+    def aggregates(self) -> list[HostAggregate]:
+        """Only an admin may list these. Ask first: to others, Nova lists less in silence."""
+        return self._page("/os-aggregates", "aggregates", HostAggregate)[0]
+
+    def services(self, **filters: str) -> list[ComputeService]:
+        filters["binary"] = "nova-compute"
+        return self._page("/os-services", "services", ComputeService, **filters)[0]
+
+    def hypervisors(self) -> list[Hypervisor]:
+        """Nova drops unmapped nodes from a page, and then sends no link to the next."""
+        path = "/os-hypervisors/detail"
+        return list(self._paged(path, "hypervisors", Hypervisor, until_empty=True))
+
+    def flavors(self) -> list[ComputeFlavor]:
+        return list(self._paged("/flavors/detail", "flavors", ComputeFlavor, is_public="None"))
+
+    def migrations(self, **filters: Any) -> list[InstanceMigration]:
+        """Newest first."""
+        path = "/os-migrations"
+        return list(self._paged(path, "migrations", InstanceMigration, by="uuid", **filters))
+
+    def instances(self, path: str = "/servers/detail", **filters: Any) -> Iterator[Instance]:
+        """Of all projects. A list leaves out those that are soft-deleted, or whose cell is down."""
+        return self._paged(path, "servers", Instance, all_tenants="1", **filters)
+
+    def instance(self, id_: str) -> Instance | None:
+        found = self.get(f"/servers/{id_}", dict[str, Instance])
+        return None if found is None else found.get("server", Instance(id_))
+
+    def groups(self) -> list[ServerGroup]:
+        """Nova pages these by offset, so a deletion meanwhile would hide one. Pages overlap."""
+        groups: dict[str, ServerGroup] = {}
+        last = None
+        while True:
+            place = {"offset": max(len(groups) - 1, 0), "limit": _GROUPS_A_PAGE}
+            found, _ = self._page(
+                "/os-server-groups", "server_groups", ServerGroup, all_projects=True, **place
+            )
+            if last is not None and not (found and found[0].id == last):
+                raise Unavailable("Nova's groups changed while they were being read. Try again.")
+            before = len(groups)
+            groups |= {group.id: group for group in found}
+            if len(groups) == before:
+                return list(groups.values())
+            last = found[-1].id
+
+    def _page(self, path: str, key: str, kind: type[T], **params: Any) -> tuple[list[T], bool]:
+        """The items of one page, and whether it links to another."""
+        page = self.get(path, dict[str, Raw], **params)
+        if page is None:
+            raise self.wrong_address(f"it has no {path}")
+        with self.expecting_its_replies():
+            items = msgspec.json.decode(page[key], type=list[kind])  # type: ignore[valid-type]
+            return items, bool(msgspec.json.decode(page.get(f"{key}_links", b"[]")))
+
+    def _paged(
+        self,
+        path: str,
+        key: str,
+        kind: type[T],
+        *,
+        by: str = "id",
+        until_empty: bool = False,
+        **params: str,
+    ) -> Iterator[T]:
+        markers = set()
+        while True:
+            items, linked = self._page(path, key, kind, **params)
+            if items and getattr(items[-1], by) in markers:
+                raise self.wrong_address("it sends the same page again")
+            yield from items
+            if not (items and (linked or until_empty)):
+                return
+            params["marker"] = getattr(items[-1], by)
+            markers.add(params["marker"])
