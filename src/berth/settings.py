@@ -101,6 +101,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_project_groups: Annotated[
         int, Meta(ge=0, description="The most groups that a project's members may create.")
     ] = 10_000
+    max_request_seconds: Annotated[
+        float,
+        Meta(gt=0, le=60, description="Processor time for which a tenant may hold the fleet."),
+    ] = 2
 
     def database(self) -> str:
         if self.db:

@@ -129,8 +129,20 @@ class Fleet:
         local = (id_ for id_ in allocations if columns.rows[id_] not in columns.pools)
         return list(dict.fromkeys(map(columns.root_of, local)))
 
+    def held_by(self, server: Server) -> Allocations:
+        """A server's allocations, less any that an evacuation left behind on another host."""
+        columns = self.columns
+        home = columns.rows.get(server.runs_on) if server.runs_on else None
+        if home is None or home not in self.host_rows(server.allocations):
+            return server.allocations
+        return {
+            id_: amounts
+            for id_, amounts in server.allocations.items()
+            if columns.rows[id_] in columns.pools or columns.root_of(id_) == home
+        }
+
     def host_of(self, server: Server) -> Provider | None:
-        rows = self.host_rows(server.allocations)
+        rows = self.host_rows(self.held_by(server))
         return self.columns.provider(rows[0]) if rows else None
 
     def servers_on(self, row: int) -> list[Server]:
@@ -168,7 +180,7 @@ class Fleet:
     def domains_of(self, scope: str, holdings: Iterable[Server | None]) -> frozenset[int]:
         domains = self.labels.domains(scope)
         servers = filter(None, holdings)
-        return frozenset(int(domains[r]) for s in servers for r in self.host_rows(s.allocations))
+        return frozenset(int(domains[r]) for s in servers for r in self.host_rows(self.held_by(s)))
 
     def occupancy(self, group_id: str, rule: Rule) -> Occupancy:
         """Built on first use and then kept up, so that a large group costs no more per write."""

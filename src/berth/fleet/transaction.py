@@ -7,7 +7,16 @@ from typing import Self
 from berth.fleet import invariants
 from berth.fleet.fleet import Change, Fleet
 from berth.model.journal import Entry
-from berth.model.records import HostFacts, Migration, Outage, Provider, Record, Sequence, Server
+from berth.model.records import (
+    HostFacts,
+    Migration,
+    NumaLayout,
+    Outage,
+    Provider,
+    Record,
+    Sequence,
+    Server,
+)
 
 Mark = tuple[int, int]
 
@@ -91,7 +100,7 @@ class Transaction:
     def _set(self, kind: type[Record], id_: str, record: Record | None) -> None:
         invariants.check_links(self.fleet, kind, id_, record)
         if kind is Provider and record is None:
-            for attached in HostFacts, Outage:
+            for attached in HostFacts, NumaLayout, Outage:
                 if id_ in self.fleet.all(attached):
                     self._set(attached, id_, None)
         elif kind is Server and record is None and id_ in self.fleet.migrations:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Set
 
 from msgspec import Struct
 
+from berth.model.budget import checkpoint
+from berth.model.numa import Topology
 from berth.model.operators import check_test, passes
 
 Resources = dict[str, int]
@@ -100,7 +102,12 @@ class LabelCondition(Struct, frozen=True, omit_defaults=True, gc=False):
         """Those of these values that the condition names, negation aside."""
         if self.test is None:
             return [value for value in self.values if value in items]
-        return [item for item in items if "," not in item and passes(self.test, item)]
+        matching = []
+        for item in items:
+            checkpoint()
+            if "," not in item and passes(self.test, item):
+                matching.append(item)
+        return matching
 
     def condition(self) -> str:
         """The inverse of `parse`."""
@@ -146,6 +153,7 @@ class Demand(Struct, frozen=True, omit_defaults=True, gc=False):
     prefer: Preference | None = None
     specs: tuple[tuple[str, str], ...] = ()
     unverified: tuple[str, ...] = ()
+    numa: Topology | None = None
 
     def totals(self) -> Resources:
         totals = dict(self.resources)

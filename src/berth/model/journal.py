@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 AUDIT = "audit"
+AUTOPILOT_ACTIONS = "autopilot-actions"
+AUTOPILOT_PAUSE = "autopilot-pause"
 EVENTS = "events"
 DECISIONS = "decisions"
 OPENNEBULA_ANSWERS = "opennebula-answers"
@@ -11,6 +13,8 @@ OPENNEBULA_MISSES = "opennebula-misses"
 # How many entries each journal keeps.
 KEPT = {
     AUDIT: 100_000,
+    AUTOPILOT_ACTIONS: 10_000,
+    AUTOPILOT_PAUSE: 1,
     EVENTS: 100_000,
     DECISIONS: 10_000,
     OPENNEBULA_ANSWERS: 1,

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from berth.model.errors import Invalid, quoted
@@ -30,7 +31,7 @@ OPERATORS = (*_NUMERIC, *_TEXTUAL, "<all-in>", "<or>")
 
 def check_test(test: str) -> None:
     """Refuse what Nova would accept and then never match, or match on its first word alone."""
-    word, *operands = test.split() or [""]
+    word, operands = _words(test)
     fault = None
     if word not in OPERATORS:
         if word.startswith(("<", ">", "=", "!=", "s==", "s!=", "s<", "s>")):
@@ -48,9 +49,17 @@ def check_test(test: str) -> None:
         raise Invalid(f"{quoted(test)} is not a valid test. {fault}")
 
 
+@lru_cache(maxsize=64)
+def _words(test: str) -> tuple[str, tuple[str, ...]]:
+    """The operator and its operands. One test is run on every value of a label."""
+    word, *operands = test.split() or [""]
+    return word, tuple(operands)
+
+
+@lru_cache(maxsize=64)
 def choices(test: str) -> frozenset[str] | None:
     """The values that pass, if the test does no more than list them."""
-    word, *operands = test.split() or [""]
+    word, operands = _words(test)
     if word not in OPERATORS:
         return frozenset([test])
     return frozenset(operands[::2]) if word in ("<or>", "s==") else None
@@ -60,7 +69,7 @@ def passes(test: str, value: str) -> bool:
     """As in Nova, `<in>` and `<all-in>` look for substrings."""
     if (listed := choices(test)) is not None:
         return value in listed
-    word, *operands = test.split()
+    word, operands = _words(test)
     if word == "<all-in>":
         return all(operand in value for operand in operands)
     if word in _TEXTUAL:

@@ -2,7 +2,8 @@
 
 A record is never edited, nor any dict inside it: put a new one made by `msgspec.structs.replace`.
 `number` gives creation order within a kind, and serves APIs that need an integer id.
-Times are seconds since the epoch.
+Times are seconds since the epoch. `source` names the cloud or file that a record is copied from,
+and that removes it again: see fleet/edits/reconcile.py.
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from msgspec.structs import force_setattr
 
 from berth.model.demand import Demand, Resources
 from berth.model.limits import MAX_AMOUNT
+from berth.model.numa import NumaNode, PinnedCell
 
 Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
 Role = Literal["admin", "service", "member", "reader"]
@@ -78,6 +80,7 @@ class Provider(Record, frozen=True):
     created_at: float = 0
     updated_at: float = 0
     disabled_by_file: bool = False
+    source: str | None = None
 
 
 class HostFacts(Record, frozen=True):
@@ -97,6 +100,12 @@ def _shared_cpu_info(encoded: bytes) -> Any:
     return json.decode(encoded)
 
 
+class NumaLayout(Record, frozen=True):
+    """A host's NUMA nodes, keyed by the host's id."""
+
+    nodes: tuple[NumaNode, ...]
+
+
 class Outage(Record, frozen=True):
     """Keyed by the id of a host that is down. Its agent was last heard at `since`.
 
@@ -105,6 +114,7 @@ class Outage(Record, frozen=True):
 
     since: float
     forced: bool = False
+    source: str | None = None
 
 
 class Aggregate(Record, frozen=True):
@@ -115,6 +125,7 @@ class Aggregate(Record, frozen=True):
     metadata: dict[str, str] = {}
     created_at: float = 0
     updated_at: float = 0
+    source: str | None = None
 
 
 class CustomTrait(Record, frozen=True):
@@ -144,6 +155,7 @@ class Flavor(Record, frozen=True):
     updated_at: float = 0
     projects: frozenset[str] | None = None
     disabled: bool = False
+    source: str | None = None
 
 
 class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -172,6 +184,7 @@ class Group(Record, frozen=True):
     created_at: float = 0
     updated_at: float = 0
     origin: Origin = "berth"
+    source: str | None = None
 
 
 def affinity_group(groups: Iterable[Group]) -> Group | None:
@@ -213,6 +226,8 @@ class Server(Record, frozen=True):
     """A consumer and its allocations. One whose origin is Placement has no name or demand.
 
     `cpu_traits` are those that the guest sees, if they may differ from its present host's.
+    `pinned` is a sentence on why its cloud will not move it now. `runs_on` is the id of its host,
+    where an evacuation has left it allocations on the dead host too.
     """
 
     number: int
@@ -231,6 +246,19 @@ class Server(Record, frozen=True):
     updated_at: float = 0
     cpu_traits: frozenset[str] | None = None
     power: Power = "running"
+    pinned: str | None = None
+    runs_on: str | None = None
+    source: str | None = None
+
+
+class Pinning(Record, frozen=True):
+    """The nodes, threads and pages that a consumer holds on `host`, keyed by the consumer's id.
+
+    Without `cells`, it has a NUMA topology but nobody knows where on the host that lies.
+    """
+
+    host: str
+    cells: tuple[PinnedCell, ...] = ()
 
 
 class Token(Record, frozen=True):
@@ -242,6 +270,16 @@ class Token(Record, frozen=True):
     project: str
     role: Role
     created_at: float = 0
+
+
+class Quota(Record, frozen=True):
+    """The most that a project's servers may hold of each listed class, keyed by the project."""
+
+    resources: Resources
+
+
+class TenantLabel(Record, frozen=True):
+    """A label key that an admin lets members and readers use and see."""
 
 
 class Receipt(Record, frozen=True):
@@ -267,9 +305,10 @@ class Sequence(Record, frozen=True):
 
 
 class PlanStatus(Record, frozen=True):
-    """How far a plan has got. `done` counts whole steps; with `begun_at`, the next is under way.
+    """How far a plan has got. The first `done` steps are finished, and so are those in `ahead`.
 
-    `awaited` has the servers of that step that have not yet moved, and what each then held.
+    `awaited` has the servers that are being moved, and what each held when its step began. The
+    oldest of those steps began at `begun_at`.
     """
 
     number: int
@@ -285,6 +324,7 @@ class PlanStatus(Record, frozen=True):
     awaited: dict[str, Allocations] = {}
     created_at: float = 0
     updated_at: float = 0
+    ahead: tuple[int, ...] = ()
 
 
 class PlanText(Record, frozen=True):
@@ -305,12 +345,16 @@ KINDS: dict[str, type[Record]] = {
     "aggregates": Aggregate,
     "providers": Provider,
     "host_facts": HostFacts,
+    "numa_layouts": NumaLayout,
     "outages": Outage,
     "flavors": Flavor,
     "server_groups": Group,
     "memberships": Membership,
     "servers": Server,
     "migrations": Migration,
+    "quotas": Quota,
+    "tenant_labels": TenantLabel,
+    "pinnings": Pinning,
     "receipts": Receipt,
     "plans": PlanStatus,
     "plan_texts": PlanText,

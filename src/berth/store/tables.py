@@ -9,6 +9,7 @@ from sqlalchemy import (
     Connection,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -28,6 +29,7 @@ KEY = String(MAX_KEY).with_variant(
     mysql.VARCHAR(MAX_KEY, charset="utf8mb4", collation="utf8mb4_nopad_bin"), "mysql", "mariadb"
 )
 JSON_TEXT = Text().with_variant(mysql.LONGTEXT(charset="utf8mb4"), "mysql", "mariadb")
+BYTES = LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")
 
 metadata = MetaData()
 
@@ -69,6 +71,31 @@ heartbeats = Table(
     Column("due", BigInteger, nullable=False),
     Column("period", Integer, nullable=False),
     Index("heartbeats_by_due", "due"),
+)
+
+# Measured load, also outside the revision. Each request's readings wait in a row of their own
+# until they are folded into the history, which has a row for each shard of subjects and day.
+load_readings = Table(
+    "load_readings",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", BYTES, nullable=False),
+)
+load_history = Table(
+    "load_history",
+    metadata,
+    Column("shard", Integer, primary_key=True, autoincrement=False),
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    Column("body", BYTES, nullable=False),
+)
+
+# Who has the turn at a job that one process does at a time, and until when, in milliseconds.
+turns = Table(
+    "turns",
+    metadata,
+    Column("job", KEY, primary_key=True),
+    Column("holder", KEY, nullable=False),
+    Column("ends", BigInteger, nullable=False),
 )
 
 # A row for each record, as JSON. Every query is answered from memory, so nothing needs an index.

@@ -30,7 +30,10 @@ class DomainCapacity(View, frozen=True):
 
 
 class Capacity(View, frozen=True):
-    """`limited_by` is a resource class or a filter. Unless `exact`, more than `fits` may fit."""
+    """`limited_by` is a resource class or a filter. Unless `exact`, more than `fits` may fit.
+
+    With any `unverified` needs, which Berth could not check, fewer may.
+    """
 
     name: str
     fits: int
@@ -39,6 +42,7 @@ class Capacity(View, frozen=True):
     message: str
     limits: list[Limit]
     domains: list[DomainCapacity] | None
+    unverified: tuple[str, ...] = ()
 
 
 class FailureQuery(Spec, frozen=True):

@@ -52,7 +52,7 @@ class Score(Struct, frozen=True):
 class Refusal(Struct, frozen=True):
     """Why a request has no host. `cause` is the filter that removed the last one.
 
-    Of a request for several servers, `fitted` could have been placed; the rest explains the next.
+    Of a request for several servers, room was found for `fitted`; the rest explains the next.
     """
 
     cause: Filter
@@ -64,13 +64,17 @@ class Refusal(Struct, frozen=True):
 
 
 class Choice(Struct, frozen=True):
-    """The host for one server. `allocations` is by provider name; `scores` are the best few."""
+    """The host for one server. `allocations` is by provider name; `scores` are the best few.
+
+    Each of `unverified` names a need of the server that Berth could not check on this host.
+    """
 
     host: str
     allocations: dict[str, dict[str, int]]
     hosts: int
     reasons: tuple[Reason, ...]
     scores: tuple[Score, ...]
+    unverified: tuple[str, ...] = ()
 
 
 class ExternalFault(Struct, frozen=True):

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from berth.model import limits
-from berth.model.records import HOST_SCOPE, Policy, Role
+from berth.model.records import HOST_SCOPE, Policy, Power, Role
+from berth.model.schema.numa import NumaNodes
 
 # Control characters would garble terminals and logs, and no database needs to store NUL.
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$(?!\n)"
@@ -59,6 +60,7 @@ class HostSpec(ProviderSpec, frozen=True):
     """A label replaces the host's former value for that key; null removes it."""
 
     labels: Annotated[dict[Name, Name | Amount | None], Meta(max_length=limits.MAX_METADATA)] = {}
+    numa: NumaNodes | None = None
 
 
 class PartSpec(Spec, frozen=True):
@@ -102,8 +104,42 @@ class RuleSpec(Spec, frozen=True):
 
 
 class GroupSpec(Spec, frozen=True):
+    """It belongs to the caller's `project`, unless the service or admin role names another."""
+
     name: Name
     rules: Annotated[list[RuleSpec], Meta(min_length=1, max_length=limits.MAX_RULES)]
+    project: Name | None = None
+
+
+GroupNames = Annotated[list[Name], Meta(max_length=limits.MAX_GROUPS)]
+
+
+class ServerSpec(Spec, frozen=True):
+    """A server that already runs on `host`, matched by `id` or else by name within its project.
+
+    `cpu_traits` and `cpu_model` say what the guest sees; by default, all that its host has.
+    `allocations`, by provider name, is for a host whose tree leaves a choice.
+    """
+
+    name: Name
+    host: Name
+    id: Name | None = None
+    project: Name | None = None
+    flavor: Name | None = None
+    resources: Amounts = {}
+    traits: Conditions = []
+    labels: LabelConditions = {}
+    parts: Parts | None = None
+    prefer: PreferSpec | None = None
+    specs: ExtraSpecs = {}
+    group: Name | None = None
+    groups: GroupNames | None = None
+    partition: Name | Amount | None = None
+    metadata: Metadata | None = None
+    power: Power | None = None
+    cpu_traits: Conditions | None = None
+    cpu_model: Name | None = None
+    allocations: dict[Name, Amounts] | None = None
 
 
 class FleetSpec(Spec, frozen=True):
@@ -113,6 +149,7 @@ class FleetSpec(Spec, frozen=True):
     scopes: list[Name] = []
     flavors: list[FlavorSpec] = []
     groups: list[GroupSpec] = []
+    servers: list[ServerSpec] = []
 
 
 FleetSource = FleetSpec | Mapping[str, Any] | str | PathLike[str]
@@ -134,7 +171,7 @@ class Request(Spec, frozen=True):
     group: Name | None = None
     partition: Name | Amount | None = None
     metadata: Metadata = {}
-    groups: Annotated[list[Name], Meta(max_length=limits.MAX_GROUPS)] = []
+    groups: GroupNames = []
     host: Name | None = None
     prefer: PreferSpec | None = None
     specs: ExtraSpecs = {}
@@ -150,6 +187,13 @@ class MoveSpec(Spec, frozen=True):
     """Without `host`, the scheduler picks one. Naming one takes the service or admin role."""
 
     host: Name | None = None
+
+
+class JoinSpec(Spec, frozen=True):
+    """With `allow_breach`, a server joins even if it then breaks a hard rule where it is."""
+
+    partition: Name | Amount | None = None
+    allow_breach: bool = False
 
 
 class DisableSpec(Spec, frozen=True):

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from berth.model.records import Origin, Policy, Power, Role
 from berth.model.schema.decisions import Choice, Consultation, Refusal
-from berth.model.schema.specs import PartSpec, PreferSpec
+from berth.model.schema.numa import NumaCellView, NumaNodeView
+from berth.model.schema.specs import PartSpec, PreferSpec, Request
 
 
 class View(Struct, frozen=True):
@@ -42,7 +43,7 @@ class ProviderView(View, frozen=True):
 class HostView(View, frozen=True):
     """`resources` and `servers` cover the whole tree; `providers` lists it, root first.
 
-    A host is down while its agent is silent. One without an agent is always up.
+    A host is down while its agent is silent, or while it is marked so: `forced_down`.
     """
 
     id: str
@@ -57,6 +58,8 @@ class HostView(View, frozen=True):
     state: Literal["up", "down"] = "up"
     silent_since: datetime | None = None
     number: int = 0  # Its id for an external scheduler.
+    forced_down: bool = False
+    numa: tuple[NumaNodeView, ...] = ()
 
 
 class FlavorView(View, frozen=True):
@@ -76,7 +79,8 @@ class FlavorView(View, frozen=True):
 class ServerView(View, frozen=True):
     """`allocations` is by provider name. `flavor` and `groups` are names; `group` is the first.
 
-    `lost_traits` are those that the server required and its host no longer has.
+    `lost_traits` are those that the server required and its host no longer has. `cpu_traits` are
+    those that the guest sees, or null if it sees its host's.
     """
 
     id: str
@@ -94,6 +98,8 @@ class ServerView(View, frozen=True):
     lost_traits: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     power: Power = "running"
+    cpu_traits: tuple[str, ...] | None = None
+    numa: tuple[NumaCellView, ...] = ()
 
 
 class MemberView(View, frozen=True):
@@ -144,7 +150,11 @@ class TokenView(View, frozen=True):
 
 
 class DecisionView(View, frozen=True):
-    """A choice for each server, or else a refusal. A dry run has no id and no servers."""
+    """A choice for each server, or else a refusal. A dry run has no id and no servers.
+
+    `request` is what was asked, in the form that `POST /explain` takes. It is null if it was too
+    large to keep.
+    """
 
     id: str | None
     at: datetime
@@ -156,6 +166,7 @@ class DecisionView(View, frozen=True):
     choices: list[Choice]
     refusal: Refusal | None
     external: Consultation | None = None
+    request: Request | None = None
 
 
 class EventView(View, frozen=True):
@@ -172,14 +183,17 @@ class Tally(View, frozen=True):
     created: int = 0
     updated: int = 0
     unchanged: int = 0
+    removed: int = 0
 
 
 class Applied(View, frozen=True):
-    """What applying a fleet file did."""
+    """What applying a fleet file, or a source's picture, did."""
 
     hosts: Tally
     flavors: Tally
     groups: Tally
+    servers: Tally = Tally()
+    warnings: tuple[str, ...] = ()
 
 
 class Booked(View, frozen=True):

@@ -8,12 +8,12 @@ from uuid import UUID, uuid5
 import sqlalchemy as sa
 from alembic import op
 
-from berth.store.tables import JSON_TEXT, KEY
+from berth.store.tables import BYTES, JSON_TEXT, KEY
 
 revision = "2"
 down_revision = "1"
 
-RECORD_TABLES = ("migrations",)
+RECORD_TABLES = ("migrations", "numa_layouts", "pinnings", "quotas", "tenant_labels")
 
 _HOLDERS = UUID("6f0d3c1e-8a57-4b29-9d64-2c7e51b0a9f3")
 
@@ -28,7 +28,31 @@ def upgrade() -> None:
             sqlite_with_rowid=False,
             if_not_exists=True,
         )
+    _create_load_tables()
     _record_moves()
+
+
+def _create_load_tables() -> None:
+    op.create_table(
+        "load_readings",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("body", BYTES, nullable=False),
+        if_not_exists=True,
+    )
+    op.create_table(
+        "load_history",
+        sa.Column("shard", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("body", BYTES, nullable=False),
+        if_not_exists=True,
+    )
+    op.create_table(
+        "turns",
+        sa.Column("job", KEY, primary_key=True),
+        sa.Column("holder", KEY, nullable=False),
+        sa.Column("ends", sa.BigInteger, nullable=False),
+        if_not_exists=True,
+    )
 
 
 def _record_moves() -> None:
