@@ -31,8 +31,14 @@ class Plain:
             if "COMPUTE_STATUS_DISABLED" not in host.traits
             and all((self.label(host, c.key) in c.values) != c.negated for c in ask.demand.labels)
             and all(self.keeps(*rule, ask, host) for rule in ask.rules(hard=True))
+            and self.has_threads(ask.demand, host)
             and self.fits(ask, host)
         }
+
+    def has_threads(self, demand, host):
+        tree = [p for p in self.providers.values() if self.root(p) is host]
+        threads = sum(p.inventories["VCPU"].total for p in tree if "VCPU" in p.inventories)
+        return demand.totals().get("VCPU", 0) <= threads
 
     def domains(self, server_id, scope):
         server = self.servers.get(server_id)

@@ -16,9 +16,7 @@ def hosts_meeting(fleet: Fleet, labels: Iterable[str], traits: Iterable[str]) ->
     columns, wanted = fleet.columns, TraitFilter.parse(traits)
     for name in sorted(wanted.names()):
         check_trait(name, fleet.all(CustomTrait))
-    found = ~columns.roots_with(columns.has_any(wanted.forbidden))
-    for options in wanted.wanted():
-        found &= columns.roots_with(columns.has_any(options))
+    found = columns.trees_matching(wanted)
     for label in labels:
         key, equals, condition = label.partition("=")
         if not equals:

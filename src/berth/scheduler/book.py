@@ -126,7 +126,10 @@ def request_for(
     """The request of a server that is booked already. Decide it under `fleet.released`."""
     membership = fleet.memberships.get(server.id)
     partition = membership.partition if membership else None
-    return ResolvedRequest(demand, fleet.groups_of(server.id), partition, server.id, restrictions)
+    groups = fleet.groups_of(server.id)
+    return ResolvedRequest(
+        demand, groups, partition, server.id, restrictions, name=server.name, project=server.project
+    )
 
 
 def elsewhere(fleet: Fleet, server: Server, target: Provider | None = None) -> Restriction:

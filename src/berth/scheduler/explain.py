@@ -7,7 +7,7 @@ from berth.model.demand import Resources
 from berth.model.schema.decisions import NearMiss, Refusal
 from berth.scheduler import wording
 from berth.scheduler.filters.funnel import Funnel
-from berth.scheduler.request import Evaluation, ProviderNeed
+from berth.scheduler.request import Evaluation, ProviderNeed, Restriction
 
 _NEAR_MISSES = 3
 # Failing a trait or a rule counts as much as lacking half of what was asked for.
@@ -70,11 +70,15 @@ def _shortfall(evaluation: Evaluation, need: ProviderNeed) -> Floats:
 
 def what_is_missing(evaluation: Evaluation, funnel: Funnel, host: int) -> str:
     failed = [step for step in funnel.restrictions if not step.passes[host]]
-    phrases = [step.phrase.one for step in failed if step.filter != "capacity"]
-    capacity = [step.phrase.one for step in failed if step.filter == "capacity"]
+    phrases = [_failure(step, host) for step in failed if step.filter != "capacity"]
+    capacity = [_failure(step, host) for step in failed if step.filter == "capacity"]
     if capacity:
         phrases = (_capacity_gaps(evaluation, host) or capacity) + phrases
     return " and ".join(dict.fromkeys(phrases))
+
+
+def _failure(step: Restriction, host: int) -> str:
+    return step.detail(host) if step.detail else step.phrase.one
 
 
 def _capacity_gaps(evaluation: Evaluation, host: int) -> list[str]:

@@ -1,5 +1,6 @@
 """The question put to the scheduler: where should one server go?"""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -21,17 +22,29 @@ class Phrase(NamedTuple):
     many: str
 
 
+class Doubt(NamedTuple):
+    """Hosts that pass a restriction only because Berth cannot check them, and a sentence on why."""
+
+    hosts: Mask
+    reason: str
+
+
 @dataclass(frozen=True, slots=True)
 class Restriction:
     """One condition on hosts: which rows pass it, and what to say of those that do not.
 
     One that picks hosts `by_name` goes first, so that a refusal is about the hosts in question.
+    One of capacity is `lasting` if an empty host would fail it too. `detail` words the failure of
+    the host in a row more exactly than the phrase does.
     """
 
     filter: Filter
     passes: Mask
     phrase: Phrase
     by_name: bool = False
+    lasting: bool = False
+    doubt: Doubt | None = None
+    detail: Callable[[int], str] | None = None
 
 
 @dataclass(slots=True)
@@ -112,7 +125,11 @@ class ProviderNeed:
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    """An ask against a fleet as it is now. Equal parts are the same Need, repeated."""
+    """A request set against a fleet as it is now: what filters, scorers and the fit work from.
+
+    `needs` has one entry for each class of the demand's resources, and then one for each part.
+    Equal parts are the same object, repeated.
+    """
 
     fleet: Fleet
     request: ResolvedRequest
@@ -142,6 +159,19 @@ class Evaluation:
         return cls(fleet, request, tuple(needs))
 
     @property
+    def totals(self) -> Resources:
+        demand = self.request.demand
+        return demand.totals() if demand.parts else demand.resources
+
+    @property
+    def loose_needs(self) -> tuple[ProviderNeed, ...]:
+        """Those that any provider of the host may serve, or a pool that is shared with it."""
+        return self.needs[: len(self.request.demand.resources)]
+
+    def distinct_needs(self) -> list[ProviderNeed]:
+        return list({id(need): need for need in self.needs}.values())
+
+    @property
     def plain(self) -> bool:
         """Whether a host that passes the filters serves the whole demand itself."""
         return self.fleet.columns.flat and not self.request.demand.parts
@@ -158,7 +188,7 @@ class Evaluation:
         )
 
     def distinct_parts(self) -> list[ProviderNeed]:
-        return list({id(need): need for need in self.needs if need.is_part}.values())
+        return [need for need in self.distinct_needs() if need.is_part]
 
 
 def _need(

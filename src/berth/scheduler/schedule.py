@@ -11,7 +11,12 @@ from berth.fleet.views import by_provider_name
 from berth.model.records import Allocations
 from berth.model.schema.decisions import Choice, Refusal, Score
 from berth.scheduler import explain, wording
-from berth.scheduler.filters.funnel import Funnel, excluding, restrictions_for
+from berth.scheduler.filters.funnel import (
+    Funnel,
+    excluding,
+    funnel_for,
+    unverified,
+)
 from berth.scheduler.fit.tree import assign
 from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.scoring import Strategy
@@ -21,7 +26,8 @@ _TOP_SCORES = 3
 
 
 class Pick(NamedTuple):
-    """`allocations` is by provider id, ready to book; `choice` is the same for people."""
+    """Where one server is to go. `allocations` is by provider id, ready to book;
+    `choice` is the same for people."""
 
     row: int
     allocations: Allocations
@@ -29,31 +35,40 @@ class Pick(NamedTuple):
 
 
 def choose(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Pick | Refusal:
+    """Pick the best host and its providers for one server, or say why there is none."""
     evaluation = Evaluation.of(fleet, request)
-    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
+    funnel = funnel_for(evaluation)
     best = list(islice(_fitting(evaluation, funnel, strategy), _TOP_SCORES))
     if not best:
         return explain.refusal(evaluation, _with_misfits(evaluation, funnel))
     row = best[0][0]
     allocations = assign(evaluation, row, strategy.provider_costs)
     assert allocations is not None
+    return pick(evaluation, funnel, allocations, best)
+
+
+def pick(
+    evaluation: Evaluation, funnel: Funnel, allocations: Allocations, best: list[tuple[int, float]]
+) -> Pick:
+    """Describe allocations on the first of some ranked hosts."""
+    fleet, row = evaluation.fleet, best[0][0]
     scores = tuple(Score(fleet.columns.provider(r).name, round(0.0 - cost, 6)) for r, cost in best)
-    named = by_provider_name(fleet, allocations)
-    choice = Choice(scores[0].host, named, funnel.hosts, funnel.reasons(), scores)
+    named, doubts = by_provider_name(fleet, allocations), unverified(evaluation, funnel, row)
+    choice = Choice(scores[0].host, named, funnel.hosts, funnel.reasons(), scores, doubts)
     return Pick(row, allocations, choice)
 
 
 def feasible_hosts(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Iterator[int]:
     """The row of every host that fits, best first. Use it up before the fleet changes."""
     evaluation = Evaluation.of(fleet, request)
-    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
+    funnel = funnel_for(evaluation)
     return (row for row, _ in _fitting(evaluation, funnel, strategy))
 
 
 def _fitting(
     evaluation: Evaluation, funnel: Funnel, strategy: Strategy
 ) -> Iterator[tuple[int, float]]:
-    hosts = ranked(evaluation, funnel.passed, strategy)
+    hosts = ranked(evaluation, funnel, strategy)
     return (
         hosts
         if evaluation.certain

@@ -9,6 +9,7 @@ import numpy as np
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask, Rows, widened
 from berth.model import operators
+from berth.model.budget import checkpoint
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.records import HostFacts, Record
 
@@ -43,6 +44,7 @@ class Capabilities:
             self._kinds[path] = np.zeros(0, np.intp), {None: 0}
             for facts in self._fleet.all(HostFacts).values():
                 self._note(path, facts.id, facts)
+        checkpoint()
         column, values = self._wide_enough(path)
         verdicts = np.array([value is not None and _passes(test, value) for value in values])
         passing: Mask = verdicts.take(column[: len(self._fleet.columns)])

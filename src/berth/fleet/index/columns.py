@@ -7,11 +7,11 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from berth.fleet.index.arrays import Ints, Mask, Rows, widened
+from berth.fleet.index.arrays import Floats, Ints, Mask, Rows, widened
 from berth.fleet.index.sharing import Sharing
 from berth.fleet.index.stock import Stock
 from berth.model.demand import TraitFilter
-from berth.model.names import SHARED
+from berth.model.names import DISABLED, SHARED
 from berth.model.records import Inventory, Provider
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
@@ -106,6 +106,9 @@ class Columns:
         stock = self.stock(name)
         return int(stock.capacity[row] - stock.free[row])
 
+    def free(self, row: int, name: str) -> int:
+        return int(self.stock(name).free[row])
+
     def nothing(self) -> Mask:
         return np.zeros(len(self), np.bool_)
 
@@ -135,6 +138,17 @@ class Columns:
         for options in traits.wanted():
             found &= self.has_any(options)
         return found
+
+    def trees_matching(self, traits: TraitFilter) -> Mask:
+        """Which roots meet the conditions, if a trait counts anywhere in a tree."""
+        found = ~self.roots_with(self.has_any(traits.forbidden))
+        for options in traits.wanted():
+            found &= self.roots_with(self.has_any(options))
+        return found
+
+    def in_service(self) -> Mask:
+        """The hosts that are neither disabled nor down."""
+        return self.is_host & ~self.has_any([DISABLED]) & ~self.down
 
     def aggregate_ids(self) -> KeysView[str]:
         """The aggregates that have members."""
@@ -175,6 +189,10 @@ class Columns:
             return []
         joined = frozenset[str]().union(*(self.provider(row).aggregates for row in tree))
         return sorted(self._shares().pools_in(joined).difference(tree))
+
+    def pooled(self, amounts: Ints) -> Floats:
+        """For each root, at most how much of these amounts the pools shared with it hold."""
+        return np.bincount(self.root, self._shares().sums(amounts), len(self)).astype(np.float64)
 
     def _shares(self) -> Sharing:
         if self._sharing is None:

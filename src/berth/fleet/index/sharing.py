@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from berth.fleet.index.arrays import Mask, Rows
+from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
 
 
 class Sharing:
@@ -30,6 +30,12 @@ class Sharing:
         reached = np.zeros_like(providers)
         reached[members.compress(served.take(taking))] = True
         return reached
+
+    def sums(self, amounts: Ints) -> Floats:
+        """For each provider, the amounts of the pools in each of its aggregates, added up."""
+        (giving, pools), (taking, members) = self._givers, self._takers
+        by_aggregate = np.bincount(giving, amounts.take(pools), len(self._pools))
+        return np.bincount(members, by_aggregate.take(taking), len(amounts)).astype(np.float64)
 
 
 def _pairs(rows_by_aggregate: Sequence[ArrayLike]) -> tuple[Rows, Rows]:

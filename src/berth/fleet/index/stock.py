@@ -16,14 +16,16 @@ _FEW_ROWS = 512
 
 
 class Stock:
-    """Arrays may be longer than the fleet; the tree totals sit on roots.
+    """The amounts of one class, by provider. A root also holds the sums over its tree.
 
+    Arrays may be longer than the fleet.
     Only the pages that are written take memory, so a class for each host is no burden.
     """
 
     def __init__(self, length: int) -> None:
         self._allocate(length)
         self.has_steps = False
+        self.overcommits = False  # Whether some provider's capacity may be above its total.
         self.total_capacity = 0
         self.total_used = 0
         self._start, self._stop = sys.maxsize, 0  # Every row outside is still zero.
@@ -44,6 +46,9 @@ class Stock:
         self.free[row] += growth
         self.tree_capacity[root] += growth
         self.tree_free[root] += growth
+        self.tree_total[root] += inventory.total - self.total[row]
+        self.total[row] = inventory.total
+        self.overcommits |= inventory.allocation_ratio > 1
         self.max_unit[row] = inventory.max_unit
         self.min_unit[row] = inventory.min_unit
         self.step_size[row] = inventory.step_size
@@ -64,16 +69,22 @@ class Stock:
 
     def regraft(self, row: int, old_root: int, new_root: int) -> None:
         self._note(old_root, new_root)
-        for total, own in (self.tree_capacity, self.capacity), (self.tree_free, self.free):
+        for total, own in (
+            (self.tree_capacity, self.capacity),
+            (self.tree_free, self.free),
+            (self.tree_total, self.total),
+        ):
             total[old_root] -= own[row]
             total[new_root] += own[row]
 
     def _allocate(self, length: int) -> None:
-        wide, narrow = _zeros(4, length, np.int64), _zeros(3, length, np.int32)
+        wide, narrow = _zeros(5, length, np.int64), _zeros(4, length, np.int32)
         self.capacity: Ints = wide[0]
         self.free: Ints = wide[1]  # Negative where overcommitted.
         self.tree_capacity: Ints = wide[2]
         self.tree_free: Ints = wide[3]
+        self.tree_total: Ints = wide[4]
+        self.total: NDArray[np.int32] = narrow[3]  # Before reservations and overcommit.
         self.max_unit: NDArray[np.int32] = narrow[0]  # 0 without inventory.
         self.min_unit: NDArray[np.int32] = narrow[1]
         self.step_size: NDArray[np.int32] = narrow[2]

@@ -1,6 +1,7 @@
 """Placing a batch's orders one after another, as the scheduler would."""
 
-from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,9 +10,8 @@ from berth.fleet.transaction import Transaction
 from berth.model.records import Allocations, affinity_group
 from berth.model.schema.decisions import Refusal
 from berth.planner.batch.packing import FewestHosts, Packing
-from berth.planner.usage import free_of
 from berth.scheduler import wording
-from berth.scheduler.fit.bounds import cells
+from berth.scheduler.fit.domains import roomiest_domains
 from berth.scheduler.request import Restriction
 from berth.scheduler.several import fill
 
@@ -42,7 +42,7 @@ def fit_order(
     request, first = order, packing.first[index]
     if among is not None:
         there = Restriction("group", among, wording.being("elsewhere"))
-        request = replace(request, restrictions=(*request.restrictions, there))
+        request = request.restricted(there)
     picks = fill(
         tx,
         request,
@@ -74,22 +74,17 @@ def _place_group(packing: Packing, orders: list[int]) -> None:
     if all(place_order(packing, index) for index in orders):
         return
     packing.revert()
-    cell = cells(fleet, [rule for rule in group.rules if rule.policy == "affinity"])
-    kinds = [packing.kind[item] for index in orders for item in packing.items_of(index)]
-    usable = packing.admitting(packing.first[orders[0]])
-    times = np.where(np.bincount(cell, usable), np.inf, 0)
-    for name, total in zip(packing.classes, packing.need[kinds].sum(axis=0), strict=True):
-        if total:
-            times = np.minimum(times, np.bincount(cell, free_of(fleet, name) * usable) / total)
-    placed: dict[int, int] = {}
-    for index in np.argsort(-times, kind="stable")[:_DOMAINS_TRIED].tolist():
-        fitted = [order for order in orders if place_order(packing, order, cell == index)]
+    rules = [rule for rule in group.rules if rule.policy == "affinity"]
+    domains = roomiest_domains(fleet, [packing.orders[index] for index in orders], rules)
+    tried: list[tuple[int, Mask]] = []
+    for hosts in islice(domains, _DOMAINS_TRIED):
+        fitted = [order for order in orders if place_order(packing, order, hosts)]
         if len(fitted) == len(orders):
             return
-        placed[index] = sum(packing.orders[order].count for order in fitted)
+        tried.append((sum(packing.orders[order].count for order in fitted), hosts))
         packing.revert()
-    for order in orders if placed else ():
-        place_order(packing, order, cell == max(placed, key=placed.__getitem__))
+    for order in orders if tried else ():
+        place_order(packing, order, max(tried, key=itemgetter(0))[1])
 
 
 def rebuild(packing: Packing, rng: np.random.Generator) -> None:

@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from msgspec import Struct
 
+from berth.model.budget import checkpoint
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_DEAD_ENDS
 from berth.scheduler.candidates.slots import Slots
@@ -41,6 +42,7 @@ class DeadEndBudget:
         self._left = min(self._left + _STEPS_A_SHAPE, MAX_DEAD_ENDS)
 
     def spend(self, steps: int) -> None:
+        checkpoint()
         self._left -= steps
         if self._left < 0:
             raise Invalid(

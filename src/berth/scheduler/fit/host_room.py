@@ -1,98 +1,195 @@
-"""How many like servers each host can take, groups aside and with no end to shared pools."""
+"""How many like servers each host can take by itself, groups aside, and on which providers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice, repeat
 
 import numpy as np
 
-from berth.fleet.index.arrays import Ints, Mask
-from berth.fleet.transaction import Transaction
-from berth.model.records import Server
-from berth.scheduler.fit.bounds import slots
-from berth.scheduler.fit.tree import assign
+from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
+from berth.model.budget import checkpoint
+from berth.scheduler.fit.bounds import need_room, slots
+from berth.scheduler.fit.tree import TreeSearch
 from berth.scheduler.request import Evaluation, ProviderNeed
-from berth.scheduler.scoring import strategy_named
 
-_MOST_TRIALS = 2_000
+Picks = list[int]  # A provider's row for each need.
+# Ways to fit one server, each with the times that it is used. A way has places in `reach`.
+Pattern = list[tuple[list[int], int]]
 
-
-def need_room(evaluation: Evaluation, need: ProviderNeed) -> Ints:
-    """For each provider, how many times it could serve a need."""
-    columns = evaluation.fleet.columns
-    times = [columns.stock(name).free[: len(columns)] // n for name, n in need.resources.items()]
-    return np.where(need.fits, np.min(times, axis=0), 0)
+_MOST_CAREFUL_SEARCHES = 20_000
 
 
-def host_room(evaluation: Evaluation, passed: Mask) -> tuple[Ints, bool]:
-    """By row, and whether no more can fit. Arithmetic where that is exact; elsewhere, trials."""
-    bound = slots(evaluation, passed).astype(np.int64)
-    if evaluation.plain:
-        return bound, True
-    columns, demand, parts = (
-        evaluation.fleet.columns,
-        evaluation.request.demand,
-        evaluation.distinct_parts(),
-    )
-    independent = not parts or (
-        len(parts) == 1 and demand.resources.keys().isdisjoint(parts[0].resources)
-    )
-    if independent and len(demand.parts) > 1 and demand.isolate:
-        bound = _isolated(evaluation, parts[0], len(demand.parts), bound)
-    # Where a trait must come from a child or a pool, the choice of provider matters.
-    doubtful = passed & ~(columns.matches(demand.traits) & independent)
-    return _by_trial(evaluation, np.flatnonzero(doubtful).tolist(), bound)
+class HostRoom:
+    """By row, `fits` servers are sure to fit, and no more than `at_most` can.
+
+    Arithmetic gives both where the needs cannot get in each other's way. Elsewhere one host of
+    each kind is filled on paper, which yields a pattern that fits every host of that kind.
+    """
+
+    def __init__(self, evaluation: Evaluation, passed: Mask) -> None:
+        self._evaluation, self._columns = evaluation, evaluation.fleet.columns
+        self._searches = 0
+        self.at_most: Ints = slots(evaluation, passed).astype(np.int64)
+        self.patterns: dict[int, Pattern] = {}
+        self.fits = self.at_most
+        if evaluation.plain:
+            return
+        self._tighten()
+        self.fits = self.at_most.copy()
+        kinds: dict[object, list[int]] = defaultdict(list)
+        for row in np.flatnonzero((self.at_most > 0) & ~self._countable()).tolist():
+            checkpoint()
+            kinds[self._kind(row)].append(row)
+        for rows in sorted(kinds.values(), key=len, reverse=True):
+            pattern = self._best_pattern(rows[0])
+            self.patterns.update(dict.fromkeys(rows, pattern))
+            self.fits[rows] = _size(pattern)
+            if not pattern:
+                self.at_most[rows] = 0  # The search for one server is exact.
+
+    def reach(self, host: int) -> list[int]:
+        """The rows of a host's providers, and then those of its pools."""
+        tree = sorted(self._columns.subtree(host))
+        return tree + self._columns.pools_of(tree)
+
+    def picks(self, host: int, count: int) -> Iterator[Picks]:
+        """The providers of each of `count` servers on a host. Book each before taking the next."""
+        if host in self.patterns:
+            reach, pattern = self.reach(host), self.patterns[host]
+            ways = chain.from_iterable(repeat(way, times) for way, times in pattern)
+            yield from ([reach[place] for place in way] for way in islice(ways, count))
+            return
+        for _ in range(count):
+            picks = self._search(host, Counter(), by_cost_alone=True)
+            assert picks is not None
+            yield picks
+
+    def _tighten(self) -> None:
+        evaluation, columns, size = self._evaluation, self._columns, len(self._columns)
+        for name, total in evaluation.totals.items():
+            free = np.maximum(columns.stock(name).free[:size], 0)
+            room = np.bincount(columns.root, free, size) + (
+                columns.pooled(free) if columns.pools else 0
+            )
+            np.minimum(self.at_most, (room // total).astype(np.int64), out=self.at_most)
+        for part in evaluation.distinct_parts() if evaluation.request.demand.isolate else ():
+            if (times := sum(need is part for need in evaluation.needs)) > 1:
+                self.at_most = _isolated(
+                    columns.root, need_room(evaluation, part), times, self.at_most
+                )
+
+    def _countable(self) -> Mask:
+        """The hosts on which any provider with room for a need will do."""
+        evaluation, columns = self._evaluation, self._columns
+        demand, parts = evaluation.request.demand, evaluation.distinct_parts()
+        if (
+            len(parts) > 1
+            or any(demand.resources.keys() & part.resources.keys() for part in parts)
+            or (len(demand.parts) > 1 and not demand.isolate)
+        ):
+            return columns.nothing()
+        # Where a trait must come from a child or a pool, the choice of provider matters.
+        countable = columns.matches(demand.traits)
+        if columns.pools:
+            # Pools may not serve a whole server, so some need must be one that no pool can serve.
+            pools = list(columns.pools)
+            countable &= not all(need.fits[pools].any() for need in evaluation.needs)
+            # A pool inside a host's tree is both its own and shared.
+            countable[columns.root[pools]] = False
+        return countable
+
+    def _kind(self, host: int) -> object:
+        """Equal for hosts that differ in nothing that this request could notice."""
+        evaluation, columns, most = self._evaluation, self._columns, int(self.at_most[host])
+        asked = evaluation.request.demand.traits.names()
+        return most, *(
+            (
+                row == host,
+                row if row in columns.pools else None,
+                asked & columns.provider(row).traits,
+                *(bool(need.fits[row]) for need in evaluation.distinct_needs()),
+                *(min(columns.free(row, c), most * n) for c, n in evaluation.totals.items()),
+                *(
+                    min(columns.stock(c).max_unit.item(row), n)
+                    for c, n in evaluation.totals.items()
+                ),
+            )
+            for row in self.reach(host)
+        )
+
+    def _best_pattern(self, host: int) -> Pattern:
+        pattern = self._fill(host, by_cost_alone=True)
+        if (
+            pattern
+            and _size(pattern) < self.at_most[host]
+            and self._searches < _MOST_CAREFUL_SEARCHES
+        ):
+            return max(pattern, self._fill(host, by_cost_alone=False), key=_size)
+        return pattern
+
+    def _fill(self, host: int, *, by_cost_alone: bool) -> Pattern:
+        """Use each way that is found for half of what it could hold, and then look again.
+
+        Once a fleet has used up the careful searches, each way is used for all that it can hold.
+        """
+        places = {row: place for place, row in enumerate(self.reach(host))}
+        pattern: Pattern = []
+        used: Counter[tuple[int, str]] = Counter()
+        left = int(self.at_most[host])
+        while left and (picks := self._search(host, used, by_cost_alone=by_cost_alone)):
+            amounts = amounts_of(self._evaluation, picks)
+            times = min((self._columns.free(*key) - used[key]) // n for key, n in amounts.items())
+            self._searches += 1
+            if self._searches < _MOST_CAREFUL_SEARCHES:
+                times = max(times // 2, 1)
+            times = min(times, left)
+            used.update({key: n * times for key, n in amounts.items()})
+            pattern.append(([places[row] for row in picks], times))
+            left -= times
+        return pattern
+
+    def _search(
+        self, host: int, used: Counter[tuple[int, str]], *, by_cost_alone: bool
+    ) -> Picks | None:
+        """The roomiest providers first, which strands the least. Pools come last, oldest first."""
+        columns = self._columns
+
+        def free(row: int, name: str) -> int:
+            return columns.free(row, name) - used[row, name]
+
+        def costs(_: Evaluation, need: ProviderNeed, rows: Rows) -> Floats:
+            return np.array(
+                [
+                    0.0
+                    if row in columns.pools
+                    else -min(free(row, c) / n for c, n in need.resources.items())
+                    for row in rows.tolist()
+                ]
+            )
+
+        return TreeSearch(
+            self._evaluation, host, costs, free=free, by_cost_alone=by_cost_alone
+        ).run()
 
 
-def _isolated(evaluation: Evaluation, part: ProviderNeed, times: int, bound: Ints) -> Ints:
+def amounts_of(evaluation: Evaluation, picks: Picks) -> Counter[tuple[int, str]]:
+    """What one server takes, by provider's row and class."""
+    amounts: Counter[tuple[int, str]] = Counter()
+    for need, row in zip(evaluation.needs, picks, strict=True):
+        for name, amount in need.resources.items():
+            amounts[row, name] += amount
+    return amounts
+
+
+def _size(pattern: Pattern) -> int:
+    return sum(times for _, times in pattern)
+
+
+def _isolated(root: Rows, room: Ints, times: int, bound: Ints) -> Ints:
     """n servers fit if there is room for all their parts with at most n on any one provider."""
-    root, room, low, high = (
-        evaluation.fleet.columns.root,
-        need_room(evaluation, part),
-        0 * bound,
-        bound,
-    )
+    low, high = 0 * bound, bound
     while (low < high).any():
         middle = (low + high + 1) // 2
         fits = np.bincount(root, np.minimum(room, middle[root]), len(root)) >= times * middle
         low, high = np.where(fits, middle, low), np.where(fits, high, middle - 1)
     return low
-
-
-def _by_trial(evaluation: Evaluation, rows: list[int], bound: Ints) -> tuple[Ints, bool]:
-    """Fill one host of each sort for real, then take it all back."""
-    alike: dict[object, list[int]] = defaultdict(list)
-    for row in rows:
-        alike[_state(evaluation, row)].append(row)
-    counts, trials = bound.copy(), _MOST_TRIALS
-    for hosts in sorted(alike.values(), key=len, reverse=True):
-        counts[hosts] = fitted = _fill(evaluation, hosts[0], min(int(bound[hosts[0]]), trials))
-        trials = max(trials - fitted - 1, 0)
-    return counts, bool((counts == bound).all())
-
-
-def _state(evaluation: Evaluation, row: int) -> object:
-    columns = evaluation.fleet.columns
-    tree = columns.subtree(row)
-    return *columns.pools_of(tree), *(
-        (
-            provider.traits,
-            *((name, i, columns.used(below, name)) for name, i in provider.inventories.items()),
-        )
-        for below, provider in zip(tree, map(columns.provider, tree), strict=True)
-    )
-
-
-def _fill(evaluation: Evaluation, row: int, at_most: int) -> int:
-    tx, costs = Transaction(evaluation.fleet), strategy_named("spread").provider_costs
-    try:
-        for count in range(at_most):
-            allocations = assign(Evaluation.of(evaluation.fleet, evaluation.request), row, costs)
-            if allocations is None:
-                return count
-            tx.put(
-                Server(
-                    f"trial-{count}", count, "", "", allocations, demand=evaluation.request.demand
-                )
-            )
-        return at_most
-    finally:
-        tx.rollback()

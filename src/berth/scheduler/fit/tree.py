@@ -1,17 +1,19 @@
 """Within one host, which provider serves each need."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
 
 from berth.fleet.index.arrays import Floats, Rows
+from berth.model.budget import checkpoint
 from berth.model.errors import TooLarge
 from berth.model.records import Allocations
 from berth.scheduler.request import Evaluation, ProviderNeed
 
 ProviderCosts = Callable[[Evaluation, ProviderNeed, Rows], Floats]
+FreeAmount = Callable[[int, str], int]  # Of a provider's row and a class.
 
 _MAX_STEPS = 20_000
 _MAX_WASTED_STEPS = 1_000_000
@@ -23,19 +25,24 @@ def assign(
     evaluation: Evaluation, host: int, costs: ProviderCosts | None = None
 ) -> Allocations | None:
     """Allocations on a host that passed the filters, cheapest providers first; None if none fit."""
-    columns = evaluation.fleet.columns
     if evaluation.plain:
-        return {columns.provider(host).id: dict(evaluation.request.demand.resources)}
+        provider = evaluation.fleet.columns.provider(host)
+        return {provider.id: dict(evaluation.request.demand.resources)}
     if evaluation.request.budget and host in evaluation.request.budget.misfits:
         return None
-    search = _TreeSearch(evaluation, host, costs)
+    search = TreeSearch(evaluation, host, costs)
     picks = search.run()
     if picks is None:
         _charge(evaluation, host, search.steps + sum(map(len, search.options)) + _STEPS_TO_SET_UP)
         return None
+    return allocations_of(evaluation, picks)
+
+
+def allocations_of(evaluation: Evaluation, picks: Sequence[int]) -> Allocations:
+    """What a server holds if each need is served by the provider in the row picked for it."""
     allocations: Allocations = {}
     for need, row in zip(evaluation.needs, picks, strict=True):
-        amounts = allocations.setdefault(columns.provider(row).id, {})
+        amounts = allocations.setdefault(evaluation.fleet.columns.provider(row).id, {})
         for name, amount in need.resources.items():
             amounts[name] = amounts.get(name, 0) + amount
     return allocations
@@ -52,32 +59,50 @@ def _charge(evaluation: Evaluation, host: int, steps: int) -> None:
             )
 
 
-class _TreeSearch:
-    """Depth first over needs that may share a provider; isolated parts are then a matching."""
+class TreeSearch:
+    """Finds a provider for each need in one host, or shows that there is no such choice.
 
-    def __init__(self, evaluation: Evaluation, host: int, costs: ProviderCosts | None) -> None:
+    It goes depth first over the needs that may share a provider; isolated parts are then a
+    matching. `free` stands in for the providers' real room. Unless `by_cost_alone`, a server's
+    resources stay on one provider where they can, such as its CPUs and memory on one NUMA node.
+    """
+
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        host: int,
+        costs: ProviderCosts | None = None,
+        *,
+        free: FreeAmount | None = None,
+        by_cost_alone: bool = False,
+    ) -> None:
         self.evaluation, self.host, self.columns = evaluation, host, evaluation.fleet.columns
         demand = evaluation.request.demand
         self.loose = len(demand.resources)
         self.searched = self.loose if demand.isolate else len(evaluation.needs)
+        self.free = free or self.columns.free
+        self.by_cost_alone = by_cost_alone
         self.taken: Counter[tuple[int, str]] = Counter()
         self.steps = 0
         tree = sorted(self.columns.subtree(host))
         reach = tree + self.columns.pools_of(tree) if self.loose else tree
         options: dict[int, list[int]] = {}
-        for need in evaluation.needs:
-            if id(need) not in options:
-                rows = [row for row in (tree if need.is_part else reach) if need.fits[row]]
-                if costs and len(rows) > 1:
-                    order = np.argsort(costs(evaluation, need, np.array(rows)), kind="stable")
-                    rows = [rows[index] for index in order]
-                if need.is_part:
-                    rows.sort(key=self.columns.pools.__contains__)
-                options[id(need)] = rows
+        for need in evaluation.distinct_needs():
+            rows = [row for row in (tree if need.is_part else reach) if need.fits[row]]
+            for name, amount in need.resources.items() if free else ():
+                rows = [row for row in rows if self.free(row, name) >= amount]
+            if costs and len(rows) > 1:
+                order = np.argsort(costs(evaluation, need, np.array(rows)), kind="stable")
+                rows = [rows[index] for index in order]
+            if need.is_part:
+                rows.sort(key=self.columns.pools.__contains__)
+            options[id(need)] = rows
         self.options = [options[id(need)] for need in evaluation.needs]
         self.classes_served = Counter(chain.from_iterable(self.options[: self.loose]))
 
     def run(self) -> list[int] | None:
+        """The row of a provider for each need."""
+        checkpoint()
         if not all(self.options) or self._match() is None:
             return None
         return self._extend([])
@@ -107,8 +132,7 @@ class _TreeSearch:
     def _preferred(self, picks: list[int]) -> list[int]:
         index, needs = len(picks), self.evaluation.needs
         options = self.options[index]
-        if index < self.loose:
-            # Keep a server's CPU and memory on one NUMA node where it can be.
+        if index < self.loose and not self.by_cost_alone:
             return sorted(options, key=lambda r: (r not in picks, -self.classes_served[r]))
         if index and needs[index] is needs[index - 1]:
             return options[options.index(picks[-1]) :]  # Equal parts need not be permuted.
@@ -118,7 +142,7 @@ class _TreeSearch:
         """Equal for providers that are interchangeable from here on."""
         provider = self.columns.provider(row)
         left = [
-            (name, inventory, self.columns.used(row, name), self.taken[row, name])
+            (name, inventory, self.free(row, name), self.taken[row, name])
             for name, inventory in provider.inventories.items()
         ]
         return provider.traits, row in self.columns.pools and row, *left
@@ -135,8 +159,8 @@ class _TreeSearch:
         self._count_step()
         for name, amount in need.resources.items():
             if already := self.taken.get((row, name)):
-                stock = self.columns.stocks[name]
-                if already + amount > min(stock.free[row], stock.max_unit[row]):
+                max_unit = self.columns.stocks[name].max_unit[row]
+                if already + amount > min(self.free(row, name), max_unit):
                     return False
         return True
 
@@ -171,6 +195,7 @@ class _TreeSearch:
         return sorted(owners, key=owners.__getitem__)
 
     def _count_step(self) -> None:
+        checkpoint()
         self.steps += 1
         if self.steps > _MAX_STEPS:
             raise TooLarge(

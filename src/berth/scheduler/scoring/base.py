@@ -7,8 +7,9 @@ from berth.scheduler.request import Evaluation, ProviderNeed
 
 
 class Strategy(Protocol):
-    """Costs, lowest best, that depend on stored state alone, so that replicas agree.
+    """A scorer, or a weighted sum of several: it gives each host a cost, and the lowest is best.
 
+    Costs depend on stored state alone, so that replicas agree.
     A strategy only orders what fits: it cannot refuse. Ties go to the oldest provider.
     """
 

@@ -1,11 +1,18 @@
-"""The order of the hosts that passed: soft rules first, then the strategy, then age."""
+"""The order of the hosts that passed.
+
+Hosts that Berth could check come first. Then soft rules decide, then what the request prefers,
+then the strategy, and last the hosts' age.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
+from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Floats, Ints, Rows
 from berth.fleet.index.occupancy import dense
+from berth.model.demand import Preference, TraitFilter
+from berth.scheduler.filters.funnel import Funnel
 from berth.scheduler.request import Evaluation, GroupRule
 from berth.scheduler.scoring import Strategy
 
@@ -13,11 +20,15 @@ from berth.scheduler.scoring import Strategy
 _FEW = 4
 
 
-def ranked(evaluation: Evaluation, passed: Mask, strategy: Strategy) -> Iterator[tuple[int, float]]:
+def ranked(
+    evaluation: Evaluation, funnel: Funnel, strategy: Strategy
+) -> Iterator[tuple[int, float]]:
     """Yield each host's row and cost, best first. Use it up before the fleet changes."""
-    for hosts in soft_tiers(
-        evaluation, np.flatnonzero(passed), evaluation.request.rules(hard=False)
-    ):
+    demerits = [step.doubt.hosts.astype(np.int64) for step in funnel.restrictions if step.doubt]
+    demerits += _soft_demerits(evaluation, evaluation.request.rules(hard=False))
+    if preference := evaluation.request.demand.prefer:
+        demerits.append(_unmet(evaluation.fleet, preference))
+    for hosts in _tiers(np.flatnonzero(funnel.passed), demerits):
         costs = strategy.host_costs(evaluation, hosts)
         for index in _ascending(costs):
             yield int(hosts[index]), float(costs[index])
@@ -25,16 +36,34 @@ def ranked(evaluation: Evaluation, passed: Mask, strategy: Strategy) -> Iterator
 
 def soft_tiers(evaluation: Evaluation, hosts: Rows, rules: list[GroupRule]) -> Iterator[Rows]:
     """Split hosts into runs that the soft rules like equally, best run first."""
-    if not rules:
+    return _tiers(hosts, _soft_demerits(evaluation, rules))
+
+
+def _soft_demerits(evaluation: Evaluation, rules: list[GroupRule]) -> list[Ints]:
+    domains = evaluation.fleet.labels.domains
+    return [dislike(evaluation, soft).take(domains(soft.rule.scope)) for soft in rules]
+
+
+def _unmet(fleet: Fleet, preference: Preference) -> Ints:
+    """By host, how many of the preferred conditions it fails."""
+    unmet = np.zeros(len(fleet.columns), np.int64)
+    for condition in preference.traits.conditions():
+        unmet += ~fleet.columns.trees_matching(TraitFilter.parse([condition]))
+    for label in preference.labels:
+        unmet += ~fleet.labels.matches(label)
+    return unmet
+
+
+def _tiers(hosts: Rows, demerits: list[Ints]) -> Iterator[Rows]:
+    """Runs of hosts with equal demerits, the fewest first. An earlier array outranks a later."""
+    if not demerits:
         yield from [hosts] * bool(len(hosts))
         return
-    disliked = dislike(evaluation, rules[0]).take(
-        evaluation.fleet.labels.domains(rules[0].rule.scope).take(hosts)
-    )
+    first = demerits[0].take(hosts)
     while len(hosts):
-        best = disliked == disliked.min()
-        yield from soft_tiers(evaluation, hosts.compress(best), rules[1:])
-        hosts, disliked = hosts.compress(~best), disliked.compress(~best)
+        best = first == first.min()
+        yield from _tiers(hosts.compress(best), demerits[1:])
+        hosts, first = hosts.compress(~best), first.compress(~best)
 
 
 def dislike(evaluation: Evaluation, soft: GroupRule) -> Ints:

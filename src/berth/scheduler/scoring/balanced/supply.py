@@ -7,7 +7,6 @@ import numpy as np
 from berth.fleet.index.arrays import Floats, Mask, Rows
 from berth.fleet.index.columns import Columns
 from berth.model.demand import TraitFilter
-from berth.model.names import DISABLED
 
 _MOST_CACHED = 256
 
@@ -35,11 +34,7 @@ class Supply:
             if len(self._accepting) >= _MOST_CACHED:
                 self._accepting.clear()
             columns = self.columns
-            found = columns.is_host & ~columns.has_any([DISABLED, *traits.forbidden])
-            found &= ~columns.down
-            for options in traits.wanted():
-                found &= columns.roots_with(columns.has_any(options))
-            self._accepting[traits] = found
+            self._accepting[traits] = columns.in_service() & columns.trees_matching(traits)
         return self._accepting[traits]
 
     def beside(self, classes: tuple[str, ...]) -> frozenset[str]:
