@@ -146,18 +146,22 @@ class Client:
 
     # The fleet
 
-    def apply(self, fleet: FleetSource) -> Applied:
-        """Create or update what a fleet file names, all or nothing. Give its path or content."""
+    def apply(self, fleet: FleetSource, *, source: str | None = None) -> Applied:
+        """Create or update what a fleet file names, all or nothing. Give its path or content.
+
+        Under a `source` name, what was applied under it before and is now missing is removed.
+        """
         if isinstance(fleet, str | os.PathLike):
             from berth.files.fleet import read_fleet
 
             file = read_fleet(fleet)
             with file.located():
-                return self.apply(file.spec)
-        return self.request("POST", "fleet", checked(fleet, FleetSpec), into=Applied)
+                return self.apply(file.spec, source=source)
+        spec = checked(fleet, FleetSpec)
+        return self.request("POST", "fleet", spec, into=Applied, params={"source": source})
 
-    def export(self) -> FleetSpec:
-        return self.request("GET", "fleet", into=FleetSpec)
+    def export(self, *, servers: bool = False) -> FleetSpec:
+        return self.request("GET", "fleet", into=FleetSpec, params={"servers": servers or None})
 
     def hosts(
         self,
@@ -180,6 +184,13 @@ class Client:
         """Stop new bookings on a host. Its servers stay."""
         body = {} if reason is None else {"reason": reason}
         return self.request("POST", path_of("hosts", host, "disable"), body, into=HostView)
+
+    def mark_down(self, host: str) -> HostView:
+        """Count a host as dead, whatever its agent says, until `mark_up`."""
+        return self.request("POST", path_of("hosts", host, "down"), into=HostView)
+
+    def mark_up(self, host: str) -> HostView:
+        return self.request("POST", path_of("hosts", host, "up"), into=HostView)
 
     def delete_host(self, host: str) -> None:
         self._delete("hosts", host)

@@ -1,20 +1,23 @@
 """Applying a fleet file, and writing the fleet out as one."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from berth.fleet.demands import write_demand
 from berth.fleet.edits.flavors import apply_flavor
 from berth.fleet.edits.groups import apply_group, declare_scope
 from berth.fleet.edits.hosts import apply_provider
+from berth.fleet.edits.reconcile import Reconciler
 from berth.fleet.fleet import Fleet
+from berth.fleet.server_entries import record_servers, server_entries
 from berth.fleet.transaction import Transaction
 from berth.model.errors import FieldPath, Invalid, at, quoted
-from berth.model.records import Flavor, Group, Inventory, Provider, Record, Scope
+from berth.model.records import Flavor, Group, Inventory, Provider, Record, Scope, Server
 from berth.model.schema.specs import (
     FlavorSpec,
     FleetSpec,
@@ -24,68 +27,118 @@ from berth.model.schema.specs import (
     ProviderSpec,
     RuleSpec,
 )
-from berth.model.schema.views import Applied, Tally
+from berth.model.schema.views import Applied
 
 _Spec = TypeVar("_Spec", HostSpec, FlavorSpec, GroupSpec)
+_Named = ProviderSpec | FlavorSpec | GroupSpec
 _KINDS: dict[str, type[Record]] = {"hosts": Provider, "flavors": Flavor, "groups": Group}
 _by_number = attrgetter("number")
 
 
-def apply_fleet(tx: Transaction, spec: FleetSpec, project: str, user: str) -> Applied:
-    """Create or update what the file names. Its groups belong to `project`."""
-    fleet = tx.fleet
+def apply_fleet(
+    tx: Transaction, spec: FleetSpec, project: str, user: str, source: str | None = None
+) -> Applied:
+    """Create or update what the file names. `project` owns the groups and servers that name none.
 
-    def apply_all(section: str, specs: Sequence[_Spec], apply: Callable[[_Spec], object]) -> Tally:
-        _check_unique(section, specs)
-        tally: Counter[str] = Counter()
+    With a `source`, what that source gave before and the file no longer names is removed.
+    """
+    fleet, reconciler = tx.fleet, Reconciler(tx, source)
+    named: defaultdict[type[Record], set[str]] = defaultdict(set)
+
+    def apply_all(section: str, specs: Sequence[_Spec], apply: Callable[[_Spec], object]) -> None:
+        kind = _KINDS[section]
+
+        def records_of(name: str, owner: str) -> list[Any]:
+            found = fleet.named(kind, name)
+            return [record for record in found if getattr(record, "project", owner) == owner]
+
+        def write(item: _Spec) -> None:
+            apply(item)
+            for _, (owner, name) in _names((), [item], project) if source else ():
+                for record in records_of(name, owner):
+                    reconciler.put(replace(record, source=source))
+                    named[kind].add(record.id)
+
+        _check_unique(section, specs, project)
         for index, item in enumerate(specs):
-            mark, known = tx.mark(), fleet.named(_KINDS[section], item.name)
-            existed = any(getattr(record, "project", project) == project for record in known)
             with at(section, index):
-                apply(item)
-            changed = "updated" if existed else "created"
-            tally["unchanged" if tx.mark() == mark else changed] += 1
-        return Tally(**tally)
+                existed = bool(records_of(item.name, _owner(item, project)))
+                reconciler.count(kind, existed, partial(write, item))
 
-    hosts = apply_all("hosts", spec.hosts, lambda host: apply_provider(tx, host))
+    apply_all("hosts", spec.hosts, lambda host: apply_provider(tx, host))
     for index, key in enumerate(spec.scopes):
         if not fleet.is_scope(key):
             with at("scopes", index):
                 declare_scope(tx, key)
-    flavors = apply_all("flavors", spec.flavors, lambda flavor: apply_flavor(tx, flavor))
-    groups = apply_all("groups", spec.groups, lambda group: apply_group(tx, group, project, user))
-    return Applied(hosts, flavors, groups)
+    apply_all("flavors", spec.flavors, lambda flavor: apply_flavor(tx, flavor))
+    apply_all("groups", spec.groups, lambda g: apply_group(tx, g, _owner(g, project), user))
+    named[Server] = record_servers(reconciler, spec.servers, project, user)
+    kind: Any
+    for kind in (Server, Group, Flavor, Provider):
+        reconciler.remove(kind, [i for i in reconciler.owned(kind) if i not in named[kind]])
+    _warn_of_empty_hosts(reconciler, spec.hosts)
+    return reconciler.finish()
 
 
-def export_fleet(fleet: Fleet, project: str) -> FleetSpec:
-    """Hosts, scopes, flavors and the project's groups, in creation order."""
+def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetSpec:
+    """Hosts, scopes, flavors and the project's groups, in creation order.
+
+    With `servers`, every project's servers and groups.
+    """
     roots = (p for p in fleet.columns.providers if p is not None and p.parent is None)
     flavors = sorted(fleet.all(Flavor).values(), key=_by_number)
-    groups = sorted((g for g in fleet.all(Group).values() if g.project == project), key=_by_number)
+    groups = (g for g in fleet.all(Group).values() if servers or g.project == project)
     return FleetSpec(
         [HostSpec(**_provider_fields(fleet, p), labels=_single_labels(fleet, p)) for p in roots],
         [key for key in sorted(fleet.all(Scope)) if fleet.labels.in_use(key)],
         [write_demand(flavor.name, flavor.demand) for flavor in flavors],
-        [GroupSpec(g.name, [RuleSpec(**asdict(rule)) for rule in g.rules]) for g in groups],
+        [_group_spec(group, project) for group in sorted(groups, key=_by_number)],
+        server_entries(fleet, project) if servers else [],
     )
 
 
-def _check_unique(section: str, specs: Sequence[ProviderSpec | FlavorSpec | GroupSpec]) -> None:
+def _group_spec(group: Group, project: str) -> GroupSpec:
+    rules = [RuleSpec(**asdict(rule)) for rule in group.rules]
+    return GroupSpec(group.name, rules, None if group.project == project else group.project)
+
+
+def _warn_of_empty_hosts(reconciler: Reconciler, hosts: Sequence[HostSpec]) -> None:
+    fleet, empty = reconciler.fleet, []
+    for host in hosts:
+        tree = fleet.columns.subtree(fleet.columns.rows[fleet.named(Provider, host.name)[0].id])
+        if not any(
+            i.capacity for row in tree for i in fleet.columns.provider(row).inventories.values()
+        ):
+            empty.append(host.name)
+    if empty:
+        more = f" and {len(empty) - 3:,} more" if len(empty) > 3 else ""
+        reconciler.warn(
+            f"Nothing can be booked on {', '.join(empty[:3])}{more}: no resources are given. "
+            "Add some, such as VCPU and MEMORY_MB."
+        )
+
+
+def _owner(spec: _Named, project: str) -> str:
+    return getattr(spec, "project", None) or project
+
+
+def _check_unique(section: str, specs: Sequence[_Named], project: str) -> None:
     seen = set()
-    for path, name in _names((section,), specs):
-        if name in seen:
-            message = f"{quoted(name)} is named twice. Merge the two entries, or rename one."
+    for path, key in _names((section,), specs, project):
+        if key in seen:
+            message = f"{quoted(key[1])} is named twice. Merge the two entries, or rename one."
             raise Invalid(message, field=(*path, "name"))
-        seen.add(name)
+        seen.add(key)
 
 
 def _names(
-    path: FieldPath, specs: Sequence[ProviderSpec | FlavorSpec | GroupSpec]
-) -> Iterator[tuple[FieldPath, str]]:
+    path: FieldPath, specs: Sequence[_Named], project: str
+) -> Iterator[tuple[FieldPath, tuple[str, str]]]:
+    """The place of each entry and of its children, with its project and name."""
     for index, spec in enumerate(specs):
-        yield (*path, index), spec.name
+        yield (*path, index), (_owner(spec, project), spec.name)
         if isinstance(spec, ProviderSpec) and spec.children:
-            yield from _names((*path, index, "children"), spec.children)
+            yield from _names((*path, index, "children"), spec.children, project)
 
 
 def _provider_fields(fleet: Fleet, provider: Provider) -> dict[str, Any]:

@@ -51,6 +51,7 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         lost_traits=lost_traits(fleet, server),
         groups=tuple(group.name for group in groups),
         power=server.power,
+        cpu_traits=None if server.cpu_traits is None else tuple(sorted(server.cpu_traits)),
     )
 
 
@@ -88,6 +89,7 @@ def host_view(fleet: Fleet, host: Provider) -> HostView:
         state="down" if outage else "up",
         silent_since=moment(outage.since) if outage else None,
         number=host.number,
+        forced_down=outage is not None and outage.forced,
     )
 
 

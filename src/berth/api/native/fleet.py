@@ -5,27 +5,45 @@ from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
 from berth.files.fleet import parse_fleet
 from berth.model.limits import MAX_FLEET_BYTES
-from berth.model.schema.specs import DisableSpec, FleetSpec
+from berth.model.schema.sources import Picture
+from berth.model.schema.specs import DisableSpec, FleetSpec, Name, Spec
 from berth.model.schema.views import Applied, HostView
+from berth.model.validation import decode_json
 from berth.service.context.paging import Page
 from berth.service.inventory import hosts
 
 routes = Routes()
 
 
+class ApplyQuery(Spec, frozen=True):
+    source: Name | None = None
+
+
+class ExportQuery(Spec, frozen=True):
+    servers: bool = False
+
+
 @routes.post("/fleet", raw_body=FleetSpec)
-def apply_fleet(call: Call) -> Applied:
-    """Apply a fleet file (JSON, YAML or CSV), whole or not at all."""
+def apply_fleet(call: Call, query: ApplyQuery) -> Applied:
+    """Apply a fleet file, whole or not at all. With `source`, remove what it no longer lists."""
     call.caller.require("admin")  # Before the work of parsing.
     file = parse_fleet(read_body(call.request.env, MAX_FLEET_BYTES), "body")
     with file.located():
-        return hosts.apply_fleet(call.service, call.caller, file.spec)
+        return hosts.apply_fleet(call.service, call.caller, file.spec, query.source)
+
+
+@routes.post("/sources/{source}", raw_body=Picture)
+def apply_picture(call: Call, source: str) -> Applied:
+    """Make the fleet agree with the records of a followed cloud, whole or not at all."""
+    call.caller.require("admin")
+    picture = decode_json(read_body(call.request.env, MAX_FLEET_BYTES), Picture)
+    return hosts.apply_picture(call.service, call.caller, source, picture)
 
 
 @routes.get("/fleet")
-def export_fleet(call: Call) -> FleetSpec:
-    """Export hosts, flavors and the caller's groups as a fleet file."""
-    return hosts.export_fleet(call.service, call.caller)
+def export_fleet(call: Call, query: ExportQuery) -> FleetSpec:
+    """Export hosts, flavors and the caller's groups; with `servers`, all servers and groups."""
+    return hosts.export_fleet(call.service, call.caller, servers=query.servers)
 
 
 @routes.get("/hosts")
@@ -50,6 +68,18 @@ def enable_host(call: Call, host: str) -> HostView:
 def disable_host(call: Call, host: str, body: DisableSpec) -> HostView:
     """Keep new servers off a host. Those on it stay."""
     return hosts.set_enabled(call.service, call.caller, host, False, body.reason)
+
+
+@routes.post("/hosts/{host}/down")
+def mark_host_down(call: Call, host: str) -> HostView:
+    """Mark a host dead, whatever its agent says, so that its servers can be evacuated."""
+    return hosts.set_down(call.service, call.caller, host, True)
+
+
+@routes.post("/hosts/{host}/up")
+def mark_host_up(call: Call, host: str) -> HostView:
+    """Mark a host alive again."""
+    return hosts.set_down(call.service, call.caller, host, False)
 
 
 @routes.delete("/hosts/{host}")

@@ -12,6 +12,7 @@ from berth.cli.render import output
 from berth.client import Client
 from berth.files.fleet import as_json, as_yaml
 from berth.files.writing import check_writable, write_file
+from berth.model.schema.views import Tally
 
 app = typer.Typer()
 
@@ -31,7 +32,10 @@ def apply(
     if json:
         output.print_json(applied)
     else:
-        rows = [(kind, *astuple(tally)) for kind, tally in asdict(applied).items()]
+        tallies = {k: t for k, t in asdict(applied).items() if isinstance(t, Tally)}
+        if applied.servers == Tally():
+            del tallies["servers"]
+        rows = [(kind, *astuple(tally)[:3]) for kind, tally in tallies.items()]
         output.table(["Kind", "Created", "Updated", "Unchanged"], rows)
 
 

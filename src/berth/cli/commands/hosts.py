@@ -79,7 +79,7 @@ def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -
             "Id": found.id,
             "Number": str(found.number),
             "State": _state(found),
-            "Silent since": found.silent_since,
+            "Marked down" if found.forced_down else "Silent since": found.silent_since,
             "Reason": found.disabled_reason,
             "Labels": found.labels,
             "Traits": found.traits,
@@ -123,6 +123,24 @@ def disable(
             client.disable_host(host.id, reason=reason)
             staying = f" Servers that stay on it: {host.servers:,}." if host.servers else ""
             output.say(f"Disabled {host.name}.{staying}")
+
+
+@app.command()
+def down(hosts: Hosts, url: Url = None, token: Token = None) -> None:
+    """Mark hosts dead, so that `plan evacuate` can restart their servers elsewhere."""
+    with Client(url, token) as client:
+        for host in _all_found(client, hosts):
+            client.mark_down(host.id)
+            stranded = f" Servers to evacuate: {host.servers:,}." if host.servers else ""
+            output.say(f"Marked {host.name} down.{stranded}")
+
+
+@app.command()
+def up(hosts: Hosts, url: Url = None, token: Token = None) -> None:
+    """Mark hosts alive again."""
+    with Client(url, token) as client:
+        for host in _all_found(client, hosts):
+            output.say(f"Marked {client.mark_up(host.id).name} up.")
 
 
 @app.command()

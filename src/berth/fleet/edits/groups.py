@@ -5,9 +5,10 @@ from uuid import uuid4
 
 from msgspec.structs import asdict, replace
 
+from berth.fleet.edits.servers import set_groups
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, did_you_mean, quoted
-from berth.model.records import BUILT_IN_SCOPES, HOST_SCOPE, Group, Membership, Rule, Scope
+from berth.model.records import BUILT_IN_SCOPES, HOST_SCOPE, Group, Rule, Scope
 from berth.model.schema.specs import GroupSpec, RuleSpec
 
 
@@ -52,10 +53,7 @@ def delete_group(tx: Transaction, group: Group) -> None:
     for id_ in list(tx.fleet.in_group[group.id]):
         membership = tx.fleet.memberships[id_]
         others = [other for other in membership.groups if other != group.id]
-        if kept := Membership.of(id_, others, membership.partition):
-            tx.put(replace(kept, seen_at=membership.seen_at))
-        else:
-            tx.delete(membership)
+        set_groups(tx, id_, others, membership.partition)
     tx.delete(group)
 
 

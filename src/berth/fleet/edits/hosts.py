@@ -10,7 +10,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.names import DISABLED
-from berth.model.records import HOST_SCOPE, ZONE, Aggregate, Inventory, Provider
+from berth.model.records import HOST_SCOPE, ZONE, Aggregate, Inventory, Outage, Provider
 from berth.model.schema.specs import HostSpec, InventorySpec, ProviderSpec
 
 
@@ -32,6 +32,15 @@ def set_enabled(
     traits = host.traits - {DISABLED} if enabled else host.traits | {DISABLED}
     reason = None if enabled else reason
     return update_provider(tx, host, traits=traits, disabled_reason=reason, disabled_by_file=False)
+
+
+def set_down(tx: Transaction, host: Provider, down: bool) -> None:
+    """Mark a host dead or alive. If its agent stays silent, it soon counts as down again."""
+    outage = tx.fleet.all(Outage).get(host.id)
+    if down:
+        tx.put(Outage(host.id, outage.since if outage else tx.now, forced=True))
+    elif outage:
+        tx.delete(outage)
 
 
 def delete_host(tx: Transaction, host: Provider) -> None:

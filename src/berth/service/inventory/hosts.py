@@ -6,13 +6,16 @@ from msgspec import field
 
 from berth.fleet import fleet_file
 from berth.fleet.edits import hosts as edits
+from berth.fleet.edits.reconcile import reconcile
 from berth.fleet.host_search import hosts_meeting
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
 from berth.model.names import DISABLED
-from berth.model.schema.specs import Condition, Conditions, FleetSpec
+from berth.model.schema.sources import Picture
+from berth.model.schema.specs import Condition, Conditions, FleetSpec, Name
 from berth.model.schema.views import Applied, HostView
+from berth.model.validation import convert
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, page_of
 from berth.service.context.service import Service
@@ -24,17 +27,25 @@ class HostQuery(Paging, frozen=True):
     disabled: bool = False
 
 
-def apply_fleet(service: Service, caller: Caller, spec: FleetSpec) -> Applied:
+def apply_fleet(
+    service: Service, caller: Caller, spec: FleetSpec, source: str | None = None
+) -> Applied:
     caller.require("admin")
     return service.store.write(
-        lambda tx: fleet_file.apply_fleet(tx, spec, caller.project, caller.user)
+        lambda tx: fleet_file.apply_fleet(tx, spec, caller.project, caller.user, source)
     )
 
 
-def export_fleet(service: Service, caller: Caller) -> FleetSpec:
+def apply_picture(service: Service, caller: Caller, source: str, picture: Picture) -> Applied:
+    caller.require("admin")
+    name = convert(source, Name)
+    return service.store.write(lambda tx: reconcile(tx, name, picture, service.settings.nova_scope))
+
+
+def export_fleet(service: Service, caller: Caller, *, servers: bool = False) -> FleetSpec:
     caller.require("service")
     with service.store.read() as fleet:
-        return fleet_file.export_fleet(fleet, caller.project)
+        return fleet_file.export_fleet(fleet, caller.project, servers=servers)
 
 
 def list_hosts(service: Service, caller: Caller, query: HostQuery) -> Page[HostView]:
@@ -63,6 +74,17 @@ def set_enabled(
 
     def work(tx: Transaction) -> HostView:
         host = edits.set_enabled(tx, find_host(tx.fleet, reference), enabled, reason)
+        return host_view(tx.fleet, host)
+
+    return service.store.write(work)
+
+
+def set_down(service: Service, caller: Caller, reference: str, down: bool) -> HostView:
+    caller.require("admin")
+
+    def work(tx: Transaction) -> HostView:
+        host = find_host(tx.fleet, reference)
+        edits.set_down(tx, host, down)
         return host_view(tx.fleet, host)
 
     return service.store.write(work)

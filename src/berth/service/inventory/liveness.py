@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 
+from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Unavailable
@@ -113,13 +114,18 @@ def _begin_outages(tx: Transaction, last_heard: dict[str, float]) -> None:
 
 
 def _end_outages(service: Service, hosts: Collection[str]) -> None:
+    """Only those that silence began: a host that was marked down stays so."""
+
+    def silent(fleet: Fleet) -> list[Outage]:
+        return [o for o in map(fleet.all(Outage).get, hosts) if o and not o.forced]
+
     def work(tx: Transaction) -> None:
-        for outage in filter(None, map(tx.fleet.all(Outage).get, hosts)):
+        for outage in silent(tx.fleet):
             tx.delete(outage)
 
     with service.store.read() as fleet:
-        any_down = any(map(fleet.is_down, hosts))
-    if any_down:
+        any_silent = bool(silent(fleet))
+    if any_silent:
         service.store.write(work)
 
 

@@ -16,7 +16,8 @@ from berth.service.context.service import Service
 def add_group(tx: Transaction, caller: Caller, spec: GroupSpec) -> Group:
     caller.require("member")
     may_declare = caller.acts_as("admin")
-    return edits.create_group(tx, spec, caller.project, caller.user, may_declare=may_declare)
+    project = caller.visible_project(spec.project) or caller.project
+    return edits.create_group(tx, spec, project, caller.user, may_declare=may_declare)
 
 
 def remove_group(tx: Transaction, caller: Caller, group: Group) -> None:

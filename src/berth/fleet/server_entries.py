@@ -1,0 +1,292 @@
+"""The `servers` of a fleet file: recording them where they already run, and writing them out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4, uuid5
+
+import msgspec
+from msgspec.structs import replace
+
+from berth.cpu.models import built_in_model
+from berth.cpu.traits import is_cpu_trait, traits_for_flags
+from berth.fleet.demands import read_demand, write_demand
+from berth.fleet.edits.found_allocations import found_allocations
+from berth.fleet.edits.reconcile import Reconciler
+from berth.fleet.edits.servers import delete_server, set_groups
+from berth.fleet.edits.vocabulary import declare_custom_names, declare_trait
+from berth.fleet.fleet import Fleet
+from berth.fleet.index.bookings import demand_of
+from berth.fleet.lookup import find, find_host, find_owned
+from berth.fleet.views import by_provider_name
+from berth.model.demand import Demand, Part
+from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
+from berth.model.records import Allocations, Flavor, Group, Provider, Server
+from berth.model.schema.specs import Request, ServerSpec
+
+# The fields of an entry that say what its server needs.
+_NEEDS = ("flavor", "resources", "traits", "labels", "parts", "prefer", "specs")
+_needs_of = attrgetter(*_NEEDS)
+_NO_NEEDS = msgspec.json.encode(_needs_of(ServerSpec("", "")))
+_NAMED_IDS = UUID("0b7c6f52-3d1e-4c88-a5b0-9e41d27f6a13")
+
+
+class _Size(NamedTuple):
+    flavor: str | None
+    demand: Demand | None
+
+
+def record_servers(
+    reconciler: Reconciler, entries: Sequence[ServerSpec], project: str, user: str
+) -> set[str]:
+    """Create or update each entry's server, and return their ids. What an entry omits stays."""
+    recorder = _Recorder(reconciler, project, user)
+    for index, entry in enumerate(entries):
+        with at("servers", index):
+            recorder.record(entry)
+    return recorder.recorded
+
+
+class _Recorder:
+    def __init__(self, reconciler: Reconciler, project: str, user: str) -> None:
+        self.reconciler, self.tx, self.fleet = reconciler, reconciler.tx, reconciler.fleet
+        self.project, self.user = project, user
+        self.recorded: set[str] = set()
+        self._sizes: dict[bytes, _Size] = {}
+        self._described = _Descriptions(self.fleet)
+        self._groups: dict[tuple[str, str], str] = {}
+        # Each of many projects may use one name, so the fleet's own index could take long.
+        self._by_name: dict[tuple[str, str], list[Server]] | None = None
+
+    def record(self, entry: ServerSpec) -> None:
+        id_, old = self._identify(entry)
+        if id_ in self.recorded:
+            message = f"{quoted(entry.id or entry.name)} is listed twice."
+            fix = "Remove one entry." if entry.id else "Remove one entry, or give each its id."
+            raise Invalid(f"{message} {fix}", field=("id" if entry.id else "name",))
+        self.recorded.add(id_)
+        self.reconciler.count(Server, old is not None, lambda: self._write(entry, id_, old))
+
+    def _identify(self, entry: ServerSpec) -> tuple[str, Server | None]:
+        """A server without an id gets one from its name, and so the same in every database."""
+        servers, project = self.fleet.servers, entry.project or self.project
+        named_id = str(uuid5(_NAMED_IDS, f"{project}\n{entry.name}"))
+        if entry.id is not None:
+            # A server that an earlier file gave only by name is the same one.
+            earlier = None if named_id in self.recorded else servers.get(named_id)
+            return entry.id, servers.get(entry.id, earlier)
+        if self._by_name is None:
+            self._by_name = {}
+            for server in servers.values():
+                self._by_name.setdefault((server.project, server.name), []).append(server)
+        match self._by_name.get((project, entry.name), []):
+            case []:
+                renamed = named_id in servers and named_id not in self.recorded
+                return str(uuid4()) if renamed else named_id, None
+            case [server]:
+                return server.id, servers.get(server.id)
+            case several:
+                message = f"{len(several)} servers are named {quoted(entry.name)}. Give its id."
+                raise Conflict(message, field=("name",))
+
+    def _write(self, entry: ServerSpec, id_: str, old: Server | None) -> None:
+        fleet = self.fleet
+        with _looking_up("host"):
+            host = find_host(fleet, entry.host)
+        server = old or Server(id_, 0, self.project, self.user, {})
+        size = self._size(entry, old)
+        stays = old is not None and fleet.host_of(old) is host
+        if entry.allocations is not None:
+            with at("allocations"):
+                allocations = _named_allocations(fleet, host, entry.allocations)
+        elif stays and size.demand == server.demand:
+            allocations = server.allocations
+        else:
+            with fleet.released(server.allocations):
+                allocations = self._allocations(entry, host, size.demand or demand_of(server))
+        if old and (allocations, id_) != (old.allocations, old.id) and fleet.is_moving(old):
+            raise Conflict(f"Server {quoted(entry.name)} is being moved. Wait for that to end.")
+        server = replace(
+            server,
+            id=id_,
+            name=server.name if old and entry.name == id_ else entry.name,
+            project=entry.project or server.project,
+            allocations=allocations,
+            flavor=size.flavor,
+            demand=size.demand,
+            metadata=server.metadata if entry.metadata is None else entry.metadata or None,
+            power=entry.power or server.power,
+            cpu_traits=self._cpu_traits(entry, server, host, stays),
+            source=self.reconciler.source or server.source,
+        )
+        groups, partition = self._membership(entry, server.project, old)
+        if old and old.id != id_:
+            delete_server(self.tx, old)
+        self.reconciler.put(server)
+        set_groups(self.tx, id_, groups, partition)
+
+    def _size(self, entry: ServerSpec, old: Server | None) -> _Size:
+        needs = msgspec.json.encode(_needs_of(entry))
+        # A server keeps what no entry can say, such as the tests of a flavor that has since gone.
+        if old and needs in (_NO_NEEDS, self._described.encoded(old)):
+            return _Size(old.flavor, old.demand)
+        if needs not in self._sizes:
+            declare_custom_names(self.tx, entry)
+            with _looking_up("flavor"):
+                flavor = find(self.fleet, Flavor, entry.flavor) if entry.flavor else None
+            request = Request(entry.name, **{name: getattr(entry, name) for name in _NEEDS})
+            demand = read_demand(self.fleet, request, flavor.demand if flavor else None)
+            self._sizes[needs] = _Size(flavor.id if flavor else None, demand)
+        return self._sizes[needs]
+
+    def _allocations(self, entry: ServerSpec, host: Provider, demand: Demand) -> Allocations:
+        allocations = found_allocations(self.fleet, host, demand)
+        lacking = sorted(set(demand.totals()).difference(*allocations.values()))
+        if self.fleet.host_rows(allocations) != [self.fleet.columns.rows[host.id]]:
+            raise Invalid(
+                f"{host.name} has nothing of its own that {quoted(entry.name)} uses. "
+                f"Give the host its {', '.join(lacking or demand.totals())} first.",
+                field=("host",),
+            )
+        for name in lacking:
+            self.reconciler.warn(
+                f"{host.name} has no {name}, so what its servers use of that is not booked. "
+                f"They can move only to a host that has {name}."
+            )
+        return allocations
+
+    def _cpu_traits(
+        self, entry: ServerSpec, server: Server, host: Provider, stays: bool
+    ) -> frozenset[str] | None:
+        if entry.cpu_traits is None and entry.cpu_model is None:
+            known = server.cpu_traits
+            return known if known is not None and (stays or known <= host.traits) else None
+        traits = set(entry.cpu_traits or ())
+        for index, name in enumerate(entry.cpu_traits or ()):
+            with at("cpu_traits", index):
+                declare_trait(self.tx, name)
+                if not is_cpu_trait(name):
+                    raise Invalid(f"{name} is not a CPU's trait. List it under `traits`.")
+        if entry.cpu_model is not None:
+            with _looking_up("cpu_model"):
+                model = built_in_model(entry.cpu_model)
+            # The guest runs there, so a trait that its host does not list is one that the fleet
+            # does not track. To ask for it would bar every host.
+            traits |= traits_for_flags(model.features, vendor=model.vendor) & host.traits
+        return frozenset(traits)
+
+    def _membership(
+        self, entry: ServerSpec, project: str, old: Server | None
+    ) -> tuple[list[str], str | None]:
+        held = self.fleet.memberships.get(old.id) if old else None
+        partition = None if entry.partition is None else str(entry.partition)
+        if entry.group is None and entry.groups is None:
+            groups = list(held.groups) if held else []
+            partition = partition or (held.partition if held else None)
+        else:
+            with _looking_up("group"):
+                groups = [self._group(entry.group, project)] if entry.group else []
+            with _looking_up("groups"):
+                groups += [self._group(name, project) for name in entry.groups or ()]
+        if partition is not None and not groups:
+            message = "A partition is a part of a group. Name the group too."
+            raise Invalid(message, field=("partition",))
+        return groups, partition
+
+    def _group(self, name: str, project: str) -> str:
+        """The server's own project's, or else that of whoever applies the file."""
+        if (name, project) not in self._groups:
+            try:
+                group = find_owned(self.fleet, Group, name, project)
+            except NotFound:
+                group = find_owned(self.fleet, Group, name, self.project, anywhere=True)
+            self._groups[name, project] = group.id
+        return self._groups[name, project]
+
+
+@contextmanager
+def _looking_up(field: str) -> Iterator[None]:
+    """A name that leads nowhere makes the file invalid, not the route."""
+    try:
+        yield
+    except (NotFound, Conflict) as error:
+        raise Invalid(error.message, field=(field,)) from None
+
+
+def _named_allocations(fleet: Fleet, host: Provider, named: Allocations) -> Allocations:
+    allocations: Allocations = {}
+    for name, amounts in named.items():
+        with _looking_up(name):
+            provider = find(fleet, Provider, name)
+        for resource in amounts.keys() - provider.inventories.keys():
+            raise Invalid(f"{provider.name} has no {quoted(resource)}.", field=(name, resource))
+        if held := {resource: amount for resource, amount in amounts.items() if amount}:
+            allocations[provider.id] = held
+    if not any(fleet.columns.root_of(id_) == fleet.columns.rows[host.id] for id_ in allocations):
+        raise Invalid(f"None of these providers is {host.name} or a part of it.")
+    return allocations
+
+
+def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
+    """Every project's servers, oldest first. One that is being moved is on its source."""
+    described, entries = _Descriptions(fleet), []
+    for server in fleet.bookings.in_order():
+        if fleet.is_stand_in(server):
+            continue
+        host = fleet.host_of(server) or fleet.providers[next(iter(server.allocations))]
+        membership = fleet.memberships.get(server.id)
+        plain = server.allocations == {host.id: demand_of(server).totals()}
+        entries.append(
+            ServerSpec(
+                server.name or server.id,
+                host.name,
+                server.id,
+                None if server.project == project else server.project,
+                **described.fields(server),
+                groups=[group.name for group in fleet.groups_of(server.id)] or None,
+                partition=membership.partition if membership else None,
+                metadata=server.metadata,
+                power=None if server.power == "running" else server.power,
+                cpu_traits=None if server.cpu_traits is None else sorted(server.cpu_traits),
+                allocations=None if plain else by_provider_name(fleet, server.allocations),
+            )
+        )
+    return entries
+
+
+class _Descriptions:
+    """What servers need, as the fields of an entry. Like servers share one Demand object."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._known: dict[tuple[str | None, int], tuple[Demand, dict[str, Any]]] = {}
+
+    def fields(self, server: Server) -> dict[str, Any]:
+        if server.demand is None:
+            held = Demand(parts=tuple(map(Part, server.allocations.values())))
+            return {"resources": held.totals()}
+        key = server.flavor, id(server.demand)
+        if key not in self._known:
+            self._known[key] = server.demand, self._describe(server.flavor, server.demand)
+        return self._known[key][1]
+
+    def encoded(self, server: Server) -> bytes:
+        return msgspec.json.encode(_needs_of(ServerSpec("", "", **self.fields(server))))
+
+    def _describe(self, flavor_id: str | None, demand: Demand) -> dict[str, Any]:
+        flavor = self._fleet.all(Flavor).get(flavor_id or "")
+        if flavor and flavor.demand == demand:
+            return {"flavor": flavor.name}
+        spec = write_demand("", demand)
+        fields = {name: value for name in _NEEDS[1:] if (value := getattr(spec, name))}
+        if flavor is None:
+            return fields
+        dropped = dict.fromkeys(flavor.demand.resources, 0)
+        over: dict[str, Any] = {**fields, "flavor": flavor.name}
+        over["resources"] = dropped | (spec.resources or {})
+        try:
+            same = read_demand(self._fleet, Request("-", **over), flavor.demand) == demand
+        except Invalid:
+            same = False
+        return over if same else fields
