@@ -48,10 +48,11 @@ from berth.integrations.opennebula.external.overlay import overlay
 from berth.integrations.opennebula.placing import vm_rules as wishes
 from berth.integrations.opennebula.placing.snapshot import Snapshot
 from berth.integrations.opennebula.xml import rpc
+from berth.integrations.openstack.compute import Nova
+from berth.integrations.openstack.credentials import Credentials
 from berth.integrations.openstack.listing import read_listing, unknown_consumers
-from berth.integrations.openstack.placement.peer import Peer
-from berth.integrations.openstack.placement.reader import read_ledger
-from berth.integrations.remote import open_api
+from berth.integrations.openstack.placement.client import Placement
+from berth.integrations.openstack.placement.reader import read_dump
 from berth.model import operators
 from berth.model.demand import LabelCondition, TraitFilter
 from berth.model.errors import BerthError
@@ -234,8 +235,8 @@ def database_url(text):
 
 @parser(damaged_text, "http://127.0.0.1:1/berth/v1", "http://[::1]:1/", "http://bérth.test")
 def service_url(text):
-    with open_api("Nova", text, "token") as http:
-        assert http.build_request("GET", "servers").url.host
+    with Nova(Credentials("token"), text) as nova:
+        assert httpx.URL(f"{nova.url}/servers").host
     assert httpx.URL(base_url(text)).host
 
 
@@ -323,6 +324,8 @@ def answering(use, bodies):
     def answer(_, request):
         assert next(calls, None) is not None, "It would ask for ever."
         body = bodies.get(request.url.path.rpartition("/")[2], "{}")
+        if "hypervisors" in request.url.path and "marker" in request.url.params:
+            body = '{"hypervisors": []}'
         return httpx.Response(404) if body is None else httpx.Response(200, content=raw(body))
 
     with pytest.MonkeyPatch.context() as patch:
@@ -331,14 +334,15 @@ def answering(use, bodies):
 
 
 def read_nova():
-    read_listing(URL, "token", dry_run=True)
-    unknown_consumers(URL, "token", [samples.UUID])
+    with Nova(Credentials("token"), URL) as nova:
+        read_listing(nova, dry_run=True)
+        unknown_consumers(nova, [samples.UUID])
 
 
 def read_placement():
-    with Peer("Placement", URL, "token", lambda *_: None) as peer:
+    with Placement(Credentials("token"), URL) as peer:
         peer.count_providers()
-        read_ledger(peer, read_ledger(peer))
+        read_dump(peer, read_dump(peer))
 
 
 def report_to_placement():
@@ -395,7 +399,7 @@ def test_damaged_input_is_read_or_refused_with_a_message(name, examples):
         ("database_url", "~nobody-at-all/a.db", "cannot be used"),
         ("database_url", f"{'a' * 300}/a.db", "cannot be used"),
         ("database_url", "mariadb://u@h/\udcff", "cannot be printed"),
-        ("read_nova", {"servers": '{"servers": [{"id": 1}], "servers_links": [1]}'}, "same page"),
+        ("read_nova", {"servers": '{"servers": [{"id": "1"}], "servers_links": [1]}'}, "same page"),
         ("read_nova", {"os-aggregates": "[" * 5000}, "another form"),
         ("read_placement", {"": "[" * 5000}, "not the root"),
         ("read_placement", {"resource_providers": None}, "not Placement's"),
