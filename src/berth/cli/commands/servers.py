@@ -16,6 +16,7 @@ from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable, fetched
+from berth.cli.target import Target
 from berth.client import Client
 from berth.client.client import checked_key
 from berth.model.errors import NoValidHost
@@ -70,18 +71,17 @@ def explain(
     *,
     needs: demand.RequestOptions,
     count: demand.Count = 1,
-    url: Url = None,
-    token: Token = None,
+    target: Target,
     json: Json = False,
 ) -> None:
     """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
     if "=" in name and ("resources" in name or not needs.sized):
-        if needs.given or count != 1:
+        if needs.given or count != 1 or target.offline:
             raise WrongUsage("A query string is a whole request. Drop the other options.")
-        explain_query(name, url, token, json)
+        explain_query(name, target.url, target.token, json)
         return
     request = needs.request(name, count=count)
-    with Client(url, token) as client, output.progress("Deciding"):
+    with target.connect() as client, output.progress("Deciding"):
         decision = client.explain(request)
     if json:
         output.print_json(decision)

@@ -1,0 +1,52 @@
+"""What a command asks: a Berth server, or with `--fleet` only files.
+
+@with_option_sets
+def capacity(target: Target) -> None:
+    with target.connect() as client: ...
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from berth.cli.flags import WrongUsage
+from berth.cli.options import Token, Url
+from berth.cli.render import output
+from berth.client import Client
+
+
+@dataclass(frozen=True)
+class Target:
+    fleet: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--fleet", metavar="FILE", help="Work on this file alone, with no server. May repeat."
+        ),
+    ] = None
+    url: Url = None
+    token: Token = None
+
+    @property
+    def offline(self) -> bool:
+        return bool(self.fleet)
+
+    @contextmanager
+    def connect(self, timeout: float = 300) -> Iterator[Client]:
+        """With `--fleet`, each call loads the files anew, and nothing outlives the block."""
+        if not self.fleet:
+            with Client(self.url, self.token, timeout=timeout) as client:
+                yield client
+            return
+        if self.url is not None or self.token is not None:
+            raise WrongUsage("--fleet needs no server, so it takes no --url or --token.")
+        from berth.cli.offline import offline_client
+
+        with offline_client() as client:
+            for path in self.fleet:
+                for warning in client.apply(path).warnings:
+                    output.note(warning)
+            yield client
