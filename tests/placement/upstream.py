@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 import httpx
 
-from berth.integrations.openstack.placement.peer import Peer
-from berth.integrations.openstack.placement.reader import read_ledger
-from berth.integrations.openstack.placement.writer import write_ledger
+from berth.integrations.openstack.credentials import Credentials
+from berth.integrations.openstack.placement.client import Placement
+from berth.integrations.openstack.placement.reader import read_dump
+from berth.integrations.openstack.placement.writer import write_dump
 from tests.support.outside import environment
 from tests.support.ports import START_SECONDS
 
@@ -62,15 +63,15 @@ def placement(folder, overrides=None):
 
 
 def peer(url):
-    return Peer(str(url), str(url), "admin", progress=lambda *_: None)
+    return Placement(Credentials("admin"), str(url))
 
 
 def contents(url):
     with peer(url) as api:
-        return read_ledger(api)
+        return read_dump(api)
 
 
-def fill(url, ledger):
-    """Make a Placement API hold this ledger and nothing else."""
+def fill(url, dump):
+    """Make a Placement API hold this dump and nothing else."""
     with peer(url) as api:
-        write_ledger(api, ledger, read_ledger(api))
+        write_dump(api, dump, read_dump(api))

@@ -2,18 +2,80 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.capabilities import check_capability
+from berth.fleet.nova.conditions import field_of
+from berth.fleet.nova.settings import nova_settings
+from berth.fleet.nova.specs import with_specs, without_specs
 from berth.model.demand import Demand, LabelCondition, Part, Preference, Resources, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
 from berth.model.names import check_class, check_trait
 from berth.model.records import HOST_SCOPE, CustomClass, CustomTrait
 from berth.model.schema.specs import FlavorSpec, PartSpec, PreferSpec, Request
 
+_HOST_IS_NO_LABEL = "`host` is a scope for groups, not a label. Give the hosts a label."
+
 
 def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = None) -> Demand:
-    """Lay a spec over `base`. A request's traits and labels add to it; a flavor's replace."""
+    """Lay a spec over `base`. A request's conditions and specs add to it; a flavor's replace."""
     base = base or Demand()
+    resized = spec.resources or spec.parts is not None
+    if not spec.specs and not (base.specs and (resized or isinstance(spec, FlavorSpec))):
+        return _checked_size(spec, _read_fields(fleet, spec, base))
+    settings = nova_settings(fleet)
+    plain = without_specs(base, settings)
+    if "PCPU" in (spec.resources or {}) and "VCPU" not in base.resources:
+        # The pinned CPUs that the flavor shows are the ones being overridden.
+        plain = replace(plain, resources=plain.resources | {"VCPU": 0})
+    plain = _read_fields(fleet, spec, plain)
+    with at("specs"):
+        demand = with_specs(plain, specs_after(spec, base), settings)
+        check_demand(fleet, demand)
+    return _checked_size(spec, demand)
+
+
+def specs_after(spec: FlavorSpec | Request, base: Demand | None) -> dict[str, str]:
+    """The extra specs that hold once `spec` is laid over `base`. A field that it gives wins."""
+    given = {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in (spec.specs or {}).items()
+    }
+    if base is None or (isinstance(spec, FlavorSpec) and spec.specs is not None):
+        return given
+    return {key: value for key, value in base.specs if not _overrides(spec, key)} | given
+
+
+def check_demand(fleet: Fleet, demand: Demand) -> None:
+    """Refuse unknown names and contradictions in a demand that was not read from its fields."""
+    for part in Part(demand.resources, demand.traits), *demand.parts:
+        for name in part.resources:
+            check_class(name, fleet.all(CustomClass))
+        for name in sorted(part.traits.names()):
+            check_trait(name, fleet.all(CustomTrait))
+        _satisfiable(part.traits)
+    if any(label.key == HOST_SCOPE for label in demand.labels):
+        raise Invalid(_HOST_IS_NO_LABEL)
+
+
+def _overrides(spec: FlavorSpec | Request, key: str) -> bool:
+    field = field_of(key)
+    if field == "resources":
+        return key.removeprefix("resources:") in (spec.resources or {})
+    if field is None or (isinstance(spec, Request) and field != "parts"):
+        return False
+    return getattr(spec, field) is not None
+
+
+def _checked_size(spec: FlavorSpec | Request, demand: Demand) -> Demand:
+    if not demand.resources and not demand.parts:
+        fix = "a flavor, resources or parts" if isinstance(spec, Request) else "resources or parts"
+        raise Invalid(f"{quoted(spec.name)} asks for nothing. Give it {fix}.")
+    return demand
+
+
+def _read_fields(fleet: Fleet, spec: FlavorSpec | Request, base: Demand) -> Demand:
     adding = isinstance(spec, Request)
     with at("resources"):
         resources = _resources(fleet, {**base.resources, **(spec.resources or {})})
@@ -29,9 +91,6 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
     parts = base.parts
     if spec.parts is not None:
         parts = tuple(_part(fleet, index, part) for index, part in enumerate(spec.parts))
-    if not resources and not parts:
-        fix = "a flavor, resources or parts" if adding else "resources or parts"
-        raise Invalid(f"{quoted(spec.name)} asks for nothing. Give it {fix}.")
     isolate, capabilities = base.isolate or spec.parts is not None, base.capabilities
     if isinstance(spec, FlavorSpec):
         isolate = isolate if spec.isolate is None else spec.isolate
@@ -43,10 +102,26 @@ def read_demand(fleet: Fleet, spec: FlavorSpec | Request, base: Demand | None = 
             prefer = _preference(fleet, spec.prefer, prefer if adding else None)
             if adding:
                 check_label_keys(fleet, spec.prefer.labels)
-    return Demand(resources, traits, labels, parts, isolate, capabilities, prefer)
+    return replace(
+        base,
+        resources=resources,
+        traits=traits,
+        labels=labels,
+        parts=parts,
+        isolate=isolate,
+        capabilities=capabilities,
+        prefer=prefer,
+    )
+
+
+def as_written(fleet: Fleet, name: str, demand: Demand) -> FlavorSpec:
+    """The inverse of `read_demand`, for files: the specs, and what they do not imply."""
+    spec = write_demand(name, without_specs(demand, nova_settings(fleet)))
+    return replace(spec, specs=dict(demand.specs) or None)
 
 
 def write_demand(name: str, demand: Demand) -> FlavorSpec:
+    """A demand's fields in words, what its specs imply included."""
     return FlavorSpec(
         name,
         dict(demand.resources) or None,
@@ -77,7 +152,7 @@ def _preference(fleet: Fleet, spec: PreferSpec, base: Preference | None) -> Pref
 def _label(key: str, condition: str) -> LabelCondition:
     with at(key):
         if key == HOST_SCOPE:
-            raise Invalid("`host` is a scope for groups, not a label. Give the hosts a label.")
+            raise Invalid(_HOST_IS_NO_LABEL)
         return LabelCondition.parse(key, condition)
 
 
@@ -110,7 +185,10 @@ def _traits(fleet: Fleet, conditions: list[str], base: TraitFilter) -> TraitFilt
         with at(index):
             for name in sorted(TraitFilter.parse([condition]).names()):
                 check_trait(name, fleet.all(CustomTrait))
-    traits = base & TraitFilter.parse(conditions)
+    return _satisfiable(base & TraitFilter.parse(conditions))
+
+
+def _satisfiable(traits: TraitFilter) -> TraitFilter:
     for options in traits.wanted():
         if options <= traits.forbidden:
             raise Invalid(f"{', '.join(sorted(options))} is both required and forbidden.")

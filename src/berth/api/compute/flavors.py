@@ -5,40 +5,39 @@ from operator import attrgetter
 from typing import Annotated, Any
 from uuid import uuid4
 
-import msgspec
 from msgspec import Meta, field
 from msgspec.structs import replace
 
 from berth.api.compute import versions
-from berth.api.compute.extra_specs import EXTRA_KEY, Spelling, spelling_of, to_demand
 from berth.api.compute.replies import links, paged
 from berth.api.compute.versions import since
 from berth.api.http.rest import Call, Json
 from berth.api.http.routing import Routes
-from berth.fleet.edits.flavors import put_flavor
-from berth.fleet.transaction import Transaction
+from berth.fleet.nova.flavors import NovaFlavor
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_CONDITIONS
 from berth.model.records import Flavor
 from berth.model.schema.specs import Amount, Description, Name, Positive, Spec, Text
-from berth.service.inventory.flavors import find_flavor, visible_flavors
+from berth.service.compute import flavors
+from berth.service.compute.flavors import SpelledFlavor
+from berth.service.inventory.flavors import delete_flavor
 
 routes = Routes()
 
 _Id = Annotated[str, Meta(max_length=255, pattern=r"^[a-zA-Z0-9._ -]*$(?!\n)")]
 _Specs = Annotated[dict[Name, Text | Amount], Meta(max_length=MAX_CONDITIONS)]
-_SORT_KEYS: dict[str, Callable[[Flavor], Any]] = {
-    "flavorid": attrgetter("id"),
-    "id": attrgetter("number"),
-    "created_at": attrgetter("number"),
-    "name": attrgetter("name"),
-    "vcpus": lambda flavor: spelling_of(flavor).vcpus,
-    "memory_mb": lambda flavor: spelling_of(flavor).ram,
-    "root_gb": lambda flavor: spelling_of(flavor).disk,
+_SORT_KEYS: dict[str, Callable[[SpelledFlavor], Any]] = {
+    "flavorid": attrgetter("record.id"),
+    "id": attrgetter("record.number"),
+    "created_at": attrgetter("record.number"),
+    "name": attrgetter("record.name"),
+    "vcpus": attrgetter("spelling.vcpus"),
+    "memory_mb": attrgetter("spelling.ram"),
+    "root_gb": attrgetter("spelling.disk"),
 }
 
 
-class _New(Spec, frozen=True):
+class _NewFlavor(Spec, frozen=True):
     name: Name
     ram: Positive
     vcpus: Positive
@@ -51,15 +50,15 @@ class _New(Spec, frozen=True):
     description: Description | None = None
 
 
-class _Create(Spec, frozen=True):
-    flavor: _New
+class _CreateFlavor(Spec, frozen=True):
+    flavor: _NewFlavor
 
 
 class _Described(Spec, frozen=True):
     description: Description | None
 
 
-class _Update(Spec, frozen=True):
+class _UpdateFlavor(Spec, frozen=True):
     flavor: _Described
 
 
@@ -71,33 +70,29 @@ class _Tenant(Spec, frozen=True):
     tenant: Name
 
 
-class _Access(Spec, frozen=True, rename="camel"):
+class _AccessChange(Spec, frozen=True, rename="camel"):
     add_tenant_access: _Tenant | None = None
     remove_tenant_access: _Tenant | None = None
 
 
 @routes.post("/flavors")
 def create(call: Call) -> Json:
-    new = call.body(_Create).flavor
-    spelling = Spelling(new.vcpus, new.ram, new.disk, new.ephemeral, new.swap)
+    new = call.body(_CreateFlavor).flavor
+    spelling = NovaFlavor(new.vcpus, new.ram, new.disk, new.ephemeral, new.swap)
     id_ = ("" if new.id is None else str(new.id)).strip() or str(uuid4())
     if id_ in ("detail", ".", ".."):
         raise Invalid(f"{quoted(id_)} cannot be told from a path. Choose another id.")
 
-    def work(tx: Transaction) -> Flavor:
-        if id_ in tx.fleet.all(Flavor):
-            raise Conflict(f"A flavor with the id {quoted(id_)} exists. Choose another id.")
-        flavor = Flavor(
-            id_,
-            tx.next_number(Flavor),
-            new.name,
-            to_demand(spelling),
-            {EXTRA_KEY: msgspec.to_builtins(spelling), "description": new.description},
-            projects=None if new.is_public else frozenset(),
-        )
-        return put_flavor(tx, flavor)
-
-    return {"flavor": _detailed(call, call.write("admin", work))}
+    made = flavors.create(
+        call.service,
+        call.caller,
+        id_,
+        new.name,
+        spelling,
+        description=new.description,
+        public=new.is_public,
+    )
+    return {"flavor": _detailed(call, made)}
 
 
 @routes.get("/flavors")
@@ -117,19 +112,21 @@ def show(call: Call, flavor: str) -> Json:
 
 @routes.put("/flavors/{flavor}")
 def describe(call: Call, flavor: str) -> Json:
-    extra = {"description": call.body(_Update).flavor.description}
-    changed = _edit(call, flavor, lambda old: replace(old, extra=old.extra | extra))
+    extra = {"description": call.body(_UpdateFlavor).flavor.description}
+    changed = flavors.edit(
+        call.service, call.caller, flavor, lambda old: replace(old, extra=old.extra | extra)
+    )
     return {"flavor": _detailed(call, changed)}
 
 
 @routes.delete("/flavors/{flavor}", status=202)
 def delete(call: Call, flavor: str) -> None:
-    call.write("admin", lambda tx: tx.delete(find_flavor(tx.fleet, call.caller, flavor)))
+    delete_flavor(call.service, call.caller, flavor)
 
 
 @routes.get("/flavors/{flavor}/os-extra_specs")
 def list_specs(call: Call, flavor: str) -> Json:
-    return {"extra_specs": spelling_of(_found(call, flavor)).specs}
+    return {"extra_specs": _found(call, flavor).spelling.specs}
 
 
 @routes.post("/flavors/{flavor}/os-extra_specs")
@@ -139,7 +136,7 @@ def set_specs(call: Call, flavor: str) -> Json:
 
 @routes.get("/flavors/{flavor}/os-extra_specs/{key:path}")
 def show_spec(call: Call, flavor: str, key: str) -> Json:
-    return {key: _having(spelling_of(_found(call, flavor)).specs, key)[key]}
+    return {key: _having(_found(call, flavor).spelling.specs, key)[key]}
 
 
 @routes.put("/flavors/{flavor}/os-extra_specs/{key:path}")
@@ -152,12 +149,17 @@ def set_spec(call: Call, flavor: str, key: str) -> Json:
 
 @routes.delete("/flavors/{flavor}/os-extra_specs/{key:path}", status=200)
 def unset_spec(call: Call, flavor: str, key: str) -> None:
-    _respell(call, flavor, lambda old: {k: v for k, v in _having(old, key).items() if k != key})
+    flavors.edit_specs(
+        call.service,
+        call.caller,
+        flavor,
+        lambda old: {k: v for k, v in _having(old, key).items() if k != key},
+    )
 
 
 @routes.get("/flavors/{flavor}/os-flavor-access")
 def list_access(call: Call, flavor: str) -> Json:
-    found = _found(call, flavor)
+    found = _found(call, flavor).record
     if found.projects is None:
         raise NotFound("A public flavor has no access list.")
     return _access(call, found)
@@ -165,7 +167,7 @@ def list_access(call: Call, flavor: str) -> Json:
 
 @routes.post("/flavors/{flavor}/action")
 def change_access(call: Call, flavor: str) -> Json:
-    body = call.body(_Access)
+    body = call.body(_AccessChange)
     added, removed = body.add_tenant_access, body.remove_tenant_access
 
     def change(old: Flavor) -> Flavor:
@@ -179,34 +181,17 @@ def change_access(call: Call, flavor: str) -> Json:
             raise NotFound(f"Project {quoted(removed.tenant)} has no access to this flavor.")
         return replace(old, projects=old.projects - {removed.tenant})
 
-    return _access(call, _edit(call, flavor, change))
+    return _access(call, flavors.edit(call.service, call.caller, flavor, change).record)
 
 
-def _found(call: Call, reference: str) -> Flavor:
-    with call.read() as fleet:
-        return find_flavor(fleet, call.caller, reference)
-
-
-def _edit(call: Call, reference: str, change: Callable[[Flavor], Flavor]) -> Flavor:
-    return call.write(
-        "admin", lambda tx: put_flavor(tx, change(find_flavor(tx.fleet, call.caller, reference)))
-    )
+def _found(call: Call, reference: str) -> SpelledFlavor:
+    return flavors.show(call.service, call.caller, reference)
 
 
 def _set(call: Call, reference: str, given: dict[str, str | int]) -> dict[str, str]:
     specs = {key: str(value) for key, value in given.items()}
-    _respell(call, reference, lambda old: old | specs)
+    flavors.edit_specs(call.service, call.caller, reference, lambda old: old | specs)
     return specs
-
-
-def _respell(call: Call, reference: str, amend: Callable[[dict[str, str]], dict[str, str]]) -> None:
-    def change(old: Flavor) -> Flavor:
-        spelling = spelling_of(old)
-        spelling = replace(spelling, specs=amend(spelling.specs))
-        extra = old.extra | {EXTRA_KEY: msgspec.to_builtins(spelling)}
-        return replace(old, demand=to_demand(spelling), extra=extra)
-
-    _edit(call, reference, change)
 
 
 def _having(specs: dict[str, str], key: str) -> dict[str, str]:
@@ -215,32 +200,31 @@ def _having(specs: dict[str, str], key: str) -> dict[str, str]:
     return specs
 
 
-def _listed(call: Call, show: Callable[[Call, Flavor], Json]) -> Json:
+def _listed(call: Call, show: Callable[[Call, SpelledFlavor], Json]) -> Json:
     key = _SORT_KEYS.get(call.text("sort_key") or "flavorid")
     if key is None:
         raise Invalid(f"Flavors can be sorted by {', '.join(_SORT_KEYS)}.", field=("sort_key",))
-    with call.read() as fleet:
-        flavors = visible_flavors(fleet, call.caller)
+    listed = flavors.list_all(call.service, call.caller)
     if call.caller.is_operator and (call.text("is_public") or "").lower() != "none":
         public = call.flag("is_public", default=True)
-        flavors = [flavor for flavor in flavors if (flavor.projects is None) == public]
+        listed = [flavor for flavor in listed if (flavor.record.projects is None) == public]
     ram, disk = call.number("minRam"), call.number("minDisk")
-    if ram or disk:
-        flavors = [f for f in flavors if (s := spelling_of(f)).ram >= ram and s.disk >= disk]
-    flavors.sort(key=key, reverse=call.text("sort_dir") == "desc")
-    return paged(call, "flavors", flavors, attrgetter("id"), lambda flavor: show(call, flavor))
+    listed = [f for f in listed if f.spelling.ram >= ram and f.spelling.disk >= disk]
+    listed.sort(key=key, reverse=call.text("sort_dir") == "desc")
+    return paged(call, "flavors", listed, attrgetter("record.id"), lambda f: show(call, f))
 
 
-def _brief(call: Call, flavor: Flavor) -> Json:
+def _brief(call: Call, spelled: SpelledFlavor) -> Json:
+    flavor = spelled.record
     shown: Json = {"id": flavor.id, "name": flavor.name, "links": links(call, "flavors", flavor.id)}
     if since(call, versions.FLAVOR_DESCRIPTION):
         shown["description"] = flavor.extra.get("description")
     return shown
 
 
-def _detailed(call: Call, flavor: Flavor) -> Json:
-    spelling = spelling_of(flavor)
-    shown = _brief(call, flavor) | {
+def _detailed(call: Call, spelled: SpelledFlavor) -> Json:
+    flavor, spelling = spelled
+    shown = _brief(call, spelled) | {
         "vcpus": spelling.vcpus,
         "ram": spelling.ram,
         "disk": spelling.disk,

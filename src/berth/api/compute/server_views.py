@@ -1,15 +1,17 @@
 """A server as Nova shows it. A booking is complete once made, so its status is always ACTIVE."""
 
 from berth.api.compute import versions
-from berth.api.compute.extra_specs import derive, spelling_of
 from berth.api.compute.replies import links, timestamp
 from berth.api.compute.versions import since
 from berth.api.http.rest import Call, Json
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.bookings import demand_of
+from berth.fleet.nova.settings import nova_settings
+from berth.fleet.nova.spelling import derive, spelling_of
+from berth.fleet.nova.zones import pinned_zone, without_zone
 from berth.model.records import Flavor, Server
 from berth.service.context.redactor import Redactor
-from berth.service.inventory.zones import pinned_zone, without_zone, zone_of
+from berth.service.inventory.zones import zone_of
 from berth.service.servers.rebookings import IMAGE
 
 _SECONDS = "%Y-%m-%dT%H:%M:%SZ"
@@ -87,7 +89,8 @@ class ServerViews:
         flavor = self._fleet.all(Flavor).get(server.flavor or "")
         demand = without_zone(demand_of(server))
         same = flavor is not None and without_zone(flavor.demand) == demand
-        spelling = spelling_of(flavor) if flavor and same else derive(demand)
+        settings = nova_settings(self._fleet)
+        spelling = spelling_of(flavor, settings) if flavor and same else derive(demand, settings)
         return {
             "original_name": flavor.name if flavor else server.flavor or "",
             "vcpus": spelling.vcpus,

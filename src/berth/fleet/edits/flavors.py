@@ -5,11 +5,15 @@ from uuid import uuid4
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from berth.fleet.demands import read_demand, write_demand
+from berth.fleet.demands import read_demand, specs_after, write_demand
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
+from berth.fleet.fleet import Fleet
+from berth.fleet.nova.flavors import EXTRA_KEY, NovaFlavor, nova_demand
+from berth.fleet.nova.settings import nova_settings
+from berth.fleet.nova.specs import implied_by
 from berth.fleet.transaction import Transaction
 from berth.model.demand import TraitFilter
-from berth.model.errors import Conflict, quoted
+from berth.model.errors import Conflict, at, quoted
 from berth.model.names import is_custom
 from berth.model.records import Flavor
 from berth.model.schema.specs import FlavorSpec, PartSpec
@@ -19,6 +23,10 @@ from berth.model.validation import convert
 def apply_flavor(tx: Transaction, spec: FlavorSpec) -> Flavor:
     """Create the flavor of this name, or update it. Servers keep the demand they were made with."""
     _declare_names(tx, spec)
+    if spec.specs:
+        with at("specs"):
+            implied = implied_by(specs_after(spec, None), nova_settings(tx.fleet))
+        _declare_names(tx, write_demand(spec.name, implied))
     old = next(iter(tx.fleet.named(Flavor, spec.name)), None)
     demand = read_demand(tx.fleet, spec, old.demand if old else None)
     if old is None:
@@ -44,6 +52,12 @@ def put_flavor(tx: Transaction, flavor: Flavor) -> Flavor:
         flavor = replace(flavor, created_at=tx.now)
     tx.put(flavor)
     return flavor
+
+
+def respelled(fleet: Fleet, flavor: Flavor, spelling: NovaFlavor) -> Flavor:
+    """The flavor with these sizes and extra specs of Nova's in place of its own."""
+    demand = replace(nova_demand(spelling, nova_settings(fleet)), prefer=flavor.demand.prefer)
+    return replace(flavor, demand=demand, extra=flavor.extra | {EXTRA_KEY: to_builtins(spelling)})
 
 
 def _declare_names(tx: Transaction, spec: FlavorSpec) -> None:

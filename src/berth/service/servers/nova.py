@@ -16,7 +16,8 @@ from berth.model.schema.nova import Allowed, Scheduling
 from berth.model.schema.specs import RuleSpec
 from berth.model.schema.views import GroupView
 from berth.scheduler import wording
-from berth.scheduler.filters.funnel import Funnel, hard_rules
+from berth.scheduler.filters.funnel import Funnel
+from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.scoring.ranking import soft_tiers
 from berth.service.context.access import Caller
