@@ -79,12 +79,16 @@ def _failures(query: FailureQuery, url: Url, token: Token, json: bool) -> NoRetu
 
 
 def _count(answer: Capacity) -> str:
+    if answer.unverified:
+        return f"perhaps {answer.fits:,}"
     return f"{answer.fits:,}" if answer.exact else f"at least {answer.fits:,}"
 
 
 def _show_one(answer: Capacity) -> None:
     output.say(output.styled(f"Room for {_count(answer)} more", "bold"), f" of {answer.name}.")
     output.say(answer.message)
+    for reason in answer.unverified:
+        output.say(f"Not checked: {reason}")
     output.say()
     rows = ((limit.name, limit.fits, limit.hosts) for limit in answer.limits)
     output.table(("resource", "enough for", "hosts it limits"), rows)
@@ -97,6 +101,9 @@ def _show_all(answers: list[Capacity]) -> None:
     rows = ((answer.name, _count(answer), answer.message) for answer in answers)
     empty = "No flavors. Describe a server instead, as in --resource VCPU=4."
     output.table(("flavor", ">fit", "limit"), rows, empty=empty)
+    for answer in answers:
+        for reason in answer.unverified:
+            output.say(f"Not checked for {answer.name}: {reason}")
     if answers and answers[0].domains:
         output.say()
         by_domain = zip(*(answer.domains or () for answer in answers), strict=False)
@@ -110,16 +117,26 @@ def _show_failures(failures: Failures) -> None:
         for loss in failures.domains
     )
     output.table(("if lost", "hosts", "servers", "without a host", "verdict"), rows)
-    short = [loss for loss in failures.domains if loss.left]
+    short = [loss for loss in failures.domains if loss.verdict == "short"]
     for loss in short[:_MOST_EXPLAINED]:
         output.say()
         output.say(
             f"Without {loss.name or _UNLABELLED}, {loss.left[0].name}: {loss.left[0].reason}"
         )
+    unchecked = [loss for loss in failures.domains if loss.verdict == "unchecked"]
+    for loss in [loss for loss in unchecked if loss.unverified][:_MOST_EXPLAINED]:
+        output.say()
+        for doubt in loss.unverified:
+            output.say(
+                f"Not checked without {loss.name or _UNLABELLED}, {doubt.name}: {doubt.reason}"
+            )
     output.say()
+    late = (
+        "" if all(loss.unverified for loss in unchecked) else " Time ran out: raise --time-limit."
+    )
     verdicts = {
         True: f"Everything would still fit without any one {failures.scope}.",
         False: f"{len(short):,} of {len(failures.domains):,} domains cannot be done without.",
-        None: "Time ran out before every domain was checked. Raise --time-limit.",
+        None: f"For {len(unchecked):,} of {len(failures.domains):,} domains it is not known.{late}",
     }
     output.say(verdicts[failures.survives])

@@ -6,6 +6,8 @@ from berth.model.schema.plans import Leftover, Seconds
 from berth.model.schema.specs import Name, Request, Spec
 from berth.model.schema.views import View
 
+Verdict = Literal["fits", "short", "unchecked"]
+
 
 class CapacityQuery(Spec, frozen=True):
     """How many more servers like those of `request` fit? Its `count` plays no part."""
@@ -53,18 +55,23 @@ class FailureQuery(Spec, frozen=True):
 
 
 class Loss(View, frozen=True):
-    """One domain lost. `left` explains the first few of its servers that found no host."""
+    """One domain lost. `left` explains the first few of its servers that found no host.
+
+    `unverified` has the first few reasons for a verdict of `unchecked`, each with a server that it
+    is about. It is empty if time ran out before the domain was tried.
+    """
 
     name: str | None
     hosts: int
     servers: int
-    verdict: Literal["fits", "short", "unchecked"]
+    verdict: Verdict
     homeless: int = 0
     left: tuple[Leftover, ...] = ()
+    unverified: tuple[Leftover, ...] = ()
 
 
 class Failures(View, frozen=True):
-    """`survives` is null if no domain is short but time ran out before all were checked."""
+    """`survives` is null if no domain is short but some are unchecked."""
 
     scope: str
     survives: bool | None

@@ -1,4 +1,4 @@
-"""Placing a batch's orders one after another, as the scheduler would."""
+"""Placing a batch's requests one after another, as the scheduler would."""
 
 from itertools import islice
 from operator import itemgetter
@@ -23,30 +23,30 @@ def construct(packing: Packing) -> None:
     """Affinity groups first, while whole domains are free; then the choosiest and the largest."""
     choices = [int(mask.sum()).bit_length() for mask in packing.eligible]
 
-    def hardest_first(order: int) -> tuple[int, float]:
-        kind = packing.kind[packing.first[order]]
+    def hardest_first(request: int) -> tuple[int, float]:
+        kind = packing.kind[packing.first[request]]
         return choices[kind], -packing.size[kind]
 
-    for orders in sorted(packing.together.values(), key=len, reverse=True):
-        _place_group(packing, sorted(orders, key=hardest_first))
-    for index in sorted(range(len(packing.orders)), key=hardest_first):
+    for requests in sorted(packing.together.values(), key=len, reverse=True):
+        _place_group(packing, sorted(requests, key=hardest_first))
+    for index in sorted(range(len(packing.requests)), key=hardest_first):
         if packing.is_loose(packing.first[index]):
-            place_order(packing, index)
+            place_request(packing, index)
     packing.keep()
 
 
-def fit_order(
+def fit_request(
     packing: Packing, index: int, among: Mask | None = None
 ) -> list[Allocations] | Refusal:
-    order, tx = packing.orders[index], Transaction(packing.fleet)
-    request, first = order, packing.first[index]
+    request, tx = packing.requests[index], Transaction(packing.fleet)
+    first = packing.first[index]
     if among is not None:
         there = Restriction("group", among, wording.being("elsewhere"))
         request = request.restricted(there)
     picks = fill(
         tx,
         request,
-        order.count,
+        request.count,
         FewestHosts(),
         lambda n, pick: packing.write(tx, first + n, pick.allocations),
     )
@@ -54,11 +54,11 @@ def fit_order(
     return picks if isinstance(picks, Refusal) else [pick.allocations for pick in picks]
 
 
-def place_order(packing: Packing, index: int, among: Mask | None = None) -> bool:
-    if packing.orders[index].count == 1 and among is None:
+def place_request(packing: Packing, index: int, among: Mask | None = None) -> bool:
+    if packing.requests[index].count == 1 and among is None:
         packing.put_anywhere(packing.items_of(index))
         return packing.first[index] in packing.allocations
-    outcome = fit_order(packing, index, among)
+    outcome = fit_request(packing, index, among)
     if isinstance(outcome, Refusal):
         return False
     for item, allocations in zip(packing.items_of(index), outcome, strict=True):
@@ -66,29 +66,29 @@ def place_order(packing: Packing, index: int, among: Mask | None = None) -> bool
     return True
 
 
-def _place_group(packing: Packing, orders: list[int]) -> None:
+def _place_group(packing: Packing, requests: list[int]) -> None:
     """If the domain that its first member picks proves too small, try the roomiest few."""
-    group, fleet = affinity_group(packing.orders[orders[0]].groups), packing.fleet
+    group, fleet = affinity_group(packing.requests[requests[0]].groups), packing.fleet
     assert group is not None
     packing.keep()
-    if all(place_order(packing, index) for index in orders):
+    if all(place_request(packing, index) for index in requests):
         return
     packing.revert()
     rules = [rule for rule in group.rules if rule.policy == "affinity"]
-    domains = roomiest_domains(fleet, [packing.orders[index] for index in orders], rules)
+    domains = roomiest_domains(fleet, [packing.requests[index] for index in requests], rules)
     tried: list[tuple[int, Mask]] = []
     for hosts in islice(domains, _DOMAINS_TRIED):
-        fitted = [order for order in orders if place_order(packing, order, hosts)]
-        if len(fitted) == len(orders):
+        fitted = [request for request in requests if place_request(packing, request, hosts)]
+        if len(fitted) == len(requests):
             return
-        tried.append((sum(packing.orders[order].count for order in fitted), hosts))
+        tried.append((sum(packing.requests[request].count for request in fitted), hosts))
         packing.revert()
-    for order in orders if tried else ():
-        place_order(packing, order, max(tried, key=itemgetter(0))[1])
+    for request in requests if tried else ():
+        place_request(packing, request, max(tried, key=itemgetter(0))[1])
 
 
 def rebuild(packing: Packing, rng: np.random.Generator) -> None:
-    """Lift a few hosts' orders, with their affinity groups, and place them again in a new order.
+    """Lift a few hosts' requests, with their affinity groups, and place them again in a new order.
 
     This is the only way in which a whole affinity group gets another domain.
     """
@@ -97,16 +97,16 @@ def rebuild(packing: Packing, rng: np.random.Generator) -> None:
         *rng.permutation(packing.waiting())[:10],
         *(i for row in hosts for i in packing.on[row]),
     ]
-    orders = set(packing.order_of[items].tolist())
-    for index in list(orders):
-        group = affinity_group(packing.orders[index].groups)
-        orders.update(packing.together.get(group.id, ()) if group else ())
-    for index in orders:
+    requests = set(packing.request_of[items].tolist())
+    for index in list(requests):
+        group = affinity_group(packing.requests[index].groups)
+        requests.update(packing.together.get(group.id, ()) if group else ())
+    for index in requests:
         for item in packing.items_of(index):
             packing.lift(item)
-    # The usual choice of host has had its chance, so the first order may not use a random half.
+    # The usual choice of host has had its chance, so the first request may not use a random half.
     among: Mask | None = rng.random(len(packing.busy_before)) < 0.5
-    for index in rng.permutation(sorted(orders)).tolist():
-        if among is None or not place_order(packing, index, among):
-            place_order(packing, index)
+    for index in rng.permutation(sorted(requests)).tolist():
+        if among is None or not place_request(packing, index, among):
+            place_request(packing, index)
         among = None

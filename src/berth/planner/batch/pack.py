@@ -14,13 +14,14 @@ from berth.model.records import Allocations, Server
 from berth.model.schema.decisions import Choice, Refusal
 from berth.model.schema.plans import MAX_BATCH, Batch, Ending, Figure, Leftover, Move, Plan, Step
 from berth.planner.batch.ejection import Ejection
-from berth.planner.batch.greedy import construct, fit_order, place_order, rebuild
-from berth.planner.batch.packing import Packing, row_of
+from berth.planner.batch.greedy import construct, fit_request, place_request, rebuild
+from berth.planner.batch.packing import Packing, kind_of, row_of
 from berth.planner.batch.repacking import repack
 from berth.planner.deadline import Deadline
 from berth.planner.usage import enabled, fewest_hosts, used_of
 from berth.scheduler.book import book, read_request
-from berth.scheduler.request import ResolvedRequest
+from berth.scheduler.filters.funnel import Funnel, funnel_for, unverified
+from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.schedule import Pick
 
 _PATIENCE = 12  # Rounds in a row that may bring nothing.
@@ -32,7 +33,7 @@ _MOST_ROUNDS = 2_500
 
 @dataclass(frozen=True)
 class Packed:
-    """For each order, the allocations of its servers or why it has none. `hosts` counts in use."""
+    """For each request, the allocations of its servers or why it has none. `hosts` counts in use."""
 
     outcomes: list[list[Allocations] | Refusal]
     hosts: Figure
@@ -40,20 +41,24 @@ class Packed:
 
 
 def pack(
-    fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline, *, any_hosts: bool = False
+    fleet: Fleet,
+    requests: Sequence[ResolvedRequest],
+    deadline: Deadline,
+    *,
+    any_hosts: bool = False,
 ) -> Packed:
     """The fleet is left as found. The first, greedy pass always finishes, whatever the effort.
 
     With `any_hosts` the search ends as soon as everything is placed.
     """
-    packing = Packing(fleet, orders)
+    packing = Packing(fleet, requests)
     before = int(packing.busy_before.sum())
     try:
         started = deadline.spent
         construct(packing)
         deadline.set_aside((deadline.spent - started) / 2)
         ended = _improve(packing, deadline, any_hosts)
-        outcomes = [_outcome(packing, index) for index in range(len(orders))]
+        outcomes = [_outcome(packing, index) for index in range(len(requests))]
         hosts = Figure("hosts in use", before, before + len(packing.opened()), _bound(packing))
         return Packed(outcomes, hosts, ended)
     finally:
@@ -64,35 +69,54 @@ def pack(
 def read_batch(fleet: Fleet, goal: Batch, project: str, user: str = "") -> list[ResolvedRequest]:
     if sum(request.count for request in goal.requests) > MAX_BATCH:
         raise TooLarge(f"A batch may have {MAX_BATCH:,} servers at most. Split it.")
-    orders = []
+    requests = []
     for index, request in enumerate(goal.requests):
         with at("requests", index):
-            orders.append(read_request(fleet, request, project, user))
-    return orders
+            requests.append(read_request(fleet, request, project, user))
+    return requests
 
 
-def plan_batch(fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline) -> Plan:
+def plan_batch(fleet: Fleet, requests: Sequence[ResolvedRequest], deadline: Deadline) -> Plan:
     """One step that books every server, in the order asked, or else no step."""
-    packed, moves, left = pack(fleet, orders, deadline), [], []
-    for order, outcome in zip(orders, packed.outcomes, strict=True):
+    packed, moves, left = pack(fleet, requests, deadline), [], []
+    for request, outcome in zip(requests, packed.outcomes, strict=True):
         if isinstance(outcome, Refusal):
-            left.append(Leftover(order.name, outcome.message))
+            left.append(Leftover(request.name, outcome.message))
             continue
         for index, allocations in enumerate(outcome):
             row = row_of(fleet, allocations)
             host, named = fleet.columns.provider(row).name, by_provider_name(fleet, allocations)
-            moves.append(Move("", order.name_of(index), "berth", None, host, named))
+            moves.append(Move("", request.name_of(index), "berth", None, host, named))
     steps, figures = ((), ()) if left else ((Step(tuple(moves)),), (packed.hosts,))
-    return Plan(steps, figures, tuple(left), packed.ended, round(deadline.spent, 2))
+    doubts = () if left else tuple(unverified_in(fleet, requests, packed))
+    ended = "settled" if doubts and packed.ended == "optimal" else packed.ended
+    return Plan(steps, figures, tuple(left), ended, round(deadline.spent, 2), doubts)
+
+
+def unverified_in(
+    fleet: Fleet, requests: Sequence[ResolvedRequest], packed: Packed
+) -> list[Leftover]:
+    """What the scheduler could not check about the servers of a packing, on their hosts."""
+    doubts: list[Leftover] = []
+    judged: dict[object, tuple[Evaluation, Funnel]] = {}
+    for request, outcome in zip(requests, packed.outcomes, strict=True):
+        if not isinstance(outcome, Refusal):
+            if (kind := kind_of(request)) not in judged:
+                evaluation = Evaluation.of(fleet, request)
+                judged[kind] = evaluation, funnel_for(evaluation)
+            rows = {row_of(fleet, allocations) for allocations in outcome}
+            reasons = {why for row in rows for why in unverified(*judged[kind], row)}
+            doubts += [Leftover(request.name, reason) for reason in sorted(reasons)]
+    return doubts
 
 
 def book_packed(
-    tx: Transaction, order: ResolvedRequest, index: int, allocations: Allocations
+    tx: Transaction, request: ResolvedRequest, index: int, allocations: Allocations
 ) -> Server:
-    """Create one server of an order where a batch put it."""
+    """Create one server of a request where a batch put it."""
     row, named = row_of(tx.fleet, allocations), by_provider_name(tx.fleet, allocations)
     choice = Choice(tx.fleet.columns.provider(row).name, named, 0, (), ())
-    return book(tx, order, index, Pick(row, allocations, choice))
+    return book(tx, request, index, Pick(row, allocations, choice))
 
 
 def _bound(packing: Packing) -> int:
@@ -165,14 +189,14 @@ def _settle(packing: Packing, deadline: Deadline) -> None:
     # Even with no time left: without its last few servers, a whole round's work would be lost.
     packing.put_anywhere(packing.waiting())
     packing.lift_partial()
-    for index in np.unique(packing.order_of[packing.waiting()]).tolist():
+    for index in np.unique(packing.request_of[packing.waiting()]).tolist():
         if deadline.left:
-            place_order(packing, index)
+            place_request(packing, index)
 
 
 def _outcome(packing: Packing, index: int) -> list[Allocations] | Refusal:
     if packing.first[index] not in packing.allocations:
-        outcome = fit_order(packing, index)
+        outcome = fit_request(packing, index)
         if isinstance(outcome, Refusal):
             return outcome
         for item, allocations in zip(packing.items_of(index), outcome, strict=True):

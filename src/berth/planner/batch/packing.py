@@ -40,26 +40,28 @@ class FewestHosts:
 class Packing:
     """An item is the index of one server. Items of one kind ask the same of a host."""
 
-    def __init__(self, fleet: Fleet, orders: Sequence[ResolvedRequest]) -> None:
+    def __init__(self, fleet: Fleet, requests: Sequence[ResolvedRequest]) -> None:
         self.fleet = fleet
-        self.orders = orders
-        self.order_of: Ints = np.repeat(np.arange(len(orders)), [order.count for order in orders])
-        self.first: list[int] = np.cumsum([0, *(order.count for order in orders)]).tolist()
-        self.host: Ints = np.full(len(self.order_of), WAITING)
+        self.requests = requests
+        self.request_of: Ints = np.repeat(
+            np.arange(len(requests)), [request.count for request in requests]
+        )
+        self.first: list[int] = np.cumsum([0, *(request.count for request in requests)]).tolist()
+        self.host: Ints = np.full(len(self.request_of), WAITING)
         self.allocations: dict[int, Allocations] = {}
         self.on: dict[int, set[int]] = defaultdict(set)
         self.busy_before = in_use(fleet)
         self._former: dict[int, Allocations | None] = {}
-        self.together: dict[str, list[int]] = {}  # The orders of each affinity group.
-        for index, order in enumerate(orders):
-            if group := affinity_group(order.groups):
+        self.together: dict[str, list[int]] = {}  # The requests of each affinity group.
+        for index, request in enumerate(requests):
+            if group := affinity_group(request.groups):
                 self.together.setdefault(group.id, []).append(index)
 
-        keys = [_key(order) for order in orders]
-        examples = dict(zip(keys, orders, strict=True))
+        keys = [kind_of(request) for request in requests]
+        examples = dict(zip(keys, requests, strict=True))
         numbers = {key: number for number, key in enumerate(examples)}
-        self.kind: Ints = np.array([numbers[key] for key in keys], np.int64)[self.order_of]
-        totals = [order.demand.totals() for order in examples.values()]
+        self.kind: Ints = np.array([numbers[key] for key in keys], np.int64)[self.request_of]
+        totals = [request.demand.totals() for request in examples.values()]
         self.classes = local_classes(fleet, (name for total in totals for name in total))
         need = [[total.get(name, 0) for name in self.classes] for total in totals]
         self.need: Ints = np.array(need, np.int64).reshape(len(totals), len(self.classes))
@@ -67,21 +69,21 @@ class Packing:
         self.size: Floats = (self.need / largest).sum(axis=1) + 1e-9
         # Most kinds may go to the same hosts, so they share a mask.
         masks: dict[bytes, Mask] = {}
-        found = (could_hold(fleet, order) for order in examples.values())
+        found = (could_hold(fleet, request) for request in examples.values())
         self.eligible = [masks.setdefault(mask.tobytes(), mask) for mask in found]
         self.hopeful: Mask = np.array([mask.any() for mask in self.eligible], bool)[self.kind]
 
     # Reading
 
-    def order(self, item: int) -> ResolvedRequest:
-        return self.orders[int(self.order_of[item])]
+    def request(self, item: int) -> ResolvedRequest:
+        return self.requests[int(self.request_of[item])]
 
     def is_loose(self, item: int) -> bool:
         """Whether an item is in no affinity group."""
-        return affinity_group(self.order(item).groups) is None
+        return affinity_group(self.request(item).groups) is None
 
-    def items_of(self, order: int) -> range:
-        return range(self.first[order], self.first[order + 1])
+    def items_of(self, request: int) -> range:
+        return range(self.first[request], self.first[request + 1])
 
     def waiting(self) -> list[int]:
         """Those for which some host might be found."""
@@ -104,10 +106,10 @@ class Packing:
 
     def admitting(self, item: int) -> Mask:
         """The hosts that could take an item now, if only they had room."""
-        order = self.order(item)
-        if not order.groups:
+        request = self.request(item)
+        if not request.groups:
             return self.eligible[int(self.kind[item])]
-        restrictions = restrictions_for(Evaluation.of(self.fleet, order))
+        restrictions = restrictions_for(Evaluation.of(self.fleet, request))
         rules = [step for step in restrictions if step.filter == "group"]
         return Funnel.of(self.fleet.columns, rules).passed & self.eligible[int(self.kind[item])]
 
@@ -115,7 +117,7 @@ class Packing:
 
     def put(self, item: int, row: int) -> bool:
         """Book an item on this host, if the scheduler agrees."""
-        evaluation = Evaluation.of(self.fleet, self.order(item))
+        evaluation = Evaluation.of(self.fleet, self.request(item))
         if not all(step.passes[row] for step in restrictions_for(evaluation)):
             return False
         allocations = assign(evaluation, row, FewestHosts().provider_costs)
@@ -127,12 +129,12 @@ class Packing:
         """Book as many as fit, largest first."""
         full: set[int] = set()
         for item in sorted(items, key=lambda item: -self.size[self.kind[item]]):
-            order, kind = self.order(item), int(self.kind[item])
+            request, kind = self.request(item), int(self.kind[item])
             if kind not in full:
-                row = next(feasible_hosts(self.fleet, order, FewestHosts()), None)
+                row = next(feasible_hosts(self.fleet, request, FewestHosts()), None)
                 if row is not None:
                     self.put(item, row)
-                elif not order.groups:
+                elif not request.groups:
                     full.add(kind)
 
     def book(self, item: int, allocations: Allocations) -> None:
@@ -144,10 +146,10 @@ class Packing:
         self.on[row].add(item)
 
     def write(self, tx: Transaction, item: int, allocations: Allocations) -> None:
-        order, id_ = self.order(item), f"planned-{item}"
-        if membership := order.membership(id_):
+        request, id_ = self.request(item), f"planned-{item}"
+        if membership := request.membership(id_):
             tx.put(membership)
-        tx.put(Server(id_, _FIRST_NUMBER + item, "", "", allocations, demand=order.demand))
+        tx.put(Server(id_, _FIRST_NUMBER + item, "", "", allocations, demand=request.demand))
 
     def lift(self, item: int) -> None:
         if item in self.allocations:
@@ -160,8 +162,8 @@ class Packing:
 
     def lift_partial(self) -> None:
         """A request is placed whole or not at all."""
-        for order in np.unique(self.order_of[self.host == WAITING]).tolist():
-            for item in self.items_of(order):
+        for request in np.unique(self.request_of[self.host == WAITING]).tolist():
+            for item in self.items_of(request):
                 self.lift(item)
 
     def keep(self) -> None:
@@ -183,6 +185,11 @@ def row_of(fleet: Fleet, allocations: Allocations) -> int:
     return (fleet.host_rows(allocations) or [fleet.columns.rows[min(allocations)]])[0]
 
 
-def _key(order: ResolvedRequest) -> tuple[object, ...]:
-    demand = msgspec.json.encode(order.demand, order="deterministic")
-    return demand, *(id(restriction.passes) for restriction in order.restrictions)
+def kind_of(request: ResolvedRequest) -> tuple[object, ...]:
+    """Equal for requests that ask the same of a host, groups aside."""
+    demand = msgspec.json.encode(request.demand, order="deterministic")
+    return (
+        demand,
+        request.project,
+        *(id(restriction.passes) for restriction in request.restrictions),
+    )

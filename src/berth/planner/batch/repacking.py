@@ -24,7 +24,7 @@ def repack(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> No
         packing.lift(item)
     by_kind: dict[int, list[int]] = defaultdict(list)
     # Those in groups are the likeliest to be turned down, so they get the first chances.
-    for item in sorted(items, key=lambda item: packing.order(item).groups is None):
+    for item in sorted(items, key=lambda item: packing.request(item).groups is None):
         by_kind[int(packing.kind[item])].append(item)
     kinds = list(by_kind)
     sorts = _sorts(packing, hosts, kinds, rng)
@@ -98,8 +98,10 @@ def _put_one(packing: Packing, items: list[int], row: int) -> None:
     """Book one of these like items, trying each group and partition once."""
     tried = set()
     for index, item in enumerate(items):
-        order = packing.order(item)
-        seat = (*(group.id for group in order.groups), order.partition) if order.groups else None
+        request = packing.request(item)
+        seat = (
+            (*(group.id for group in request.groups), request.partition) if request.groups else None
+        )
         if seat not in tried:
             if packing.put(item, row):
                 del items[index]

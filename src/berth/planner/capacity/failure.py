@@ -1,38 +1,36 @@
 """Would everything still fit if any one domain were lost?
 
-Its servers start afresh elsewhere, so pins and the CPU traits that they started with do not bind,
-and a bare-metal server needs a spare machine. Everything else stays where it is.
+Its servers restart elsewhere, under the rules of an evacuation. Everything else stays where it is.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 import msgspec
-import numpy as np
 
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.fleet.transaction import Transaction
-from berth.model.records import Server
+from berth.model.records import ZONE, Server, affinity_group
 from berth.model.schema.capacity import Failures, Loss
-from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Leftover
-from berth.planner.batch.pack import pack
+from berth.planner.capacity.restart import Restart, restart
 from berth.planner.deadline import Deadline
-from berth.planner.moves.mobility import in_pools, on_host, pool_limits
-from berth.planner.usage import check_scope, free_of
+from berth.planner.moves.mobility import Mobility, MoveRules
+from berth.planner.usage import check_scope
 from berth.scheduler import wording
-from berth.scheduler.book import request_for
-from berth.scheduler.filters.funnel import Funnel, restrictions_for
-from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
+from berth.scheduler.request import ResolvedRequest, Restriction
 
-_MOST_LEFTOVERS = 5
+_MOST_NAMED = 5
 _SECONDS_EACH = 2.0
 
 
-def survey(fleet: Fleet, scope: str, deadline: Deadline) -> Failures:
-    """Needs a fleet that nothing else is using, and leaves it as found."""
+def survey(
+    fleet: Fleet, scope: str, deadline: Deadline, domains: Collection[int] | None = None
+) -> Failures:
+    """Try the loss of each domain of a scope, or of some. The fleet is left as it was found."""
     check_scope(fleet, scope)
     domain_of, is_host = fleet.labels.domains(scope), fleet.columns.is_host
     held: dict[int, list[Server]] = defaultdict(list)
@@ -41,95 +39,61 @@ def survey(fleet: Fleet, scope: str, deadline: Deadline) -> Failures:
             for domain in fleet.domains_of(scope, [server]):
                 held[domain].append(server)
     sizes = Counter(domain_of[is_host].tolist())
+    # Servers stay in their zone, unless it is the zone that is lost.
+    mobility = Mobility(fleet, MoveRules(within=()) if scope == ZONE else MoveRules())
     losses: list[Loss] = []
     # The fullest first: if time runs out, the likeliest to fail have been looked at.
-    for domain in sorted(sizes, key=lambda domain: -len(held[domain])):
-        loss = Loss(
-            fleet.labels.domain_name(scope, domain), sizes[domain], len(held[domain]), "fits"
-        )
-        if held[domain] and not deadline.left:
-            loss = msgspec.structs.replace(loss, verdict="unchecked")
-        elif held[domain]:
-            share = min(_SECONDS_EACH, deadline.left / (len(sizes) - len(losses)))
-            if left := _homeless(fleet, held[domain], is_host & (domain_of != domain), share):
-                loss = msgspec.structs.replace(
-                    loss, verdict="short", homeless=len(left), left=tuple(left[:_MOST_LEFTOVERS])
-                )
-        losses.append(loss)
+    waiting = sorted(sizes if domains is None else domains, key=lambda domain: -len(held[domain]))
+    for domain in waiting:
+        outcome = Restart("fits" if not held[domain] else "unchecked")
+        if held[domain] and deadline.left:
+            share = min(_SECONDS_EACH, deadline.left / (len(waiting) - len(losses)))
+            alive = is_host & (domain_of != domain)
+            outcome = _without(fleet, mobility, held[domain], alive, share)
+        name = fleet.labels.domain_name(scope, domain)
+        losses.append(_loss(Loss(name, sizes[domain], len(held[domain]), "fits"), outcome))
     verdicts = {loss.verdict for loss in losses}
     survives = False if "short" in verdicts else None if "unchecked" in verdicts else True
     losses.sort(key=lambda loss: (-loss.homeless, loss.name is None, loss.name or ""))
     return Failures(scope, survives, losses)
 
 
-def _homeless(fleet: Fleet, servers: list[Server], alive: Mask, seconds: float) -> list[Leftover]:
+def _loss(loss: Loss, outcome: Restart) -> Loss:
+    by_reason: dict[str, Leftover] = {each.reason: each for each in reversed(outcome.unverified)}
+    return msgspec.structs.replace(
+        loss,
+        verdict=outcome.verdict,
+        homeless=len(outcome.left),
+        left=tuple(outcome.left[:_MOST_NAMED]),
+        unverified=tuple(reversed(by_reason.values()))[:_MOST_NAMED],
+    )
+
+
+def _without(
+    fleet: Fleet, mobility: Mobility, servers: list[Server], alive: Mask, seconds: float
+) -> Restart:
     lost = Restriction("disabled", alive, wording.being("lost"))
-    limits: dict[tuple[str, ...], tuple[Restriction, ...]] = {}
-    orders = []
-    for server in servers:
-        pools = tuple(sorted(in_pools(fleet, server)))
-        if pools not in limits:
-            limits[pools] = (lost, *pool_limits(fleet, pools))
-        request = request_for(fleet, server, on_host(fleet, server), limits[pools])
-        orders.append(replace(request, member="", name=server.name or server.id))
+    requests: list[ResolvedRequest] = [
+        replace(
+            mobility.request(server, "restart").restricted(lost),
+            member="",
+            name=server.name or server.id,
+        )
+        for server in servers
+    ]
     tx = Transaction(fleet)
     try:
-        # What the others hold on the lost hosts is in nobody's way, but a member's seat is.
-        for server, order in zip(servers, orders, strict=True):
-            if order.groups:
-                delete_server(tx, server)
-        if _fit_easily(tx, orders):
-            return []
-        outcomes = pack(fleet, orders, Deadline(seconds), any_hosts=True).outcomes
+        # What servers hold on the lost hosts is in nobody's way, but a member's seat is.
+        for server in [
+            s for s in servers if s.id in fleet.memberships and _gives_up_seat(fleet, s)
+        ]:
+            delete_server(tx, server)
+        return restart(fleet, requests, seconds)
     finally:
         tx.rollback()
-    return [
-        Leftover(order.name, outcome.message)
-        for order, outcome in zip(orders, outcomes, strict=True)
-        if isinstance(outcome, Refusal)
-    ]
 
 
-def _fit_easily(tx: Transaction, orders: list[ResolvedRequest]) -> bool:
-    """A greedy try that books only members of groups: the rest are counted off by shape."""
-    fleet, mark = tx.fleet, tx.mark()
-    shapes: dict[object, list[ResolvedRequest]] = defaultdict(list)
-    try:
-        for number, order in enumerate(orders):
-            evaluation = Evaluation(fleet, order, ())
-            if not evaluation.plain:
-                return False
-            membership = order.membership(f"restarted-{number}")
-            if membership is None:
-                shapes[msgspec.json.encode(order.demand)].append(order)
-                continue
-            passed = _passing(fleet, order)
-            if not passed.any():
-                return False
-            # The roomiest host, in the hope that its domain can take the rest of the group.
-            row = int((passed * free_of(fleet, min(order.demand.resources))).argmax())
-            held = {fleet.columns.provider(row).id: order.demand.resources}
-            tx.put(membership)
-            tx.put(Server(f"restarted-{number}", number, "", "", held, demand=order.demand))
-        free = {name: free_of(fleet, name) for name in fleet.columns.stocks}
-        for like in sorted(shapes.values(), key=len):
-            rows, need = (
-                np.flatnonzero(_passing(fleet, like[0])),
-                like[0].demand.resources,
-            )
-            rows = rows[np.all([free[name][rows] >= n for name, n in need.items()], axis=0)][
-                : len(like)
-            ]
-            room = np.min([free[name][rows] // n for name, n in need.items()], axis=0)
-            if room.sum() < len(like):
-                return False
-            taken = np.clip(len(like) - (np.cumsum(room) - room), 0, room)
-            for name, amount in need.items():
-                free[name][rows] -= taken * amount
-        return True
-    finally:
-        tx.rollback(mark)
-
-
-def _passing(fleet: Fleet, request: ResolvedRequest) -> Mask:
-    return Funnel.of(fleet.columns, restrictions_for(Evaluation.of(fleet, request))).passed
+def _gives_up_seat(fleet: Fleet, server: Server) -> bool:
+    """Nova restarts one instance at a time, so none can leave the others of an affinity group."""
+    group = affinity_group(fleet.groups_of(server.id))
+    return server.origin != "placement" or group is None or len(fleet.members(group.id)) == 1
