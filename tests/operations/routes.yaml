@@ -28,6 +28,13 @@ GET /berth/v1/hosts/{host}: {role: service}
 DELETE /berth/v1/hosts/{host}: {role: admin}
 POST /berth/v1/hosts/{host}/enable: {role: admin}
 POST /berth/v1/hosts/{host}/disable: {role: admin, body: {reason: fan}}
+POST /berth/v1/hosts/{host}/down: {role: admin}
+POST /berth/v1/hosts/{host}/up: {role: admin}
+POST /berth/v1/sources/{source}:
+  role: admin
+  body:
+    providers: [{id: p, number: 0, name: followed, inventories: {VCPU: {total: 4}}}]
+    servers: [{id: s, number: 0, project: a, user: u, allocations: {p: {VCPU: 8}}, demand: {resources: {VCPU: 8}}}]
 GET /berth/v1/hosts/{host}/facts: {role: service}
 PUT /berth/v1/hosts/{host}/facts: {role: service, body: {cpu_info: {arch: x86_64, features: [avx]}}}
 PUT /berth/v1/hosts/{host}/heartbeat: {role: service, body: {interval: 30}}

@@ -1,9 +1,9 @@
 """A plain, slow scheduler to compare with. It reads only the records, and tries everything."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import product
 
-from berth.model.records import Aggregate, Membership, Provider, Server
+from berth.model.records import Aggregate, HostFacts, Membership, Outage, Provider, Server
 
 
 class Plain:
@@ -13,6 +13,7 @@ class Plain:
 
         self.providers, self.aggregates = of(Provider), of(Aggregate)
         self.servers, self.memberships = of(Server), of(Membership)
+        self.outages, self.facts = of(Outage), of(HostFacts)
 
     def root(self, provider):
         return self.root(self.providers[provider.parent]) if provider.parent else provider
@@ -23,16 +24,25 @@ class Plain:
         values = (self.aggregates[id_].metadata.get(key) for id_ in host.aggregates)
         return next(filter(None, values), None)
 
-    def feasible(self, ask):
+    def fact(self, host, path):
+        """Only `cpu_info:NAME` is known here, and only tests for equality."""
+        facts = self.facts.get(host.id)
+        return facts and facts.cpu_info.get(path.removeprefix("cpu_info:"))
+
+    def feasible(self, request):
         hosts = [p for p in self.providers.values() if not p.parent and not is_pool(p)]
         return {
             host.name
             for host in hosts
             if "COMPUTE_STATUS_DISABLED" not in host.traits
-            and all((self.label(host, c.key) in c.values) != c.negated for c in ask.demand.labels)
-            and all(self.keeps(*rule, ask, host) for rule in ask.rules(hard=True))
-            and self.has_threads(ask.demand, host)
-            and self.fits(ask, host)
+            and host.id not in self.outages
+            and all(self.fact(host, path) == value for path, value in request.demand.capabilities)
+            and all(
+                (self.label(host, c.key) in c.values) != c.negated for c in request.demand.labels
+            )
+            and all(self.keeps(*rule, request, host) for rule in request.rules(hard=True))
+            and self.has_threads(request.demand, host)
+            and self.fits(request, host)
         }
 
     def has_threads(self, demand, host):
@@ -45,20 +55,24 @@ class Plain:
         providers = [self.providers[id_] for id_ in server.allocations] if server else []
         return {self.label(self.root(p), scope) for p in providers if not is_pool(p)}
 
-    def keeps(self, group, rule, ask, host):
+    def keeps(self, group, rule, request, host):
         domain = self.label(host, rule.scope)
-        if domain in self.domains(ask.member, rule.scope):
+        if domain in self.domains(request.member, rule.scope):
             return True
         members = [m for m in self.memberships.values() if group.id in m.groups]
-        others = [m for m in members if m.id != ask.member and self.domains(m.id, rule.scope)]
+        others = [m for m in members if m.id != request.member and self.domains(m.id, rule.scope)]
         here = [m for m in others if domain in self.domains(m.id, rule.scope)]
         if not rule.apart:
             return bool(here) or not others
         units = {(rule.partitioned and m.partition) or m.id for m in here}
-        return ask.partition in units or len(units) < rule.max
+        return request.partition in units or len(units) < rule.max
 
-    def fits(self, ask, host):
-        demand = ask.demand
+    def fits(self, request, host):
+        return any(self.ways(request, host))
+
+    def ways(self, request, host):
+        """Every set of allocations with which the host could serve the request."""
+        demand = request.demand
         tree = [p for p in self.providers.values() if self.root(p) is host]
         joined = {id_ for provider in tree for id_ in provider.aggregates}
         pools = [p for p in self.providers.values() if is_pool(p) and joined & p.aggregates]
@@ -73,10 +87,38 @@ class Plain:
                 (not demand.isolate or len({p.id for p in parts}) == len(parts))
                 and not all(map(is_pool, picks))
                 and demand.traits.accepts(host.traits.union(*(p.traits for p in loose)))
-                and self.has_room(zip(picks, wanted, strict=True), ask.member)
+                and self.has_room(zip(picks, wanted, strict=True), request.member)
             ):
-                return True
-        return False
+                allocations = defaultdict(Counter)
+                for provider, amounts in zip(picks, wanted, strict=True):
+                    allocations[provider.id].update(amounts)
+                yield {id_: dict(amounts) for id_, amounts in allocations.items()}
+
+    def most(self, request, limit):
+        """How many fit together, up to a limit, by trying every multiset of ways."""
+        names = self.feasible(request)
+        hosts = [p for p in self.providers.values() if p.name in names]
+        ways = [(host, way) for host in hosts for way in self.ways(request, host)]
+        ways = [each for index, each in enumerate(ways) if each not in ways[:index]]
+
+        def extend(start, left):
+            best = 0
+            for index, (host, way) in list(enumerate(ways))[start:] if left else ():
+                picks = ((self.providers[id_], amounts) for id_, amounts in way.items())
+                rules = (self.keeps(*rule, request, host) for rule in request.rules(hard=True))
+                if self.has_room(picks, "") and all(rules):
+                    id_ = f"tried-{left}"
+                    self.servers[id_] = Server(id_, 0, "", "", way)
+                    if membership := request.membership(id_):
+                        self.memberships[id_] = membership
+                    best = max(best, 1 + extend(index, left - 1))
+                    del self.servers[id_]
+                    self.memberships.pop(id_, None)
+                    if best == left:
+                        break
+            return best
+
+        return extend(0, limit)
 
     def has_room(self, picks, moving):
         total = Counter()

@@ -16,7 +16,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "demo": ("berth.cli.commands.demo:demo", "See Berth at work on a sample fleet."),
     "serve": ("berth.cli.commands.serve:serve", "Run the server."),
     "fleet": ("berth.cli.commands.fleet:app", "Apply or export a fleet file."),
-    "host": ("berth.cli.commands.hosts:app", "List, show, enable, disable and delete hosts."),
+    "host": ("berth.cli.commands.hosts:app", "List, show, disable, mark down and delete hosts."),
     "flavor": ("berth.cli.commands.flavors:app", "Manage flavors: requests with a name."),
     "group": (
         "berth.cli.commands.groups:app",

@@ -7,9 +7,9 @@ import typer
 from berth.cli import demand
 from berth.cli.flags import from_flags, usage, with_option_sets
 from berth.cli.main import FAILED, NO_ROOM
-from berth.cli.options import Json, Token, Url
+from berth.cli.options import Json
 from berth.cli.render import output
-from berth.client import Client
+from berth.cli.target import Target
 from berth.client.client import every
 from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.model.schema.specs import Name
@@ -23,6 +23,7 @@ _SPARE_SECONDS = 300
 @with_option_sets
 def capacity(
     needs: demand.RequestOptions,
+    target: Target,
     by: Annotated[
         str | None,
         typer.Option("--by", metavar="SCOPE", help="Also count in each of its domains."),
@@ -39,8 +40,6 @@ def capacity(
         float | None,
         typer.Option("--time-limit", metavar="SECONDS", help="For --if-lost. Default: 30."),
     ] = None,
-    url: Url = None,
-    token: Token = None,
     json: Json = False,
 ) -> None:
     """Say how many more servers fit and what limits them, or whether a failure can be survived.
@@ -50,14 +49,14 @@ def capacity(
     if if_lost is not None:
         if needs.given or by is not None:
             raise typer.BadParameter("It takes no flavor, request or --by.", param_hint="--if-lost")
-        _failures(from_flags(FailureQuery, scope=if_lost, time_limit=time_limit), url, token, json)
+        _failures(from_flags(FailureQuery, scope=if_lost, time_limit=time_limit), target, json)
     if time_limit is not None:
         raise typer.BadParameter("It needs --if-lost.", param_hint="--time-limit")
     if by is not None:
         with usage("--by"):
             convert(by, Name)
     if not needs.given:
-        with output.progress("Counting"), Client(url, token) as client:
+        with output.progress("Counting"), target.connect() as client:
             answers = list(every(client, "capacity", Capacity, by=by))
         if json:
             output.print_json({"capacity": answers})
@@ -65,14 +64,14 @@ def capacity(
             _show_all(answers)
         return
     query = CapacityQuery(needs.request(needs.flavor or "this request"), by)
-    with output.progress("Counting"), Client(url, token) as client:
+    with output.progress("Counting"), target.connect() as client:
         answer = client.request("POST", "capacity", query, into=Capacity)
     (output.print_json if json else _show_one)(answer)
 
 
-def _failures(query: FailureQuery, url: Url, token: Token, json: bool) -> NoReturn:
+def _failures(query: FailureQuery, target: Target, json: bool) -> NoReturn:
     patience = query.time_limit + _SPARE_SECONDS
-    with output.progress("Trying each domain"), Client(url, token, timeout=patience) as client:
+    with output.progress("Trying each domain"), target.connect(patience) as client:
         failures = client.request("POST", "capacity/failures", query, into=Failures)
     (output.print_json if json else _show_failures)(failures)
     raise typer.Exit({True: 0, False: NO_ROOM, None: FAILED}[failures.survives])

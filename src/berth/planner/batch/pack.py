@@ -33,7 +33,7 @@ _MOST_ROUNDS = 2_500
 
 @dataclass(frozen=True)
 class Packed:
-    """For each request, the allocations of its servers or why it has none. `hosts` counts in use."""
+    """For each request, its servers' allocations or why it has none. `hosts` are those in use."""
 
     outcomes: list[list[Allocations] | Refusal]
     hosts: Figure

@@ -97,7 +97,7 @@ def _fit_easily(fleet: Fleet, kinds: list[ResolvedRequest]) -> list[Leftover] | 
         return None
     tx, doubts = Transaction(fleet), []
     try:
-        for kind in (kind for kind in kinds if kind.groups for _ in range(kind.count)):
+        for kind in [each for each in kinds if each.groups for _ in range(each.count)]:
             if not isinstance(pick := choose(fleet, kind, strategy_named("spread")), Pick):
                 return None
             book(tx, kind, 0, pick)
