@@ -15,6 +15,7 @@ from msgspec.structs import force_setattr
 
 from berth.model.demand import Demand, Resources
 from berth.model.limits import MAX_AMOUNT
+from berth.model.nova_settings import NovaSettings
 from berth.model.numa import NumaNode, PinnedCell
 
 Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
@@ -227,7 +228,8 @@ class Server(Record, frozen=True):
 
     `cpu_traits` are those that the guest sees, if they may differ from its present host's.
     `pinned` is a sentence on why its cloud will not move it now. `runs_on` is the id of its host,
-    where an evacuation has left it allocations on the dead host too.
+    where an evacuation has left it allocations on the dead host too. An `orphaned` consumer
+    is one that its cloud has forgotten: it takes up room, but there is no machine to move.
     """
 
     number: int
@@ -248,6 +250,7 @@ class Server(Record, frozen=True):
     power: Power = "running"
     pinned: str | None = None
     runs_on: str | None = None
+    orphaned: bool = False
     source: str | None = None
 
 
@@ -259,6 +262,32 @@ class Pinning(Record, frozen=True):
 
     host: str
     cells: tuple[PinnedCell, ...] = ()
+
+
+class SourceFault(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Something wrong in a followed cloud that its records cannot show, and the command to run."""
+
+    subject: str
+    problem: str
+    command: str | None = None
+
+
+class Source(Record, frozen=True):
+    """A followed cloud, keyed by its name. The reading behind its records began at `read_at`.
+
+    `follower` is the id of the process that read it, which reads again every `interval` seconds.
+    """
+
+    read_at: float
+    follower: str = ""
+    interval: float | None = None
+    faults: tuple[SourceFault, ...] = ()
+
+
+class NovaConfig(Record, frozen=True):
+    """The scheduler options of the Nova that the fleet belongs to. There is one at most."""
+
+    settings: NovaSettings
 
 
 class Token(Record, frozen=True):
@@ -342,6 +371,7 @@ KINDS: dict[str, type[Record]] = {
     "custom_traits": CustomTrait,
     "custom_classes": CustomClass,
     "scopes": Scope,
+    "nova_config": NovaConfig,
     "aggregates": Aggregate,
     "providers": Provider,
     "host_facts": HostFacts,
@@ -355,6 +385,7 @@ KINDS: dict[str, type[Record]] = {
     "quotas": Quota,
     "tenant_labels": TenantLabel,
     "pinnings": Pinning,
+    "sources": Source,
     "receipts": Receipt,
     "plans": PlanStatus,
     "plan_texts": PlanText,

@@ -35,7 +35,7 @@ def survey(
     domain_of, is_host = fleet.labels.domains(scope), fleet.columns.is_host
     held: dict[int, list[Server]] = defaultdict(list)
     for server in fleet.bookings.in_order():
-        if not fleet.is_stand_in(server):
+        if not (fleet.is_stand_in(server) or server.orphaned):
             for domain in fleet.domains_of(scope, [server]):
                 held[domain].append(server)
     sizes = Counter(domain_of[is_host].tolist())

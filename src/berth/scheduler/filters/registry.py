@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from berth.scheduler.filters.aggregates import nova_aggregates
 from berth.scheduler.filters.availability import availability
 from berth.scheduler.filters.capabilities import capabilities
 from berth.scheduler.filters.capacity import capacity
@@ -26,6 +27,7 @@ FILTERS: tuple[HostFilter, ...] = (
     traits,
     capabilities,
     labels,
+    nova_aggregates,
     installed_filters,
     capacity,
     threads,

@@ -34,7 +34,14 @@ def of_flavors(service: Service, caller: Caller, paging: Paging, by: str | None)
     for flavor in flavors.items:
         # One flavor at a time, so that bookings get their turn in between.
         with service.store.read() as fleet:
-            answers.append(capacity(fleet, flavor.name, ResolvedRequest(flavor.demand), by))
+            answers.append(
+                capacity(
+                    fleet,
+                    flavor.name,
+                    ResolvedRequest(flavor.demand, project=caller.project, flavor=flavor),
+                    by,
+                )
+            )
     return Page(answers, flavors.resume)
 
 

@@ -13,7 +13,15 @@ from berth.store.tables import BYTES, JSON_TEXT, KEY
 revision = "2"
 down_revision = "1"
 
-RECORD_TABLES = ("migrations", "numa_layouts", "pinnings", "quotas", "tenant_labels")
+RECORD_TABLES = (
+    "migrations",
+    "nova_config",
+    "numa_layouts",
+    "pinnings",
+    "quotas",
+    "sources",
+    "tenant_labels",
+)
 
 _HOLDERS = UUID("6f0d3c1e-8a57-4b29-9d64-2c7e51b0a9f3")
 
