@@ -23,6 +23,7 @@ nav:
       - own-tooling.md
       - files.md
       - external-schedulers.md
+      - plugins.md
   - OpenStack and OpenNebula:
       - placement.md
       - Nova plug-in: nova-plugin.md

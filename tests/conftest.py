@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.outside import NO_SHARED
+
 pytest_plugins = ["tests.support.databases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,7 +23,8 @@ def pytest_collection_modifyitems(config, items):
 
 def fail_if_skipped(report, config):
     strict = config.getoption("--full") or config.getoption("--release")
-    if strict and report.skipped:
+    # Outside data is the one thing that `scripts/test --full` cannot install.
+    if strict and report.skipped and NO_SHARED not in str(report.longrepr):
         report.outcome = "failed"
         report.longrepr = f"--full allows no skip: {report.longrepr}"
     return report

@@ -29,9 +29,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     workers: Annotated[
         int, Meta(ge=1, le=256, description="Processes; each holds the whole fleet in memory.")
     ] = 1
-    strategy: Annotated[str, Meta(description="How to rank hosts: balanced, pack or spread.")] = (
-        "balanced"
-    )
+    strategy: Annotated[
+        str, Meta(description="How to rank hosts: balanced, pack, spread, or a sum: pack,load=2.")
+    ] = "balanced"
     auth: Annotated[
         Literal["token", "keystone", "noauth2"],
         Meta(description="How callers prove who they are. noauth2 is for tests: it trusts anyone."),

@@ -150,3 +150,22 @@ def test_a_host_that_only_a_rule_bars_is_nearer_than_one_without_the_trait():
     )
     book(fleet, traits=[AVX2], group="db")
     assert [m.host for m in refusal(fleet, traits=[AVX2], group="db").nearest] == ["new", "old"]
+
+
+def test_preferences_rank_by_how_many_are_met_and_never_refuse():
+    hosts = [host("none", 1), host("one", 1, row="a"), host("both", 1, traits=[AVX2], row="a")]
+    prefer = {"traits": [AVX2], "labels": {"row": "a"}}
+    assert hosts_of(book(build(hosts=hosts), count=3, prefer=prefer)) == ["both", "one", "none"]
+
+
+def test_no_guest_is_wider_than_its_host():
+    fleet = build(hosts=[host("n", {"total": 8, "allocation_ratio": 4})])
+    assert "1 has fewer than 16 CPU threads" in refusal(fleet, resources={"VCPU": 16}).message
+
+
+def test_a_trait_on_a_device_is_not_called_missing():
+    card = {"name": "card", "resources": {"PGPU": 1}, "traits": ["CUSTOM_A100"]}
+    fleet = build(hosts=[host("gpu", children=[card]), host("bare")])
+    assert refusal(fleet, traits=["CUSTOM_A100"]).reasons[0].message == (
+        "1 lacks CUSTOM_A100, 1 has CUSTOM_A100 only on a provider that this request does not use"
+    )

@@ -12,14 +12,16 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
+NO_SHARED = "needs the data in ../shared"
 
 
 def shared(relative):
-    """Return a path under ../shared."""
-    path = ROOT.parent / "shared" / relative
-    if not path.exists():
-        pytest.skip(f"needs ../shared/{relative}")
-    return path
+    """Return a path under ../shared. Only the whole folder's absence is a reason to skip."""
+    folder = ROOT.parent / "shared"
+    if not folder.exists():
+        pytest.skip(NO_SHARED)
+    assert (folder / relative).exists(), f"../shared lacks {relative}: see CONTRIBUTING.md"
+    return folder / relative
 
 
 def program(name, package):
