@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from berth.model.limits import MAX_CONDITIONS, MAX_NAME
+from berth.model.numa import DevicePolicy
 
 _Word = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
 _Words = Annotated[tuple[_Word, ...], Meta(max_length=MAX_CONDITIONS)]
@@ -32,6 +33,7 @@ class PciAlias(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     name: _Word
     resource_class: _Word
     traits: _Words = ()
+    numa_policy: DevicePolicy = "legacy"
 
 
 class NovaSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

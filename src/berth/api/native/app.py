@@ -20,6 +20,7 @@ from berth.api.native import (
     doctor,
     fleet,
     nova,
+    nova_settings,
     openapi,
     overview,
     placement,
@@ -32,7 +33,19 @@ from berth.model.validation import convert, decode_json
 from berth.service.context.paging import Page
 from berth.service.context.service import Service
 
-_MODULES = fleet, agents, catalog, servers, audit, overview, plans, placement, nova, doctor
+_MODULES = (
+    fleet,
+    agents,
+    catalog,
+    servers,
+    audit,
+    overview,
+    plans,
+    placement,
+    nova,
+    nova_settings,
+    doctor,
+)
 ROUTES = [Operation(route) for module in _MODULES for route in module.routes]
 
 _encode = msgspec.json.Encoder().encode

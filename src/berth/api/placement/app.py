@@ -22,6 +22,7 @@ from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.placement.access import PROJECT_USAGES, authorize
 from berth.service.placement.candidates import CandidateFinder
+from berth.service.placement.identity import database_id
 from berth.settings import Settings
 
 Headers = list[tuple[str, str]]
@@ -38,6 +39,7 @@ def create_app(service: Service) -> WSGIApplication:
 class _Application:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._database_id = database_id(service)
         self._finder = CandidateFinder(randomize=service.settings.randomize_allocation_candidates)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -54,6 +56,8 @@ class _Application:
             reply = self._answer(request, path, caller)
             status, body = reply.status, reply.body or b""
             headers += _headers_of(reply, request)
+            if path == "/resource_providers":  # For a follower, to tell Berth from its source.
+                headers.append(("berth-id", self._database_id))
         except Exception as error:
             fault = _as_fault(error, request_id)
             accept = environ.get("HTTP_ACCEPT") or "*/*"

@@ -116,6 +116,7 @@ def _read_pci_aliases(requests: str, settings: NovaSettings, needs: Needs) -> No
         if alias := aliases.get(name):
             device = Part({alias.resource_class: 1}, TraitFilter(frozenset(alias.traits)))
             needs.devices += [device] * count
+            needs.device_policies.add(alias.numa_policy)
         else:
             needs.unverified.append(
                 f"Devices of the PCI alias {quoted(name)} are not counted. If Nova has "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from berth.model.demand import LabelCondition, Part, Resources, TraitFilter
 from berth.model.errors import Invalid, quoted
+from berth.model.numa import DevicePolicy
 
 Specs = Mapping[str, str]
 
@@ -18,6 +19,7 @@ class Needs:
     labels: dict[str, LabelCondition] = field(default_factory=dict)
     capabilities: dict[str, str] = field(default_factory=dict)
     devices: list[Part] = field(default_factory=list)
+    device_policies: set[DevicePolicy] = field(default_factory=set)
     isolate: bool | None = None
     unverified: list[str] = field(default_factory=list)
 

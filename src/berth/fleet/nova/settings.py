@@ -2,9 +2,13 @@
 
 from berth.fleet.fleet import Fleet
 from berth.model.nova_settings import NovaSettings
+from berth.model.records import NovaConfig
+
+CONFIG_ID = "nova"
 
 _NOT_TOLD = NovaSettings()
 
 
 def nova_settings(fleet: Fleet) -> NovaSettings:
-    return _NOT_TOLD
+    config = fleet.all(NovaConfig).get(CONFIG_ID)
+    return config.settings if config else _NOT_TOLD

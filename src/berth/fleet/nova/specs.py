@@ -19,6 +19,7 @@ _CPU_POLICY = "hw:cpu_policy"
 _CPUS = ("VCPU", "PCPU")
 # Nova's own scopes, in which its scheduler reads no key but those that Berth does.
 _NOVAS_SCOPES = ("hw", "hw_rng", "hw_video", "os", "pci_passthrough", "quota", "vmware")
+_STRICTEST_FIRST = ("required", "legacy", "socket", "preferred")
 _OFTEN_TYPED = (*hardware.KEYS, _CPU_POLICY, "hw:mem_page_size", "hw:numa_nodes")
 
 
@@ -38,6 +39,9 @@ def with_specs(
         specs = {_CPU_POLICY: "dedicated", **specs}
     needs = _read(specs, settings)
     topology = _topology(specs, *(size or _guest_size(plain)))
+    if topology and needs.device_policies and "hw:pci_numa_affinity_policy" not in specs:
+        strictest = min(needs.device_policies, key=_STRICTEST_FIRST.index)
+        topology = replace(topology, device_policy=strictest)
     parts = (*plain.parts, *needs.parts())
     if len(parts) > limits.MAX_PARTS:
         raise TooLarge(f"A server may have {limits.MAX_PARTS} request groups and devices at most.")

@@ -10,10 +10,12 @@ from berth.fleet.edits.mirrors import keep_for_a_while
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.invariants import check_units
+from berth.fleet.nova.conditions import field_of
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, Part
 from berth.model.errors import NotFound, StaleGeneration
 from berth.model.limits import MAX_AMOUNT
+from berth.model.numa_specs import is_numa_spec
 from berth.model.records import Allocations, Migration, Server
 from berth.service.placement import inventories, providers, vocabulary
 from berth.service.placement.inventories import Inventories
@@ -90,7 +92,8 @@ def reallocated(server: Server, allocations: Allocations) -> Server:
     totals = Demand(parts=tuple(map(Part, allocations.values()))).totals()
     if demand is None or demand.totals() == totals:
         return replace(server, allocations=allocations)
-    resized = replace(demand, resources=totals, parts=())
+    specs = tuple(s for s in demand.specs if not field_of(s[0]) and not is_numa_spec(s[0]))
+    resized = replace(demand, resources=totals, parts=(), specs=specs, numa=None)
     return replace(server, allocations=allocations, demand=resized, flavor=None)
 
 
