@@ -5,12 +5,14 @@ from typing import Any
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.occupancy import Seat
+from berth.fleet.numa.pinning import check_pins
 from berth.model.errors import Conflict, Invalid, OverCapacity, RuleBroken, TooLarge, quoted
 from berth.model.limits import MAX_TREE_DEPTH
 from berth.model.records import (
     Aggregate,
     Group,
     Migration,
+    Pinning,
     Provider,
     Record,
     Rule,
@@ -27,6 +29,9 @@ def check_links(fleet: Fleet, kind: type[Record], id_: str, record: Record | Non
         for provider_id in record.allocations:
             if provider_id not in fleet.providers:
                 raise Invalid(f"There is no provider {quoted(provider_id)}.")
+    elif isinstance(record, Pinning):
+        if id_ not in fleet.servers or record.host not in fleet.providers:
+            raise Invalid(f"The pinning {quoted(id_)} needs its server and its host first.")
     elif isinstance(record, Provider):
         old = fleet.providers.get(id_)
         if record.parent is not None and (old is None or old.parent != record.parent):
@@ -52,6 +57,8 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
         _check_capacity(fleet, before[Server])
         if members := fleet.memberships.keys() & map(fleet.moving_server, before[Server]):
             _check_groups(fleet, before, members)
+    if Pinning in before and not trusted:
+        check_pins(fleet, before[Pinning])
 
 
 def check_units(provider: Provider, name: str, amount: int) -> None:

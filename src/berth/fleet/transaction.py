@@ -2,10 +2,11 @@
 
 import time
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 from berth.fleet import invariants
 from berth.fleet.fleet import Change, Fleet
+from berth.fleet.numa.pinning import Pinner
 from berth.model.journal import Entry
 from berth.model.records import (
     HostFacts,
@@ -25,7 +26,8 @@ class Transaction:
     """Changes show in `fleet` at once and can be undone.
 
     As a context manager, it checks the rules on exit and undoes everything on any error.
-    `trusted` skips the capacity and group checks, for state that is taken as found.
+    `trusted` skips the checks of capacity, pins and groups, for state that is taken as found.
+    Writing a server that has a NUMA topology also writes its Pinning.
     """
 
     def __init__(self, fleet: Fleet) -> None:
@@ -33,6 +35,7 @@ class Transaction:
         self.now = round(time.time(), 3)
         self.trusted = False
         self.entries: list[Entry] = []
+        self._pinner = Pinner(fleet)
         self._undo: list[Change] = []
         self._before: invariants.Before | None = None  # Asked for several times as a write ends.
 
@@ -54,6 +57,7 @@ class Transaction:
 
     def rollback(self, mark: Mark = (0, 0)) -> None:
         self._before = None
+        self._pinner.given_up.clear()
         while len(self._undo) > mark[0]:
             self.fleet.set(*self._undo.pop())
         del self.entries[mark[1] :]
@@ -98,12 +102,22 @@ class Transaction:
                 self.rollback()
 
     def _set(self, kind: type[Record], id_: str, record: Record | None) -> None:
+        """Make one change, and those that follow from it."""
         invariants.check_links(self.fleet, kind, id_, record)
+        if kind is Server:
+            self._pinner.unpin(id_, cast(Server | None, record), self._write)
         if kind is Provider and record is None:
             for attached in HostFacts, NumaLayout, Outage:
                 if id_ in self.fleet.all(attached):
                     self._set(attached, id_, None)
         elif kind is Server and record is None and id_ in self.fleet.migrations:
             self._set(Migration, id_, None)
+        self._write(kind, id_, record)
+        if record is not None and (kind is Server or kind is Migration):
+            self._pinner.pin(id_, self._write)
+        elif record is not None and kind is NumaLayout:
+            self._pinner.pin_waiting(id_, self._write)
+
+    def _write(self, kind: type[Record], id_: str, record: Record | None) -> None:
         self._before = None
         self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from berth.model.limits import MAX_AMOUNT, MAX_PROVIDER_NAME
-from berth.model.numa import MAX_NODES, MAX_THREADS
+from berth.model.numa import MAX_NODES, MAX_THREADS, SMALL_PAGE_KB
 
 _Amount = Annotated[int, Meta(ge=0, le=MAX_AMOUNT)]
 _Id = Annotated[int, Meta(ge=0, lt=MAX_THREADS)]
@@ -36,6 +36,18 @@ class NumaLayoutSpec(Struct, frozen=True, forbid_unknown_fields=True):
     """A host's whole layout. With no nodes, its layout is not known."""
 
     nodes: NumaNodes
+
+
+class NumaCellSpec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What a running server holds on one node: its vCPUs' threads in order, then any others."""
+
+    node: _Id
+    cpus: Annotated[list[_Id], Meta(max_length=MAX_THREADS)] = []
+    memory_mb: _Amount | None = None
+    page_size_kb: Annotated[int, Meta(ge=SMALL_PAGE_KB, le=MAX_AMOUNT)] | None = None
+
+
+NumaCells = Annotated[list[NumaCellSpec], Meta(max_length=MAX_NODES)]
 
 
 class NumaCellView(Struct, frozen=True):
