@@ -43,6 +43,10 @@ _KEYS = frozenset(
 _TRUE = ("1", "t", "true", "on", "y", "yes")
 
 
+class IncompleteCells(Invalid):
+    """Cells that further specs could complete. Nova's API lets a flavor gain them one by one."""
+
+
 def is_numa_spec(key: str) -> bool:
     """Whether `read_topology` gives this key its whole meaning."""
     return key in _KEYS or bool(_CELL_KEY.fullmatch(key))
@@ -188,10 +192,10 @@ def _cells(specs: Specs, vcpus: int, memory_mb: int) -> list[tuple[set[int], int
     if "hw:numa_cpus.0" in specs or "hw:numa_mem.0" in specs:
         return _uneven_cells(specs, count, vcpus, memory_mb)
     if vcpus % count or memory_mb % count:
-        raise _invalid(
-            _NODES,
-            f"cannot divide {vcpus:,} vCPUs and {memory_mb:,} MB evenly by {count}. "
+        raise IncompleteCells(
+            f"{_NODES} cannot divide {vcpus:,} vCPUs and {memory_mb:,} MB evenly by {count}. "
             "Give each node's share in hw:numa_cpus.N and hw:numa_mem.N.",
+            field=(_NODES,),
         )
     each = vcpus // count
     return [(set(range(n * each, (n + 1) * each)), memory_mb // count) for n in range(count)]
@@ -204,7 +208,7 @@ def _uneven_cells(
         for key in f"hw:numa_cpus.{index}", f"hw:numa_mem.{index}":
             if (key in specs) != (index < count):
                 problem = "is one too many" if key in specs else "is missing"
-                raise _invalid(key, f"{problem}, since {_NODES} is {count}.")
+                raise IncompleteCells(f"{key} {problem}, since {_NODES} is {count}.", field=(key,))
     cells, left = [], set(range(vcpus))
     for index in range(count):
         key = f"hw:numa_cpus.{index}"
