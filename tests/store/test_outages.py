@@ -186,13 +186,16 @@ def test_a_busy_writer_keeps_the_lock(server, store_at, monkeypatch):
     assert store.write(lambda tx: time.sleep(3) or count(tx)) == 1
 
 
-def test_on_sqlite_a_frozen_writer_is_named_and_reads_go_on(tmp_path, store_at, monkeypatch):
+def test_on_sqlite_a_frozen_writer_is_reported_without_its_id_and_reads_go_on(
+    tmp_path, store_at, monkeypatch
+):
     monkeypatch.setattr(base, "LOCK_WAIT_SECONDS", 1)
     store = store_at(database := str(tmp_path / "b.db"))
     with frozen_in_a_write(database) as process:
         for action in lambda: store.write(count), store.check_ready:
-            with pytest.raises(Unavailable, match=f"process {process.pid} holds its write lock"):
+            with pytest.raises(Unavailable, match="another process holds its write lock") as told:
                 action()
+            assert str(process.pid) not in str(told.value)
         assert names(store) == []
     eventually(store.check_ready)
     assert store.write(count) == 1

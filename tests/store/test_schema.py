@@ -26,9 +26,10 @@ print(flush=True)
 sys.stdin.read()
 print(transfer.upgrade(sys.argv[1])[1])
 """
-SECOND_SCHEMA = """
+PRESENT, NEXT = tables.VERSION, str(int(tables.VERSION) + 1)
+NEXT_SCHEMA = f"""
 from alembic import op
-revision, down_revision = "2", "1"
+revision, down_revision = "{NEXT}", "{PRESENT}"
 def upgrade():
     op.execute("UPDATE secrets SET body = REPLACE(body, 'old', 'new')")
 """
@@ -53,7 +54,11 @@ def test_processes_that_start_together_migrate_once(database):
         starter.stdout.readline()
     for starter in starters:
         starter.stdin.close()
-    assert sorted(starter.stdout.read().strip() for starter in starters) == ["1", "1", "None"]
+    assert sorted(starter.stdout.read().strip() for starter in starters) == [
+        PRESENT,
+        PRESENT,
+        "None",
+    ]
     assert [starter.wait(WAIT) for starter in starters] == [0, 0, 0]
     assert len(sql(database, "SELECT * FROM head")) == 1
 
@@ -117,18 +122,18 @@ def test_a_later_version_upgrades_the_database_and_its_backups(
     with closing(Store(database)) as store:
         store.write(put("row", "old"))
     scripts = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "migrations")
-    (scripts / "versions" / "v2.py").write_text(SECOND_SCHEMA)
+    (scripts / "versions" / "next.py").write_text(NEXT_SCHEMA)
     monkeypatch.setattr(schema, "_MIGRATIONS", str(scripts))
-    monkeypatch.setattr(tables, "VERSION", "2")
+    monkeypatch.setattr(tables, "VERSION", NEXT)
 
     backup, restored = str(tmp_path / "backup"), str(tmp_path / "restored")
     transfer.backup(database, backup, replace=False, progress=int)
-    assert transfer.upgrade(database)[1] == "1"
+    assert transfer.upgrade(database)[1] == PRESENT
     transfer.copy(backup, restored, replace=False, progress=int)
     for place, version, value in (
-        (backup, "1", "old"),
-        (database, "2", "new"),
-        (restored, "2", "new"),
+        (backup, PRESENT, "old"),
+        (database, NEXT, "new"),
+        (restored, NEXT, "new"),
     ):
         assert sql(place, "SELECT * FROM alembic_version") == [(version,)]
         assert value in sql(place, "SELECT body FROM secrets")[0][0]

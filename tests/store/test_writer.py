@@ -89,10 +89,17 @@ def test_a_replica_behind_the_log_reloads(open_store, monkeypatch):
     assert names(follower) == list("abcde")
 
 
-def test_a_change_too_large_for_the_log_still_reaches_replicas(open_store):
-    store, follower = open_store(), open_store()
+@pytest.mark.parametrize(("most", "reloads"), [(commit.MAX_LOG_BYTES, False), (1 << 20, True)])
+def test_a_large_change_is_followed_in_pieces_or_else_reloaded(
+    open_store, monkeypatch, caplog, most, reloads
+):
+    monkeypatch.setattr(commit, "MAX_LOG_BYTES", most)
+    store, follower, text = open_store(), open_store(), "+=ü🙂" * (600 << 10)
     assert names(follower) == []
-    store.write(put("large", "x" * (5 << 20)))
+    store.write(put("large", text))
+    with follower.read() as fleet:
+        assert fleet.all(Secret)["large"].value == text
+    assert ("Reloaded" in caplog.text) == reloads
     assert names(follower) == ["large"]
 
 

@@ -19,7 +19,6 @@ BerthError
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from itertools import islice
 from typing import Literal
 
@@ -172,6 +171,11 @@ def quoted(text: str) -> str:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean X?" for the nearest known word, or nothing."""
-    folded = {name.casefold(): name for name in islice(known, _MOST_SUGGESTIONS_TRIED)}
-    near = get_close_matches(word[:255].casefold(), folded, n=1, cutoff=0.75)
-    return f" Did you mean {folded[near[0]]}?" if near else ""
+    from rapidfuzz import fuzz, process  # Only errors need it. difflib can take seconds.
+
+    # Of equally near words, the one last in the alphabet wins, whatever order they came in.
+    names = sorted(islice(known, _MOST_SUGGESTIONS_TRIED), reverse=True)
+    near = process.extractOne(
+        word[:255], names, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=75
+    )
+    return f" Did you mean {near[0]}?" if near else ""

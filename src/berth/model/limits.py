@@ -18,6 +18,8 @@ MAX_CONDITIONS = 256
 MAX_METADATA = 128
 MAX_RULES = 8
 MAX_GROUPS = 8  # Of one server.
+MAX_DEMAND_BYTES = 128 << 10  # Of one server's resources and conditions, as stored.
+MAX_BOOKING_BYTES = 4 << 20  # Of those and the metadata, for all the servers of one request.
 
 MAX_REQUESTS_UNDER_WAY = 256  # In one worker.
 

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from berth.service.context import request as visits
+from berth.service.context.request import current
 
 
 class _Formatter(logging.Formatter):
@@ -17,10 +17,10 @@ class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields: dict[str, Any] = dict(getattr(record, "fields", {}))
-        if visit := visits.current.get():
-            fields["request_id"] = visit.id
-            if visit.caller:
-                fields |= {"user": visit.caller.user, "project": visit.caller.project}
+        if context := current.get():
+            fields["request_id"] = context.id
+            if context.caller:
+                fields |= {"user": context.caller.user, "project": context.caller.project}
         fault = self.formatException(record.exc_info) if record.exc_info else None
         level, message = record.levelname.lower(), record.getMessage()
         if self._as_json:

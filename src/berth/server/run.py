@@ -1,17 +1,16 @@
 """`berth serve`: the checks before a start, and the worker processes."""
 
-import gc
 import logging
 import logging.config
 import multiprocessing
 import os
+import resource
 import threading
 from contextlib import ExitStack
 from functools import partial
 from multiprocessing.util import Finalize
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from wsgiref.types import WSGIApplication
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces, SSLProtocols
@@ -21,10 +20,9 @@ from berth.api.app import create_app
 from berth.api.http.keystone import KeystoneValidator
 from berth.integrations.opennebula.xml.rpc import Frontend
 from berth.model.errors import BerthError
-from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.scheduler.scoring import strategy_named
 from berth.server import listening, logs
-from berth.server.processor import on_one_processor, share_one_heap
+from berth.server.gateway import Gateway
 from berth.service.context.first_start import ensure_admin_token
 from berth.service.context.service import Service
 from berth.service.inventory.liveness import Watch
@@ -34,9 +32,8 @@ from berth.settings import Settings
 from berth.store import schema
 from berth.store.database import Database
 
-# Threads start on demand. The spare ones answer 503 when the rest are taken.
-_THREADS = MAX_REQUESTS_UNDER_WAY + 32
-_THREAD_IDLE_SECONDS = 600
+_MOST_CONNECTIONS = 65_536  # To one worker.
+_FILES_KEPT_FREE = 512  # Of a worker's limit on open files, for its database and its searches.
 _STOP_SECONDS = 30
 _log = logging.getLogger("berth")
 
@@ -63,12 +60,12 @@ def serve(settings: Settings, *, new_admin_token: bool = False) -> None:
         "berth",
         address=address,
         port=settings.port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         websockets=False,
         workers=settings.workers,
-        blocking_threads=_THREADS,
-        blocking_threads_idle_timeout=_THREAD_IDLE_SECONDS,
+        backlog=4096,
+        backpressure=_room_for_connections(),
         respawn_failed_workers=True,
         workers_kill_timeout=_STOP_SECONDS,
         log_level=LogLevels.error,
@@ -92,12 +89,10 @@ def _start_service(settings: Settings, *, new_token: bool = False) -> Service:
     return service
 
 
-def _start_worker(settings: Settings, shared_metrics: Path | None) -> WSGIApplication:
-    share_one_heap()
+def _start_worker(settings: Settings, shared_metrics: Path | None) -> Gateway:
     if shared_metrics:
         counters.share_between_workers(shared_metrics)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    gc.disable()  # Loading makes millions of objects and no garbage.
     try:
         service = _start_service(settings)
         app = create_app(service)
@@ -107,9 +102,16 @@ def _start_worker(settings: Settings, shared_metrics: Path | None) -> WSGIApplic
     Watch(service).start()
     # Workers skip atexit. Closing folds SQLite's log into the database file.
     Finalize(None, service.close, exitpriority=0)
-    gc.freeze()
-    gc.enable()
-    return on_one_processor(app)
+    return Gateway(service, app)
+
+
+def _room_for_connections() -> int:
+    """Each agent keeps one open, so raise the limit on open files as far as the system allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_CONNECTIONS + _FILES_KEPT_FREE
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+    return max(allowed - _FILES_KEPT_FREE, allowed // 2)
 
 
 def _exit_with_parent() -> None:

@@ -6,56 +6,46 @@ first to come undoes them, so they are seen only once they are durable.
 """
 
 import logging
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar, cast
+from enum import Enum, auto
+from typing import Any
 
+from berth.fleet.fleet import Change
 from berth.fleet.transaction import Transaction
 from berth.model.errors import OutcomeUnknown, Unavailable
 from berth.model.journal import Entry
+from berth.model.records import Sequence
 from berth.store import codec, commit
 from berth.store.database import CommitInDoubt, Database, DatabaseFailed, retrying
 from berth.store.lease import Lease
+from berth.store.pending import PendingWrite
 from berth.store.replica import Position, Replica, read_head
 
-T = TypeVar("T")
+Gather = Callable[[], Iterable[PendingWrite[Any]]]
 
+_WRITER = "\0writer"  # Its party at the mutex. No project's name holds a NUL.
+MUTEX_WAIT_SECONDS = 0.05  # The most that it waits for the mutex with the database's lock held.
+_BATCH_BYTES = 4 << 20
 _log = logging.getLogger(__name__)
 
 
-class PendingWrite(Generic[T]):
-    """A write, and in time its outcome. Lighter than a Future, as every claim makes one."""
+class _Obstacle(Enum):
+    """Why an attempt gave the database's lock back without running any write."""
 
-    def __init__(self, work: Callable[[Transaction], T], submitted_at: float) -> None:
-        self.work = work
-        self.submitted_at = submitted_at
-        self.result: Any = None
-        self.error: Exception | None = None
-        self._unfinished = threading.Lock()
-        self._unfinished.acquire()
-
-    def finish(self) -> None:
-        self._unfinished.release()
-
-    def wait(self) -> T:
-        with self._unfinished:
-            if self.error is not None:
-                raise self.error
-            return cast(T, self.result)
+    MUTEX_HELD = auto()
+    RELOAD_NEEDED = auto()
 
 
 class Committer:
-    """For one thread."""
+    """Runs batches of writes and commits them, for one thread."""
 
     def __init__(self, database: Database, replica: Replica) -> None:
         self._database = database
         self._replica = replica
         self._lease = Lease(database.dialect)
 
-    def commit(
-        self, gather: Callable[[], list[PendingWrite[Any]]], *, even_if_empty: bool = False
-    ) -> bool:
+    def commit(self, gather: Gather, *, even_if_empty: bool = False) -> bool:
         """Give each job its result or error. Return whether anything was stored.
 
         `gather` is called once the lock is held, and again on a retry. If this raises anything
@@ -63,28 +53,38 @@ class Committer:
         """
 
         def attempt() -> bool:
-            # A reload is long, so let go of the lock for it; but not twice, or it might never end.
-            if (stored := self._attempt(gather, even_if_empty, reload=False)) is None:
-                self._replica.refresh()
-                stored = self._attempt(gather, even_if_empty, reload=True)
-            return bool(stored)
+            # Other replicas wait for the database's lock, so nothing long is waited for under it.
+            reload, reserved_for = False, MUTEX_WAIT_SECONDS
+            while isinstance(outcome := self._attempt(gather, even_if_empty, reload), _Obstacle):
+                if outcome is _Obstacle.RELOAD_NEEDED:
+                    self._replica.refresh()
+                    reload = (
+                        True  # If it is needed again, do it under the lock, or it might never end.
+                    )
+                else:
+                    reserved_for *= 2
+                    self._replica.mutex.reserve(_WRITER, reserved_for)
+            return outcome
 
         return retrying(attempt)
 
     def close(self) -> None:
         self._lease.close()
 
-    def _attempt(
-        self, gather: Callable[[], list[PendingWrite[Any]]], even_if_empty: bool, *, reload: bool
-    ) -> bool | None:
+    def _attempt(self, gather: Gather, even_if_empty: bool, reload: bool) -> bool | _Obstacle:
         new_head = None
         try:
             with self._database.routine_write() as connection:
                 head = read_head(connection, lock=True)
                 with self._lease.renewed(connection):
-                    if not self._replica.catch_up(head, reload=reload):
-                        return None
-                    rows, entries = self._decide(gather(), head)
+                    if not self._replica.mutex.acquire(_WRITER, MUTEX_WAIT_SECONDS):
+                        return _Obstacle.MUTEX_HELD
+                    try:
+                        if not self._replica.catch_up(head, reload=reload):
+                            return _Obstacle.RELOAD_NEEDED
+                        rows, entries = self._decide(gather(), head)
+                    finally:
+                        self._replica.mutex.release()
                 if not rows and not even_if_empty:
                     return False
                 new_head = commit.write(self._database, connection, head, rows, entries)
@@ -120,33 +120,41 @@ class Committer:
         )
 
     def _decide(
-        self, batch: list[PendingWrite[Any]], head: Position
+        self, jobs: Iterable[PendingWrite[Any]], head: Position
     ) -> tuple[list[codec.StoredChange], list[Entry]]:
+        """Run writes on the fleet, under the mutex. Return the rows and entries to store."""
+        if self._replica.position != head:  # Only if the database has taken the lock back.
+            raise DatabaseFailed("The write lock was lost. Try again.")
+        fleet = self._replica.fleet
         rows: dict[tuple[str, str], codec.StoredChange] = {}
+        sequences: dict[str, Change] = {}  # Every write moves several, so they are encoded last.
         entries: list[Entry] = []
         done: list[Transaction] = []
+        size = 0
         as_stored = True  # Whether memory holds just what a replica will read: no tuple for a list.
-        with self._replica.held():
-            if self._replica.position != head:  # Only if the database has taken the lock back.
-                raise DatabaseFailed("The write lock was lost. Try again.")
-            fleet = self._replica.fleet
-            self._replica.leave_in(done)
-            for job in batch:
-                try:
-                    with Transaction(fleet) as tx:
-                        job.result, job.error = job.work(tx), None
-                        changes = tx.changes()
-                        own = [codec.to_row(change) for change in changes]
-                        codec.check_entries(tx.entries)
-                except Exception as error:
-                    if fleet.damaged:
-                        raise
-                    job.error = error
-                else:
-                    done.append(tx)
-                    as_stored &= changes == [row.change for row in own]
-                    rows.update(((row.table, row.change.id), row) for row in own)
-                    entries += tx.entries
-            if not (rows and as_stored):
-                self._replica.undo_uncommitted()
-        return list(rows.values()), entries
+        self._replica.leave_in(done)
+        for job in jobs:
+            try:
+                with Transaction(fleet) as tx:
+                    job.result, job.error = job.work(tx), None
+                    changes = tx.changes()
+                    own = [(c, codec.to_row(c)) for c in changes if c.kind is not Sequence]
+                    codec.check_entries(tx.entries)
+            except Exception as error:
+                if fleet.damaged:
+                    raise
+                job.error = error
+                continue
+            done.append(tx)
+            entries += tx.entries
+            sequences |= {change.id: change for change in changes if change.kind is Sequence}
+            for change, row in own:
+                rows[row.table, change.id] = row
+                as_stored &= change == row.change
+                size += len(row.body)
+            if size > _BATCH_BYTES:
+                break
+        stored = [*map(codec.to_row, sequences.values()), *rows.values()]
+        if not (stored and as_stored):
+            self._replica.undo_uncommitted()
+        return stored, entries

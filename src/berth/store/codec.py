@@ -14,6 +14,8 @@ from berth.model.records import KINDS, Record
 from berth.store.tables import MAX_KEY
 
 _MAX_BODY_BYTES = 7 << 20  # Even with every byte escaped, this fits MariaDB's usual packet.
+_LOG_PIECE = 1 << 20  # Characters, of up to four bytes each.
+MORE_FOLLOWS, _LAST_PIECE = "+", "="
 
 _UNSTORABLE = re.compile("[\\x00\\ud800-\\udfff]")
 _TABLE_OF = {kind: name for name, kind in KINDS.items()}
@@ -89,7 +91,17 @@ def encode_log(rows: Iterable[StoredChange]) -> bytes:
     return _encode([(row.table, row.change.id, msgspec.Raw(row.body)) for row in rows])
 
 
-def decode_log(body: str) -> list[Change]:
+def log_pieces(log: bytes) -> list[str]:
+    """A commit's log as rows that any database takes. If there are several, each has a mark."""
+    text = log.decode()
+    if len(text) <= _LOG_PIECE:
+        return [text]
+    *first, last = (text[start : start + _LOG_PIECE] for start in range(0, len(text), _LOG_PIECE))
+    return [*(MORE_FOLLOWS + piece for piece in first), _LAST_PIECE + last]
+
+
+def decode_log(pieces: list[str]) -> list[Change]:
+    body = pieces[0] if len(pieces) == 1 else "".join(piece[1:] for piece in pieces)
     return [_change(table, id_, bytes(raw)) for table, id_, raw in _decode_log(body)]
 
 

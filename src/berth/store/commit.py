@@ -13,7 +13,7 @@ from berth.store.dialects.base import execute
 from berth.store.replica import Position
 
 LOG_LENGTH = 10_000
-_MAX_LOG_BYTES = 4 << 20
+MAX_LOG_BYTES = 32 << 20  # Past this, reloading is quicker than following.
 _PRUNE_EVERY = 256
 _DELETES_A_STATEMENT = 500
 
@@ -50,9 +50,10 @@ def write(
     if entries:
         database.dialect.put(connection, tables.journal, list(map(astuple, entries)))
 
-    log = codec.encode_log(rows)
-    new = move_head(connection, head, log.decode() if len(log) <= _MAX_LOG_BYTES else None)
-    _prune(connection, new, entries)
+    new, log = head, codec.encode_log(rows)
+    for piece in codec.log_pieces(log) if len(log) <= MAX_LOG_BYTES else [None]:
+        new = move_head(connection, new, piece)
+    _prune(connection, head, new, entries)
     return new
 
 
@@ -74,11 +75,11 @@ def happened(connection: Connection, head: Position, position: Position) -> bool
     return None if stamp is None else bool(stamp == position.stamp)
 
 
-def _prune(connection: Connection, head: Position, entries: Sequence[Entry]) -> None:
+def _prune(connection: Connection, old: Position, head: Position, entries: Sequence[Entry]) -> None:
     log, journal = tables.change_log, tables.journal
-    if head.revision % _PRUNE_EVERY == 0:
+    if head.revision // _PRUNE_EVERY > old.revision // _PRUNE_EVERY:
         connection.execute(log.delete().where(log.c.revision <= head.revision - LOG_LENGTH))
     for entry in entries:
         if entry.number % _PRUNE_EVERY == 0:
-            old = journal.c.number <= entry.number - KEPT[entry.journal]
-            connection.execute(journal.delete().where(journal.c.journal == entry.journal, old))
+            stale = journal.c.number <= entry.number - KEPT[entry.journal]
+            connection.execute(journal.delete().where(journal.c.journal == entry.journal, stale))

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from berth.model.errors import Unavailable
 from berth.model.records import KINDS, Record
 from berth.store import codec, tables
 from berth.store.database import Database
-from berth.store.replica import Position, Replica, read_head
+from berth.store.fair_share import SYSTEM
+from berth.store.replica import Position, Replica, logged_commits, read_head
 
 _PAGE = 2_000
 
@@ -25,7 +24,7 @@ def differences(database: Database, replica: Replica) -> list[Difference]:
     with database.transaction(write=False) as connection:
         stored_at = read_head(connection)
         replica.refresh()
-        with replica.held():
+        with replica.held(SYSTEM):
             held_at = replica.position
             held = {name: dict(replica.fleet.all(kind)) for name, kind in KINDS.items()}
         recent = set(_changed_between(database, stored_at, held_at))
@@ -57,14 +56,8 @@ def _problem(table: str, id_: str, body: str, held: Record | None) -> str | None
 def _changed_between(
     database: Database, earlier: Position, later: Position
 ) -> Iterator[tuple[type[Record], str]]:
-    log = tables.change_log.c
-    span = log.revision.between(earlier.revision + 1, later.revision)
-    with database.connect() as connection:
-        entries = connection.execute(select(tables.change_log).where(span).order_by(log.revision))
-        for revision, stamp, parent_stamp, body in entries.all():
-            if body is None or earlier != (revision - 1, parent_stamp):
-                break
-            yield from ((change.kind, change.id) for change in codec.decode_log(body))
-            earlier = Position(revision, stamp)
-    if earlier != later:
+    reached = earlier
+    for reached, changes in logged_commits(database, earlier, later):  # noqa: B007
+        yield from ((change.kind, change.id) for change in changes)
+    if reached != later:
         raise Unavailable("A restore or a very large change came in between. Try again.")

@@ -1,21 +1,18 @@
 """Connections and transactions, and what to do when they fail."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, stop_after_delay
 
 from berth.model.errors import Invalid, Unavailable
 from berth.store.dialects import dialect_for
 from berth.store.dialects.base import execute
 
 T = TypeVar("T")
-
-_ATTEMPTS = 3
-_RETRY_WITHIN_SECONDS = 2.5
 
 
 class DatabaseFailed(Unavailable):
@@ -26,19 +23,19 @@ class CommitInDoubt(Unavailable):
     """COMMIT was sent, and may or may not have been carried out."""
 
 
+_after_quick_failures = Retrying(
+    retry=retry_if_exception_type(DatabaseFailed),
+    stop=stop_after_attempt(3) | stop_after_delay(2.5),
+    reraise=True,
+)
+
+
 def retrying(attempt: Callable[[], T]) -> T:
     """Try again after a quick failure, such as a dropped connection or a deadlock.
 
     A slow one is a timeout, and the caller has waited long enough.
     """
-    deadline = time.monotonic() + _RETRY_WITHIN_SECONDS
-    for _ in range(_ATTEMPTS - 1):
-        try:
-            return attempt()
-        except DatabaseFailed:
-            if time.monotonic() > deadline:
-                raise
-    return attempt()
+    return _after_quick_failures(attempt)
 
 
 class Database:

@@ -18,6 +18,7 @@ from berth.model.records import Record
 from berth.store import codec, schema, tables
 from berth.store.database import Database, retrying
 from berth.store.dialects.base import execute
+from berth.store.fair_share import URGENT, FairLock
 
 _READ_HEAD = "SELECT revision, stamp, (SELECT version_num FROM alembic_version) FROM head"
 _READ_LOG = (
@@ -52,6 +53,28 @@ def _position(rows: Sequence[Any]) -> Position:
     if version != tables.VERSION:
         raise Unavailable(schema.mismatch("The database", version))
     return Position(revision, stamp)
+
+
+def logged_commits(
+    database: Database, reached: Position, head: Position
+) -> Iterator[tuple[Position, list[Change]]]:
+    """The commits after `reached`, up to `head` or to where the log stops leading there."""
+    pieces = []
+    while reached.revision < head.revision:
+        first = reached.revision + 1
+        span = {"first": first, "last": min(head.revision, first + _LOG_PAGE)}
+        with database.connect() as connection:
+            entries = connection.execute(_READ_LOG, span).all()
+        if not entries:
+            return
+        for revision, stamp, parent_stamp, body in entries:
+            if body is None or reached != (revision - 1, parent_stamp):
+                return
+            reached = Position(revision, stamp)
+            pieces.append(body)
+            if not body.startswith(codec.MORE_FOLLOWS):
+                yield reached, codec.decode_log(pieces)
+                pieces = []
 
 
 def read_records(connection: Connection) -> Iterator[Record]:
@@ -91,17 +114,15 @@ def _joined_pages(connection: Connection, table: Table) -> Iterator[str]:
 
 
 class Replica:
-    """Use `fleet` only inside `held`, and there call only `leave_in` and its undo."""
+    """A fleet that follows the database. Use `fleet` only with `mutex` held."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._mutex = threading.Lock()
+        self.mutex = FairLock()
         self._uncommitted: list[Transaction] = []
         self.fleet = Fleet()
         self.position = NOWHERE
-        # The three locks are taken in this order, with the mutex last.
-        self._checking = threading.Lock()
-        self._moving = threading.Lock()
+        self._checking = threading.Lock()  # Taken before the mutex.
         self._checks_begun = self._checks_done = 0
         self._failure: str | None = None  # Of the last check.
 
@@ -111,12 +132,15 @@ class Replica:
         return self.position != NOWHERE and not self.fleet.damaged
 
     @contextmanager
-    def held(self, only: type[Record] | None = None) -> Iterator[None]:
+    def held(self, party: str, only: type[Record] | None = None) -> Iterator[None]:
         """Take the mutex, and hide what is not committed; or at least that of `only` one kind."""
-        with self._mutex:
+        self.mutex.acquire(party)
+        try:
             if only is None or any(tx.touches(only) for tx in self._uncommitted):
                 self.undo_uncommitted()
             yield
+        finally:
+            self.mutex.release()
 
     def leave_in(self, transactions: list[Transaction]) -> None:
         """Let writes stay in the fleet during their commit, unless somebody comes to look."""
@@ -150,19 +174,22 @@ class Replica:
             self._checking.release()
 
     def catch_up(self, head: Position, *, reload: bool) -> bool:
-        """Go to `head`, whose lock is held. False if that takes a reload, and none is allowed."""
-        with self._moving:
-            if self._follow(head):
-                return True
-            if reload:
-                self._reload()
-            return reload
+        """Go to `head`, with its lock and the mutex held. False if it may not reload and must."""
+        self.undo_uncommitted()
+        if self._follow(head):
+            return True
+        if reload:
+            self._reload()
+        return reload
 
     def committed(self, parent: Position, position: Position, changes: Iterable[Change]) -> None:
         """Take in this process's own commit, unless a reader has found it in the log."""
-        with self._moving:
+        self.mutex.acquire(URGENT)
+        try:
             if self.position == parent:
                 self._advance(position, changes, own=True)
+        finally:
+            self.mutex.release()
 
     def _check(self) -> None:
         self._checks_begun += 1
@@ -178,54 +205,46 @@ class Replica:
         head = _position(self._database.poll(_READ_HEAD))
         if head == position and self.whole:
             return
-        with self._moving:
+        self.mutex.acquire(URGENT)
+        try:
             if self.position not in (position, head):  # The writer may have gone past `head`.
                 head = _position(self._database.poll(_READ_HEAD))
             if not self._follow(head):
                 self._reload()
+        finally:
+            self.mutex.release()
 
     def _follow(self, head: Position) -> bool:
         """Apply the log up to `head`. False if it does not lead there from here."""
-        if self.fleet.damaged:
-            with self._mutex:  # It also looks damaged in the middle of a change.
-                if self.fleet.damaged:
-                    return False
-        while self.position != NOWHERE and self.position.revision < head.revision:
-            first = self.position.revision + 1
-            span = {"first": first, "last": min(head.revision, first + _LOG_PAGE)}
-            with self._database.connect() as connection:
-                entries = connection.execute(_READ_LOG, span).all()
-            if not entries:
-                return False
-            for revision, stamp, parent_stamp, body in entries:
-                if body is None or self.position != (revision - 1, parent_stamp):
-                    return False
-                self._advance(Position(revision, stamp), codec.decode_log(body))
+        if not self.whole:
+            return False
+        for position, changes in logged_commits(self._database, self.position, head):
+            self._advance(position, changes)
         return self.position == head
 
     def _advance(self, position: Position, changes: Iterable[Change], *, own: bool = False) -> None:
-        with self._mutex:
-            try:
-                if own and self._uncommitted:
-                    self._uncommitted = []
-                else:
-                    self.undo_uncommitted()
-                    self.fleet.apply(changes)
-                if self.fleet.columns.worn:
-                    self.fleet = Fleet(self.fleet.records())
-            except BaseException:
-                self.position = NOWHERE
-                raise
-            self.position = position
+        try:
+            if own and self._uncommitted:
+                self._uncommitted = []
+            else:
+                self.undo_uncommitted()
+                self.fleet.apply(changes)
+            if self.fleet.columns.worn:
+                self.fleet = Fleet(self.fleet.records())
+        except BaseException:
+            self.position = NOWHERE
+            raise
+        self.position = position
 
     def _reload(self) -> None:
         began, former = time.monotonic(), self.position
-        with self._database.transaction(write=False) as connection, self._mutex:
+        with self._database.transaction(write=False) as connection:
             position = read_head(connection)
             self._uncommitted, self.position = [], NOWHERE
-            self.fleet = Fleet()  # Two fleets might not fit in memory.
-            with _collector_paused(collect_first=former != NOWHERE):
-                self.fleet = _load(connection)
+            self.fleet = Fleet()
+            if former != NOWHERE:
+                gc.collect()  # Two fleets might not fit in memory, and the old one is a cycle.
+            self.fleet = _load(connection)
             self.position = position
         if former != NOWHERE:
             _log.warning(
@@ -235,20 +254,3 @@ class Replica:
                 former.revision,
                 position.revision,
             )
-
-
-@contextmanager
-def _collector_paused(*, collect_first: bool) -> Iterator[None]:
-    """Loading makes millions of objects and no garbage. The old fleet is a cycle, maybe frozen."""
-    enabled, frozen = gc.isenabled(), gc.get_freeze_count()
-    gc.disable()
-    try:
-        if collect_first:
-            gc.unfreeze()
-            gc.collect()
-        yield
-    finally:
-        if collect_first and frozen:
-            gc.freeze()
-        if enabled:
-            gc.enable()

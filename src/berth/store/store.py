@@ -1,6 +1,6 @@
 """The database and its copy in memory, as one thing to read and write."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from berth.model.journal import Entry
 from berth.model.records import Record
 from berth.store import codec, comparison, schema, tables
 from berth.store.database import Database, retrying
+from berth.store.fair_share import SYSTEM
 from berth.store.heartbeats import Heartbeats
 from berth.store.replica import Replica
 from berth.store.writer import Writer
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 
 class Store:
-    """Safe to share between threads. Calls must not nest."""
+    """The fleet, to read and to change durably. Threads may share it; calls must not nest."""
 
     def __init__(self, path_or_url: str) -> None:
         self.database = Database(path_or_url)
@@ -44,7 +45,7 @@ class Store:
         replica = self._replica
         while True:
             replica.refresh()
-            with replica.held(only):
+            with replica.held(self._party(), only):
                 if replica.whole:
                     yield replica.fleet
                     return
@@ -57,7 +58,18 @@ class Store:
         After a fault of the database it may be run again. OutcomeUnknown is the only error
         that leaves it open whether the change was stored.
         """
-        return self._writer.submit(work).wait()
+        return self._writer.submit(work, self._party()).wait()
+
+    def peek(self, *, refresh: bool) -> Fleet:
+        """The fleet without its mutex, for one look-up by key. It may be changing meanwhile, and
+        show a write that is not committed. Only with `refresh` has it every acknowledged one."""
+        if refresh:
+            self._replica.refresh()
+        return self._replica.fleet
+
+    def others_wait(self, party: str) -> bool:
+        """Whether a read or write of another party is waiting for its turn."""
+        return self._replica.mutex.others_wait(party) or self._writer.others_wait(party)
 
     def check_ready(self) -> None:
         """Raise Unavailable, with the reason, if reads or writes are failing."""
@@ -82,12 +94,17 @@ class Store:
         before: int = 2**63 - 1,
         limit: int,
         newest_first: bool = False,
+        holding: Sequence[str] = (),
     ) -> list[Entry]:
-        """Part of a journal; of every project if `project` is None."""
+        """Part of a journal; of every project if `project` is None.
+
+        `holding` is text that a body must contain, though perhaps in another letter case.
+        """
         columns = tables.journal.c
         query = (
             select(tables.journal)
             .where(columns.journal == journal, columns.number > after, columns.number < before)
+            .where(*(columns.body.contains(text, autoescape=True) for text in holding))
             .order_by(columns.number.desc() if newest_first else columns.number)
             .limit(limit)
         )
@@ -105,3 +122,7 @@ class Store:
     def close(self) -> None:
         self._writer.close()
         self.database.close()
+
+    def _party(self) -> str:
+        """Whose turn the calling thread's reads and writes take."""
+        return SYSTEM

@@ -65,15 +65,15 @@ def backup(source: str, path: str, *, replace: bool, progress: Progress) -> Copi
         if Path(f"{file}-wal").exists():
             raise Conflict(f"{file} is a database in use. To replace one, use `berth db restore`.")
         with tempfile.TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
-            draft = Path(folder) / "draft"
-            with closing(Database(str(draft), patient=True)) as target:
+            partial = Path(folder) / "partial"
+            with closing(Database(str(partial), patient=True)) as target:
                 schema.upgrade(target, version)
                 target.close()  # The mode can be changed only with no other connection.
                 with target.connect(write=True) as connection:
                     # One file, which can be read from a read-only disk.
                     connection.exec_driver_sql("PRAGMA journal_mode = DELETE").close()
                 copied = _transfer(origin, target, version, False, progress)
-            draft.replace(file)
+            partial.replace(file)
         _sync_folder(file.parent)
     copied.target = str(file)
     return copied

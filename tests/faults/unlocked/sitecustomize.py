@@ -10,7 +10,7 @@ _write, _decide = commit.write, batch.Committer._decide
 
 batch.read_head = lambda connection, lock: read_head(connection)
 batch.Committer._decide = lambda self, jobs, _: _decide(self, jobs, self._replica.position)
-Replica.catch_up = lambda self, head, reload: self.refresh() or True
+Replica.catch_up = lambda self, head, reload: self.undo_uncommitted() or self._follow(head) or True
 Replica.committed = lambda *_: None
 commit.write = lambda database, connection, _, *changes: _write(
     database, connection, read_head(connection, lock=True), *changes

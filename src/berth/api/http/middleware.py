@@ -12,6 +12,9 @@ from berth.service.context import request as contexts
 from berth.service.context.request import RequestContext
 from berth.service.observability import counters
 
+# Keys of the WSGI environment, by which the server sets these fields of a RequestContext.
+SHED, ON_LOOP = "berth.shed", "berth.on_loop"
+
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
 _TRY_LATER = ("429", "503")
 _DENIED = ("401", "403")
@@ -20,6 +23,8 @@ _log = logging.getLogger("berth.requests")
 
 
 class RequestMiddleware:
+    """Gives each request its RequestContext, and counts those under way."""
+
     def __init__(self) -> None:
         self._under_way = 0
         self._counting = threading.Lock()
@@ -30,10 +35,11 @@ class RequestMiddleware:
         start, status = time.perf_counter(), "500"
         with self._counting:
             self._under_way += 1
-            shed = self._under_way > MAX_REQUESTS_UNDER_WAY
+            shed = self._under_way > MAX_REQUESTS_UNDER_WAY or environ.get(SHED, False)
         # WSGI hands over the path's UTF-8 bytes as Latin-1.
         path = environ.get("PATH_INFO", "").encode("latin-1", "replace").decode(errors="replace")
         context = RequestContext(contexts.request_id(), environ["REQUEST_METHOD"], path, shed)
+        context.on_loop = environ.get(ON_LOOP, False)
 
         def start_response(line: str, headers: list[tuple[str, str]], *fault: Any) -> Any:
             nonlocal status

@@ -1,5 +1,6 @@
 """`berth db`. These commands open the database itself, and need no running server."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def backup(
     file: File, db: Db = None, config: Config = None, replace: Replace = False, json: Json = False
 ) -> None:
     """Save one moment of the database to a file, while Berth runs."""
+    _tidy_up_on_sigterm()
     with output.progress("Saving") as progress:
         copied = transfer.backup(_address(db, config), file, replace=replace, progress=progress)
     _report("Saved", copied, json)
@@ -36,6 +38,7 @@ def restore(
     file: File, db: Db = None, config: Config = None, replace: Replace = False, json: Json = False
 ) -> None:
     """Load a backup, whole or not at all. Running replicas notice, and reload."""
+    _tidy_up_on_sigterm()
     with output.progress("Restoring") as progress:
         copied = transfer.copy(file, _address(db, config), replace=replace, progress=progress)
     _report("Restored", copied, json)
@@ -49,6 +52,7 @@ def copy(
     json: Json = False,
 ) -> None:
     """Copy one database into another, such as from SQLite to PostgreSQL. Stop Berth first."""
+    _tidy_up_on_sigterm()
     with output.progress("Copying") as progress:
         copied = transfer.copy(source, target, replace=replace, progress=progress)
     _report("Copied", copied, json)
@@ -70,6 +74,11 @@ def upgrade(db: Db = None, config: Config = None) -> None:
         output.say(f"Created schema {tables.VERSION} in {name}.")
     else:
         output.say(f"Upgraded {name} from schema {former} to {tables.VERSION}.")
+
+
+def _tidy_up_on_sigterm() -> None:
+    """Stop as for Ctrl-C, so that a half-written file is deleted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _address(db: str | None, config: Path | None) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import msgspec
 import typer
 
 from berth.cli.flags import with_option_sets
@@ -9,6 +10,7 @@ from berth.cli.options import Json, Limit, Token, Url
 from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable, fetched
 from berth.client import Client
+from berth.client.client import every
 from berth.model.schema.decisions import Choice, Consultation, Refusal
 from berth.model.schema.views import DecisionView
 
@@ -22,6 +24,12 @@ _HOSTS_IN_A_LIST = 5
 @with_option_sets
 def list_decisions(
     refused: Annotated[bool, typer.Option("--refused", help="Only refusals.")] = False,
+    project: Annotated[
+        str | None, typer.Option("--project", metavar="PROJECT", help="Only this project's.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Only for servers of this name.")
+    ] = None,
     limit: Limit = 20,
     url: Url = None,
     token: Token = None,
@@ -30,8 +38,8 @@ def list_decisions(
 ) -> None:
     """List recent decisions, newest first."""
     with Client(url, token) as client:
-        wanted = (found for found in client.decisions() if found.refusal or not refused)
-        decisions = fetched(wanted, limit)
+        filters = {"project": project, "name": name, "refused": refused or None}
+        decisions = fetched(every(client, "decisions", DecisionView, **filters), limit)
     table = ListTable(
         ["Id", "Time", "Project", "Action", "Name", "Outcome"],
         [(d.id, d.at, d.project, d.action, d.name, _in_short(d)) for d in decisions],
@@ -59,6 +67,7 @@ def show(
             "Time": decision.at,
             "Project": decision.project,
             "Action": decision.action,
+            "Request": decision.request and msgspec.json.encode(decision.request).decode(),
             "Strategy": decision.strategy,
             "External scheduler": decision.external and _consulted(decision.external),
         }

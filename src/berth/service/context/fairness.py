@@ -1,61 +1,71 @@
-"""What one tenant may take: servers, groups and the scheduler's time."""
+"""How long one request may hold the fleet, and how a project pays for its long ones."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
-from berth.fleet.transaction import Transaction
-from berth.model.errors import OverQuota, Throttled
-from berth.model.records import Group, Server
-from berth.settings import Settings
+from berth.model.budget import Budget
+from berth.model.errors import Throttled, TooLarge
 
-FREE_SECONDS = 0.05
+SHORT_SECONDS = 0.05
 BURST_SECONDS = 5.0
 SHARE = 0.25
-
-
-def check_quota(tx: Transaction, project: str, settings: Settings) -> None:
-    """Refuse a transaction that adds to a project which is then past a limit."""
-    fleet, before = tx.fleet, tx.before()
-    if None in before.get(Server, {}).values():
-        _check(fleet.bookings.count(project), settings.max_project_servers, "servers")
-    if None in before.get(Group, {}).values():
-        groups = sum(group.project == project for group in fleet.all(Group).values())
-        _check(groups, settings.max_project_groups, "groups")
-
-
-def _check(count: int, limit: int, noun: str) -> None:
-    if count > limit:
-        raise OverQuota(
-            f"A project may have {limit:,} {noun}. Delete some, or ask an admin to raise "
-            f"--max-project-{noun}."
-        )
+CONTENDED_RATE = 4  # What a second costs when another project was waiting.
+OPERATOR_FACTOR = 30
 
 
 class TimeShares:
-    """Everyone waits while a request holds the fleet, so a project's costly ones are rationed.
+    """The processor time that requests may use while everyone else waits for the fleet.
 
-    Only processor time beyond FREE_SECONDS a request counts, which ordinary requests never reach.
-    A project may run up BURST_SECONDS of it, and pays that off at SHARE seconds a second.
+    A short request costs its project only its place in the queue. Time beyond SHORT_SECONDS is a
+    debt, paid off at SHARE seconds a second. While that is over BURST_SECONDS, the project's
+    requests are stopped at SHORT_SECONDS, and each that is stopped adds its time to the debt. Once
+    it is larger than any one request could make it, they are refused unrun.
+
     Use it under the fleet's mutex, so that requests sent together are still judged in turn.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float, others_wait: Callable[[str], bool]) -> None:
+        self._seconds = seconds
+        self._others_wait = others_wait
         self._paid_off_at: dict[str, float] = {}
 
-    @contextmanager
-    def spending(self, project: str) -> Iterator[None]:
+    def budget(self, tenant: str | None) -> Budget:
+        """For one read or write of a project's member or reader, or else of an operator."""
+        if tenant is None:
+            return Budget(self._seconds * OPERATOR_FACTOR, self._too_costly_for_anyone)
+        excess = self._debt(tenant) - BURST_SECONDS
+        if excess > self._seconds * CONTENDED_RATE:
+            raise self._throttled(tenant)
+        if excess > 0:
+            return Budget(SHORT_SECONDS, partial(self._throttled, tenant))
+        return Budget(self._seconds, self._too_costly)
+
+    def charge(self, tenant: str, seconds: float) -> None:
+        if seconds <= SHORT_SECONDS:
+            return
+        rate = CONTENDED_RATE if self._others_wait(tenant) else 1
+        cost = (seconds - SHORT_SECONDS) * rate + SHORT_SECONDS
         now = time.monotonic()
-        wait = self._paid_off_at.get(project, now) - now - BURST_SECONDS / SHARE
-        if wait > 0:
-            raise Throttled(
-                "This project's recent requests took more than its share of the scheduler's time. "
-                f"Try again in {wait + 1:.0f} s, or ask for fewer servers or parts at once."
-            )
-        start = time.thread_time()
-        try:
-            yield
-        finally:
-            if (cost := time.thread_time() - start - FREE_SECONDS) > 0:
-                debts = self._paid_off_at = {p: t for p, t in self._paid_off_at.items() if t > now}
-                debts[project] = debts.get(project, now) + cost / SHARE
+        debts = self._paid_off_at = {p: t for p, t in self._paid_off_at.items() if t > now}
+        debts[tenant] = debts.get(tenant, now) + cost / SHARE
+
+    def _debt(self, tenant: str) -> float:
+        return max(0, self._paid_off_at.get(tenant, 0) - time.monotonic()) * SHARE
+
+    def _throttled(self, tenant: str) -> Throttled:
+        wait = max(0, self._debt(tenant) - BURST_SECONDS) / SHARE
+        return Throttled(
+            "This project's recent requests took more than its share of the scheduler's time. "
+            f"Try again in {wait + 1:.0f} s, or ask for fewer servers or parts at once."
+        )
+
+    def _too_costly(self, factor: int = 1) -> TooLarge:
+        return TooLarge(
+            f"This request was stopped after {self._seconds * factor:g} s of the scheduler's time, "
+            "and changed nothing. Ask for fewer servers, parts or conditions at once, or have an "
+            "admin raise --max-request-seconds."
+        )
+
+    def _too_costly_for_anyone(self) -> TooLarge:
+        return self._too_costly(OPERATOR_FACTOR)

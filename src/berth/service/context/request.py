@@ -10,7 +10,11 @@ from berth.service.context.access import Caller
 
 @dataclass(slots=True)
 class RequestContext:
-    """`caller` is set once it is known. A `shed` visit is refused before it does any work."""
+    """One request. `caller` is set once known. If `shed`, it is refused before it does any work.
+
+    One that runs `on_loop`, the server's event loop, may wait for nothing but its write. Its token
+    is taken from memory, and confirmed by that write.
+    """
 
     id: str
     method: str
@@ -18,6 +22,8 @@ class RequestContext:
     shed: bool = False
     caller: Caller | None = None
     has_changed: bool = False
+    on_loop: bool = False
+    unconfirmed_token: str | None = None
 
     @property
     def tenant(self) -> str | None:
@@ -25,7 +31,7 @@ class RequestContext:
         return None if self.caller is None or self.caller.is_operator else self.caller.project
 
 
-current: ContextVar[RequestContext | None] = ContextVar("visit", default=None)
+current: ContextVar[RequestContext | None] = ContextVar("request", default=None)
 _random = random.Random()  # Its own, so that nobody can seed it.
 os.register_at_fork(after_in_child=_random.seed)
 

@@ -13,20 +13,33 @@ from berth.model.records import TOKEN_PREFIX, Token
 from berth.model.schema.specs import TokenSpec
 from berth.model.schema.views import TokenView
 from berth.service.context.access import Caller
+from berth.service.context.guarded_store import UNKNOWN_TOKEN
 from berth.service.context.paging import Page, Paging, paginate
+from berth.service.context.request import current
 from berth.service.context.service import Service
 
 
 def authenticate(service: Service, secret: str) -> Caller:
-    with service.store.read(only=Token) as fleet:
-        token = token_with(fleet, secret)
+    """A known token costs no turn at the mutex."""
+    context = current.get()
+    if context and context.on_loop and (token := remembered(service, secret)):
+        context.unconfirmed_token = token.id
+    elif not (token := token_with(service.store.peek(refresh=True), secret)):
+        # A revocation that is then not committed, or a reload, can hide a token from a peek.
+        with service.store.read(only=Token) as fleet:
+            token = token_with(fleet, secret)
     if token is None:
-        raise Unauthenticated("The token is unknown or was revoked. Ask an admin for a new one.")
+        raise Unauthenticated(UNKNOWN_TOKEN)
     return Caller(token.id, token.project, frozenset([token.role]))
 
 
+def remembered(service: Service, secret: str) -> Token | None:
+    """The token as this process last knew it. Never waits."""
+    return token_with(service.store.peek(refresh=False), secret)
+
+
 def token_with(fleet: Fleet, secret: str) -> Token | None:
-    return next((fleet.all(Token)[id_] for id_ in fleet.tokens[_digest(secret)]), None)
+    return next(map(fleet.all(Token).get, tuple(fleet.tokens[_digest(secret)])), None)
 
 
 def add_token(tx: Transaction, spec: TokenSpec) -> TokenView:

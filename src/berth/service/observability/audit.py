@@ -23,9 +23,11 @@ _encode = msgspec.json.Encoder().encode
 
 def record(tx: Transaction, context: RequestContext) -> None:
     """Note what a transaction has changed, if anything. Field names are kept, values are not."""
+    if context.caller is None:
+        return
     changes = _changes(tx)
     listed = list(islice(changes, _MOST_CHANGES_LISTED))
-    if not listed or context.caller is None:
+    if not listed:
         return
     total = len(listed) + sum(1 for _ in changes)
     view = AuditView(

@@ -1,7 +1,8 @@
-"""The logs of events and decisions. Entries hold real names; the lens hides them when read."""
+"""The logs of events and decisions. Entries hold real names; a Redactor hides them when read."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -14,13 +15,16 @@ from berth.model.errors import Conflict, NotFound, quoted
 from berth.model.journal import AUDIT, DECISIONS, EVENTS, KEPT, Entry
 from berth.model.records import Server
 from berth.model.schema.decisions import Decision
+from berth.model.schema.specs import Request
 from berth.model.schema.views import AuditView, DecisionView, EventView
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, page_of
 from berth.service.context.redactor import Redactor
 from berth.service.context.service import Service
+from berth.service.observability import decision_log
 
-_MOST_CHOICES_LOGGED = 20
+_encode = msgspec.json.Encoder().encode
+_decode_decision = msgspec.json.Decoder(DecisionView).decode
 
 
 class _StoredEvent(EventView, frozen=True):
@@ -40,7 +44,7 @@ def record_event(
     tx.put(records.Sequence(latest.id, number))
     shown = server_view(tx.fleet, server)
     view = _StoredEvent(number, moment(tx.now), type_, shown, former_host, latest.last)
-    tx.entries.append(Entry(EVENTS, number, server.project, msgspec.json.encode(view).decode()))
+    tx.entries.append(Entry(EVENTS, number, server.project, _encode(view).decode()))
 
 
 def record_decision(
@@ -51,6 +55,7 @@ def record_decision(
     strategy: str,
     decision: Decision,
     servers: Sequence[Server],
+    request: Request | None = None,
 ) -> DecisionView:
     number = tx.next_number(DECISIONS)
     view = DecisionView(
@@ -61,11 +66,13 @@ def record_decision(
         name=name,
         strategy=strategy,
         servers=[server.id for server in servers],
-        choices=list(decision.choices[:_MOST_CHOICES_LOGGED]),
+        choices=list(decision.choices[: decision_log.MOST_CHOICES]),
         refusal=decision.refusal,
         external=decision.external,
+        request=request,
     )
-    tx.entries.append(Entry(DECISIONS, number, project, msgspec.json.encode(view).decode()))
+    view, body = decision_log.bounded(view)
+    tx.entries.append(Entry(DECISIONS, number, project, body.decode()))
     return view
 
 
@@ -92,17 +99,34 @@ def list_events(service: Service, caller: Caller, after: int | None, limit: int)
     )
 
 
-def list_decisions(service: Service, caller: Caller, before: int, limit: int) -> Page[DecisionView]:
-    """Newest first."""
-    redactor = _redactor(service, caller)
-    found = service.store.entries(
-        DECISIONS, caller.visible_project(), before=before, limit=limit + 1, newest_first=True
+def list_decisions(
+    service: Service,
+    caller: Caller,
+    before: int,
+    limit: int,
+    *,
+    project: str | None = None,
+    name: str | None = None,
+    refused: bool = False,
+) -> Page[DecisionView]:
+    """Newest first. `name` is that of a request, or of a server that was moved."""
+    project, redactor = caller.visible_project(project), _redactor(service, caller)
+    # The database narrows the search by the text of the JSON, and the exact test follows.
+    holding = ['"refusal":{'] * refused + [f'"name":{_encode(name).decode()}'] * (name is not None)
+
+    def matching(before: int) -> Iterator[Entry]:
+        while found := service.store.entries(
+            DECISIONS, project, before=before, limit=limit + 1, newest_first=True, holding=holding
+        ):
+            for entry in found:
+                view = _decode_decision(entry.body) if holding else None
+                if view is None or (name in (None, view.name) and (view.refusal or not refused)):
+                    yield entry
+            before = found[-1].number
+
+    return page_of(
+        matching(before), limit, lambda e: redactor.decision(_decode_decision(e.body)), by="before"
     )
-
-    def view(entry: Entry) -> DecisionView:
-        return redactor.decision(msgspec.json.decode(entry.body, type=DecisionView))
-
-    return page_of(found, limit, view, by="before")
 
 
 def show_decision(service: Service, caller: Caller, id_: str) -> DecisionView:
@@ -123,9 +147,14 @@ def list_audit(
 
 
 def _latest_event(fleet: Fleet, project: str) -> records.Sequence:
-    # A project's name may be as long as a whole key.
-    id_ = f"{EVENTS}:{hashlib.sha256(project.encode()).hexdigest()[:32]}"
+    id_ = _series_of_events(project)
     return fleet.all(records.Sequence).get(id_) or records.Sequence(id_, 0)
+
+
+@lru_cache(maxsize=1024)
+def _series_of_events(project: str) -> str:
+    # A project's name may be as long as a whole key.
+    return f"{EVENTS}:{hashlib.sha256(project.encode()).hexdigest()[:32]}"
 
 
 def _redactor(service: Service, caller: Caller) -> Redactor:

@@ -3,6 +3,7 @@
 A refusal is logged like any decision, and raised as NoValidHost only after that is committed.
 """
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,14 +14,17 @@ from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import NoValidHost
-from berth.model.records import Server
+from berth.model.records import Flavor, Server
+from berth.model.schema.specs import Request
 from berth.model.schema.views import DecisionView
-from berth.scheduler.book import Outcome, check_ours, place, rebook
+from berth.scheduler.book import Outcome, check_ours, place, rebook, request_for
 from berth.scheduler.request import ResolvedRequest, Restriction
 from berth.service.context.access import Caller
 from berth.service.context.redactor import Redactor
 from berth.service.context.service import Service
+from berth.service.observability.decision_log import native_form
 from berth.service.observability.journals import record_decision, record_event
+from berth.service.servers.admission import admit
 from berth.service.servers.consulting import ExternalAnswer, ExternalQuestion, offer_move, offer_new
 from berth.service.servers.idempotency import IdempotencyKey
 
@@ -44,22 +48,22 @@ def create(
     make_request: Callable[[Fleet], ResolvedRequest],
     present: Present[T],
     idempotency: IdempotencyKey | None = None,
+    written: Request | None = None,
 ) -> T:
+    """Book a request's servers, all or none. `written` is the request, if sent in native form."""
     caller.require("member")
 
-    def ask(tx: Transaction) -> ExternalQuestion | None:
+    def question(tx: Transaction) -> ExternalQuestion | None:
         if idempotency and idempotency.earlier(tx.fleet):
             return None
-        return offer_new(service, tx, make_request(tx.fleet))
+        return offer_new(service, tx, admit(tx.fleet, caller, make_request, written))
 
-    answer = _consult(service, ask)
+    answer = _consult(service, question)
 
     def work(tx: Transaction) -> T | NoValidHost:
         if earlier := idempotency and idempotency.earlier(tx.fleet):
             return present(tx.fleet, *earlier)
-        request = make_request(tx.fleet)
-        if request.flavor is not None:
-            caller.check_may_book(request.flavor)
+        request = admit(tx.fleet, caller, make_request, written)
         outcome = answer.place(tx, request) if answer else place(tx, request, service.strategy)
         logged = record_decision(
             tx,
@@ -69,6 +73,7 @@ def create(
             service.strategy.name,
             outcome.decision,
             outcome.servers,
+            written or native_form(request),
         )
         if logged.refusal:
             return _refused(tx.fleet, caller, logged)
@@ -88,6 +93,7 @@ def move(
     make_rebooking: Callable[[Fleet, Server], Rebooking],
     present: Present[T],
 ) -> T:
+    """Move or resize a server's booking."""
     caller.require("member")
 
     def read(fleet: Fleet) -> tuple[Server, Rebooking]:
@@ -95,18 +101,22 @@ def move(
         check_ours(server, "move")
         return server, make_rebooking(fleet, server)
 
-    def ask(tx: Transaction) -> ExternalQuestion | None:
-        server, wish = read(tx.fleet)
-        return offer_move(service, tx.fleet, replace(server, **wish.changes), *wish.restrictions)
+    def question(tx: Transaction) -> ExternalQuestion | None:
+        server, rebooking = read(tx.fleet)
+        return offer_move(
+            service, tx.fleet, replace(server, **rebooking.changes), *rebooking.restrictions
+        )
 
-    answer = _consult(service, ask)
+    answer = _consult(service, question)
 
     def work(tx: Transaction) -> T | NoValidHost:
-        server, wish = read(tx.fleet)
+        server, rebooking = read(tx.fleet)
         former = tx.fleet.host_of(server)
 
         def shift(*more: Restriction) -> Outcome:
-            return rebook(tx, server, service.strategy, wish.restrictions + more, **wish.changes)
+            return rebook(
+                tx, server, service.strategy, rebooking.restrictions + more, **rebooking.changes
+            )
 
         outcome = answer.move(tx, shift) if answer else shift()
         logged = record_decision(
@@ -117,6 +127,7 @@ def move(
             service.strategy.name,
             outcome.decision,
             [server],
+            _request_of(tx.fleet, replace(server, **rebooking.changes)),
         )
         if logged.refusal:
             return _refused(tx.fleet, caller, logged)
@@ -139,11 +150,18 @@ def delete(service: Service, caller: Caller, reference: str) -> None:
 
 
 def _consult(
-    service: Service, ask: Callable[[Transaction], ExternalQuestion | None]
+    service: Service, question: Callable[[Transaction], ExternalQuestion | None]
 ) -> ExternalAnswer | None:
     """The call is made between two writes, so that nothing waits for it but this request."""
-    offer = service.store.write(ask) if service.external else None
+    offer = service.store.write(question) if service.external else None
     return ExternalAnswer(service, offer) if offer else None
+
+
+def _request_of(fleet: Fleet, server: Server) -> Request | None:
+    """What would book a server like this one."""
+    request = request_for(fleet, server, check_ours(server, "move"))
+    flavor = fleet.all(Flavor).get(server.flavor or "")
+    return native_form(dataclasses.replace(request, name=server.name, flavor=flavor))
 
 
 def _refused(fleet: Fleet, caller: Caller, decision: DecisionView) -> NoValidHost:

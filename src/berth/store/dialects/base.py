@@ -24,6 +24,7 @@ Values = Sequence[tuple[Any, ...]]
 class Dialect(ABC):
     driver: str
     extra: str  # Of the distribution, to install the driver.
+    pause_for_other_writers = 0.0  # Seconds to leave the write lock free after a long hold.
 
     def __init__(self, url: URL, *, patient: bool) -> None:
         if not url.database:

@@ -31,6 +31,7 @@ class PostgreSQL(Dialect):
             client_encoding="utf8",
             connect_timeout=CONNECT_SECONDS,
             target_session_attrs="read-write",  # A standby would give stale reads.
+            prepare_threshold=None,  # Behind a pooler, each transaction may get another session.
         )
         connect = _giving_up_after(self.silence).connect
         event.listen(engine, "do_connect", lambda _, __, args, kwargs: connect(*args, **kwargs))

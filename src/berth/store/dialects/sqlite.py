@@ -3,23 +3,23 @@
 import contextlib
 import os
 import sqlite3
-import time
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, event
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from berth.model.errors import Invalid, Unavailable
 from berth.store.dialects.base import Dialect, Values, execute, insert_into, replace_on_conflict
 
 _ROWS_A_STATEMENT = 200
-_WAL_WRITE_LOCK = "120"  # The byte of the -shm file that a writer locks.
 
 
 class SQLite(Dialect):
     driver = extra = "sqlite"
+    pause_for_other_writers = 0.003  # SQLite has no queue for its lock: waiting writers poll it.
 
     def __init__(self, url: URL, *, patient: bool) -> None:
         if url.database in (None, "", ":memory:"):
@@ -32,6 +32,12 @@ class SQLite(Dialect):
         super().__init__(url.set(database=str(path)), patient=patient)
         self.name = str(path)
         self._inode: int | None = None
+        self._while_busy = Retrying(
+            retry=retry_if_exception(_is_busy),
+            wait=wait_fixed(0.001),
+            stop=stop_after_delay(self.lock_wait),
+            reraise=True,
+        )
 
     def engine(self, *, write: bool) -> Engine:
         engine = self._engine(timeout=self.lock_wait)
@@ -90,8 +96,8 @@ class SQLite(Dialect):
     def describe(self, error: BaseException) -> str:
         if _code(error) == sqlite3.SQLITE_IOERR_WRITE:
             return "a write failed; its disk may be full, or over a quota"
-        if _is_busy(error) and (holder := self._lock_holder()):
-            return f"process {holder} holds its write lock; if that is stuck, end it"
+        if _is_busy(error):
+            return "another process holds its write lock; if that is stuck, find it with lslocks"
         if _code(error) & 0xFF in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
             return f"{self.name} is damaged, or is no database"
         if _code(error) & 0xFF in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
@@ -99,25 +105,7 @@ class SQLite(Dialect):
         return super().describe(error)
 
     def _insist(self, connection: Connection, statement: str) -> None:
-        deadline = time.monotonic() + self.lock_wait
-        while True:
-            try:
-                execute(connection, statement).close()
-                return
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error) or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.001)
-
-    def _lock_holder(self) -> str | None:
-        # Asking fcntl would mean opening the file, and closing it drops this process's locks.
-        with contextlib.suppress(OSError):
-            inode = Path(f"{self.path.resolve()}-shm").stat().st_ino
-            for line in Path("/proc/locks").read_text().splitlines():
-                mode, pid, file, first, _ = line.split()[-5:]
-                if (mode, first) == ("WRITE", _WAL_WRITE_LOCK) and file.endswith(f":{inode}"):
-                    return pid
-        return None
+        self._while_busy(lambda: execute(connection, statement).close())
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,135 @@
+"""From the HTTP server's event loop to the WSGI application.
+
+The loop receives a request whole before any work begins, so idle connections and stalled uploads
+cost only memory. Small bookings and claims then run on the loop, and the rest in threads.
+"""
+
+import asyncio
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+import msgspec
+from granian.rsgi import HTTPProtocol, Scope  # type: ignore[attr-defined]
+
+from berth.api.http.auth import token_of
+from berth.api.http.bodies import stated_length
+from berth.api.http.middleware import ON_LOOP, SHED
+from berth.model.errors import BerthError
+from berth.model.limits import MAX_REQUESTS_UNDER_WAY
+from berth.server.lanes import Lanes
+from berth.server.on_loop import run_on_loop
+from berth.server.uploads import SMALL_BYTES, Uploads
+from berth.service.context import tokens
+from berth.service.context.service import Service
+
+_SPARE_THREADS = 32  # They answer 503, and the health checks, when the rest are taken.
+_AT_ONCE = MAX_REQUESTS_UNDER_WAY // 4  # Of one caller's GETs, and as many of its other requests.
+_LARGE_AT_ONCE = 2  # Parsing a large body holds the interpreter, which no other thread can share.
+
+# Once the caller is known, these make one write and wait for nothing else.
+_CLAIM = re.compile(r"(PUT|POST|DELETE) (/placement)?/allocations(/[^/]+)?")
+_BOOKING = re.compile(r"POST /berth/v1/servers|DELETE /berth/v1/servers/[^/]+")
+
+
+class Gateway:
+    """An RSGI application, which is Granian's asynchronous interface."""
+
+    def __init__(self, service: Service, app: WSGIApplication) -> None:
+        self._service = service
+        self._app = app
+        self._uploads = Uploads()
+        self._lanes = Lanes(_AT_ONCE)
+        self._large_lanes = Lanes(_LARGE_AT_ONCE)
+        self._threads = ThreadPoolExecutor(MAX_REQUESTS_UNDER_WAY + _SPARE_THREADS, "berth-request")
+
+    async def __call__(self, scope: Scope, protocol: HTTPProtocol) -> None:
+        environ = _environ(scope)
+        length = stated_length(environ) if "HTTP_TRANSFER_ENCODING" not in environ else None
+        try:
+            if length is not None and length <= SMALL_BYTES:
+                environ["wsgi.input"] = await self._uploads.small(protocol, length)
+                await self._dispatch(environ, protocol, self._lanes)
+                return
+            upload = environ["wsgi.input"] = await self._uploads.large(protocol, length)
+        except BerthError as error:
+            _refuse(protocol, error)
+            return
+        try:
+            await self._dispatch(environ, protocol, self._large_lanes if upload.ended else None)
+        finally:
+            self._uploads.release(upload)
+
+    async def _dispatch(
+        self, environ: WSGIEnvironment, protocol: HTTPProtocol, lanes: Lanes | None
+    ) -> None:
+        secret, method = token_of(environ), environ["REQUEST_METHOD"]
+        token = tokens.remembered(self._service, secret) if secret else None
+        # Who sent a Keystone token is not known yet, so such a token stands for its project.
+        lane = token.project if token else secret, method in ("GET", "HEAD")
+        known = token is not None or self._service.settings.auth == "noauth2"
+        on_loop = known and lanes is self._lanes and self._only_writes(method, environ["PATH_INFO"])
+        lanes = lanes or self._lanes
+        entered = await lanes.enter(lane)
+        environ[SHED], environ[ON_LOOP] = not entered, on_loop
+        try:
+            answer = partial(self._answer, environ, protocol)
+            if on_loop:
+                await run_on_loop(answer)
+            else:
+                await asyncio.get_running_loop().run_in_executor(self._threads, answer)
+        finally:
+            if entered:
+                lanes.leave(lane)
+
+    def _only_writes(self, method: str, path: str) -> bool:
+        line = f"{method} {path}"
+        return bool(
+            _CLAIM.fullmatch(line) or (_BOOKING.fullmatch(line) and not self._service.external)
+        )
+
+    def _answer(self, environ: WSGIEnvironment, protocol: HTTPProtocol) -> None:
+        head: list[Any] = []
+
+        def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> Any:
+            head[:] = int(status[:3]), headers
+
+        body = b"".join(self._app(environ, start_response))
+        protocol.response_bytes(head[0], head[1], body)
+
+
+def _environ(scope: Scope) -> WSGIEnvironment:
+    name, _, port = scope.server.rpartition(":")
+    environ: WSGIEnvironment = {
+        "REQUEST_METHOD": scope.method,
+        "SCRIPT_NAME": "",
+        "PATH_INFO": scope.path.encode().decode("latin-1"),
+        "QUERY_STRING": scope.query_string,
+        "SERVER_NAME": name,
+        "SERVER_PORT": port,
+        "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
+        "wsgi.url_scheme": scope.scheme,
+        "wsgi.errors": sys.stderr,
+        "wsgi.input_terminated": True,
+    }
+    for header, value in scope.headers.items():
+        key = _environ_key(header)
+        environ[key] = f"{environ[key]},{value}" if key in environ else value
+    if "HTTP_TRANSFER_ENCODING" not in environ:
+        environ.setdefault("CONTENT_LENGTH", "0")
+    return environ
+
+
+@lru_cache(maxsize=256)
+def _environ_key(header: str) -> str:
+    key = header.upper().replace("-", "_")
+    return key if header in ("content-length", "content-type") else f"HTTP_{key}"
+
+
+def _refuse(protocol: HTTPProtocol, error: BerthError) -> None:
+    body = msgspec.json.encode({"error": {"code": error.code, "message": error.message}})
+    headers = [("content-type", "application/json"), ("connection", "close"), ("retry-after", "1")]
+    protocol.response_bytes(error.status, headers, body)
