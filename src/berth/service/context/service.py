@@ -7,6 +7,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.records import Secret
 from berth.scheduler.scoring import strategy_named
 from berth.service.context.guarded_store import GuardedStore
+from berth.service.load.monitor import LoadMonitor
 from berth.service.servers.external import ExternalScheduler
 from berth.settings import Settings
 
@@ -23,10 +24,12 @@ class Service:
         self.external = ExternalScheduler(settings) if settings.external_scheduler else None
         self.store = GuardedStore(settings)
         self.store.write(_create_secrets)
+        self.load = LoadMonitor(self.store, self.strategy)
         self.closing = ExitStack()  # For what an edge starts that must stop with the service.
 
     def close(self) -> None:
         self.closing.close()
+        self.load.close()
         self.store.close()
 
 

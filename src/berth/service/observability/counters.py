@@ -38,6 +38,12 @@ _lapses = Counter(
     ["fault"],
     registry=_registry,
 )
+_load_series = Counter(
+    "berth_load_series",
+    "Series of measured load, by whether Berth knew their server or host.",
+    ["outcome"],
+    registry=_registry,
+)
 
 
 class _Refusal(msgspec.Struct):
@@ -81,3 +87,8 @@ def count_decisions(entries: Iterable[Entry]) -> None:
             _decisions.labels(decision.action, *labels).inc()
             for lapse in decision.external.lapses if decision.external else ():
                 _lapses.labels(lapse.fault).inc(lapse.servers)
+
+
+def count_series(taken: int, unknown: int) -> None:
+    _load_series.labels("taken").inc(taken)
+    _load_series.labels("unknown").inc(unknown)
