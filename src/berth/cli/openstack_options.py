@@ -1,5 +1,6 @@
 """The options by which commands reach an OpenStack cloud."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +14,14 @@ OsCloud = Annotated[
         "--os-cloud",
         metavar="NAME",
         help="A cloud of clouds.yaml. Default: OS_CLOUD, or the other OS_* variables.",
+    ),
+]
+NovaConf = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--nova-conf",
+        metavar="FILE",
+        help="Take the cloud's filters from its nova.conf. May repeat.",
     ),
 ]
 NovaToken = Annotated[

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from berth.cli.commands.groups import Group
+from berth.cli.commands.nova_settings import configure
 from berth.cli.openstack_options import NovaToken, OsCloud, credentials_for
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
@@ -16,6 +17,7 @@ from berth.model.schema.nova import Synced
 from berth.model.schema.views import GroupView
 
 app = typer.Typer()
+app.command()(configure)
 
 _PROBLEMS = {
     "missing": "was not in it here, {verb} added",

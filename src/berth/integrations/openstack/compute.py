@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 import msgspec
@@ -10,12 +13,13 @@ from msgspec import Raw, Struct, field
 
 from berth.integrations.openstack.connection import MISSHAPEN, Connection
 from berth.integrations.openstack.credentials import Credentials
-from berth.model.errors import Invalid, Unavailable
+from berth.model.errors import Forbidden, Invalid, Unavailable
 from berth.model.records import Policy
 
 T = TypeVar("T")
 
 _OLDEST = 64  # Rocky: the first with a group's rules.
+_TOPOLOGIES = 78
 _NEWEST = 100  # Epoxy: shows an instance's scheduler hints.
 _GROUPS_A_PAGE = 1000
 _MIGRATION_OVER = {"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"}
@@ -137,6 +141,8 @@ class Instance(_Reply, frozen=True):
     id: str
     status: str = "UNKNOWN"
     name: str = ""
+    created: datetime | None = None
+    updated: datetime | None = None
     tenant_id: str = ""
     user_id: str = ""
     flavor: Raw = Raw(b"{}")  # Left as text, which thousands of instances share.
@@ -159,6 +165,20 @@ class Instance(_Reply, frozen=True):
         msgspec.structs.force_setattr(self, "flavor", self.flavor.copy())
 
 
+class TopologyNode(_Reply, frozen=True):
+    """`vcpu_set` has the vCPUs of one guest node, and `cpu_pinning` the threads of pinned ones."""
+
+    memory_mb: int
+    host_node: int | None = None
+    vcpu_set: list[int] = []
+    cpu_pinning: dict[int, int] | None = None
+
+
+class InstanceTopology(_Reply, frozen=True):
+    nodes: list[TopologyNode]
+    pagesize_kb: int | None = None
+
+
 class Nova(Connection):
     """Speaks Rocky's microversion until it has been asked to `negotiate`."""
 
@@ -170,14 +190,15 @@ class Nova(Connection):
         """A catalog may give no version, the old one, or a project after it."""
         return re.sub(r"(/v2(\.1)?(/[^/]*)?)?$", "/v2.1", super().find(credentials), count=1)
 
-    def negotiate(self) -> None:
-        """Agree on the newest microversion that both sides know."""
-        # One try only: a wrong address should be reported at once.
-        reply = self.send("GET", "/", tries=1).reply
+    def negotiate(self, *, tries: int | None = None) -> datetime:
+        """Agree on the newest microversion that both know. Returns the time by Nova's clock."""
+        reply = self.send("GET", "/", tries=tries).reply
         if reply.status_code != httpx.codes.NOT_FOUND:
             self.check(reply)
         try:
             self.version = min(int(reply.json()["version"]["version"].removeprefix("2.")), _NEWEST)
+            date = reply.headers.get("date")
+            return parsedate_to_datetime(date) if date else datetime.now(UTC)
         except MISSHAPEN:
             raise self.wrong_address(f"it answered {reply.status_code}") from None
 
@@ -201,6 +222,26 @@ class Nova(Connection):
 
     def flavors(self) -> list[ComputeFlavor]:
         return list(self._paged("/flavors/detail", "flavors", ComputeFlavor, is_public="None"))
+
+    def flavor_projects(self, flavor_id: str) -> frozenset[str]:
+        """The projects that may use a private flavor."""
+        found = self.get(f"/flavors/{quote(flavor_id, safe='')}/os-flavor-access")
+        with self.expecting_its_replies():
+            return frozenset(
+                str(each["tenant_id"]) for each in (found or {}).get("flavor_access", ())
+            )
+
+    def topology(self, instance_id: str) -> InstanceTopology | None:
+        """None if this Nova does not tell: it is too old, or its policy hides the hosts' nodes."""
+        if self.version < _TOPOLOGIES:
+            return None
+        try:
+            found: InstanceTopology | None = self.get(
+                f"/servers/{instance_id}/topology", InstanceTopology
+            )
+        except Forbidden:
+            return None
+        return found if found and all(n.host_node is not None for n in found.nodes) else None
 
     def migrations(self, **filters: Any) -> list[InstanceMigration]:
         """Newest first."""

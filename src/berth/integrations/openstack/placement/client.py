@@ -31,6 +31,12 @@ class Placement(Connection):
         with self.expecting_its_replies():
             return len(self.get("/resource_providers")["resource_providers"])
 
+    def berth_database(self) -> str | None:
+        """If this Placement is a Berth, the id of its database."""
+        reply = self.send("GET", "/resource_providers", params={"name": "-"}).reply
+        self.check(reply)
+        return reply.headers.get("berth-id") or None
+
     def write(self, method: str, path: str, body: object = None, version: int = _NEWEST) -> Any:
         """Return None if a retry finds that the first try, whose reply was lost, got through."""
         reply, retried = self.send(method, path, body, version=min(version, self.version))

@@ -23,7 +23,9 @@ def _read(placement: Placement, earlier: PlacementDump) -> PlacementDump:
     providers: dict[str, ProviderEntry] = {}
     holders: dict[str, int] = {}  # Each consumer's generation.
     for found in placement.each(
-        "reading providers", lambda one: _provider(placement, one, earlier), listed
+        "reading providers",
+        lambda one: read_provider(placement, one, earlier.providers.get(one["uuid"])),
+        listed,
     ):
         if found:
             uuid, providers[uuid], allocations = found
@@ -36,7 +38,7 @@ def _read(placement: Placement, earlier: PlacementDump) -> PlacementDump:
             held_on = (providers.get(key) == earlier.providers[key] for key in known.allocations)
             if all(held_on):
                 return known
-        return _consumer(placement, uuid)
+        return read_consumer(placement, uuid)
 
     consumers = {
         uuid: entry
@@ -54,15 +56,15 @@ def _read(placement: Placement, earlier: PlacementDump) -> PlacementDump:
     )
 
 
-def _provider(
-    placement: Placement, entry: dict[str, Any], earlier: PlacementDump
+def read_provider(
+    placement: Placement, entry: dict[str, Any], known: ProviderEntry | None
 ) -> tuple[str, ProviderEntry, Any] | None:
+    """From an entry of the list: its UUID, the provider and its allocations. None if it is gone."""
     fields = {
         "name": entry["name"],
         "parent": entry["parent_provider_uuid"],
         "generation": entry["generation"],
     }
-    known = earlier.providers.get(entry["uuid"])
     if known and known.generation == entry["generation"]:
         # The other two parts can change without raising the generation.
         fields |= {"inventories": known.inventories, "traits": known.traits}
@@ -76,7 +78,8 @@ def _provider(
     return entry["uuid"], msgspec.convert(fields, ProviderEntry), allocations
 
 
-def _consumer(placement: Placement, uuid: str) -> ConsumerEntry | None:
+def read_consumer(placement: Placement, uuid: str) -> ConsumerEntry | None:
+    """None if it holds nothing."""
     reply = placement.get(f"/allocations/{uuid}")
     if not reply["allocations"]:
         return None
@@ -89,6 +92,3 @@ def _consumer(placement: Placement, uuid: str) -> ConsumerEntry | None:
         "consumer_type": None if kind == "unknown" else kind,
     }
     return msgspec.convert(fields, ConsumerEntry)
-
-
-read_ledger = read_dump

@@ -184,6 +184,3 @@ def _widened(dump: PlacementDump) -> dict[str, dict[str, Inventory]]:
         }
         for uuid in tight
     }
-
-
-write_ledger = write_dump

@@ -1,0 +1,28 @@
+"""`berth follow`."""
+
+import typer
+
+from berth.cli.flags import with_option_sets
+from berth.cli.following import FollowOptions
+from berth.cli.openstack_options import NovaConf, OsCloud
+from berth.client import Client
+from berth.files.nova_settings import read_nova_settings
+from berth.integrations.openstack.cloud import open_cloud
+from berth.integrations.openstack.credentials import from_cloud
+from berth.integrations.openstack.source import OpenStackFollower
+
+app = typer.Typer()
+
+
+@app.command()
+@with_option_sets
+def openstack(options: FollowOptions, os_cloud: OsCloud = None, nova_conf: NovaConf = None) -> None:
+    """Keep Berth in step with an OpenStack cloud, which is only read.
+
+    Berth may be that cloud's Placement, or stand beside it.
+    """
+    settings = read_nova_settings(nova_conf) if nova_conf else None
+    with Client(options.url, options.token) as client, open_cloud(from_cloud(os_cloud)) as cloud:
+        if settings:
+            client.request("PUT", "nova/settings", settings, into=object)
+        options.run(OpenStackFollower(cloud, client, options.period).catch_up)

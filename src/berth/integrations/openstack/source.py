@@ -1,0 +1,56 @@
+"""An OpenStack cloud as a source of pictures."""
+
+from msgspec.structs import replace
+
+from berth.client import Client
+from berth.client.follower import Follower
+from berth.integrations.openstack.cloud import Cloud
+from berth.integrations.openstack.needs import InstanceNeeds
+from berth.integrations.openstack.picture import draw
+from berth.integrations.openstack.reading import Reading, read_cloud, with_topologies
+from berth.model.nova_settings import NovaSettings
+from berth.model.schema.freshness import Sources
+from berth.model.schema.sources import Picture
+from berth.model.schema.views import Applied
+
+SOURCE = "openstack"
+
+
+class OpenStackSource:
+    """Each `read` gives a whole picture, but fetches only what changed since the last."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud = cloud
+        self.reading = Reading()
+
+    def read(self, settings: NovaSettings) -> Picture:
+        nova = self.cloud.nova
+        reading = read_cloud(self.cloud, self.reading)
+        needs = InstanceNeeds(reading, settings)
+        with nova.expecting_its_replies():
+            demands = ((id_, needs.demand(one, {})) for id_, one in reading.instances.items())
+            reading = with_topologies(nova, reading, [i for i, d in demands if d and d.numa])
+            picture = draw(reading, needs, settings)
+        self.reading = reading
+        return picture
+
+
+class OpenStackFollower:
+    """Keeps a Berth server in step with a cloud, one round at a time."""
+
+    def __init__(self, cloud: Cloud, client: Client, interval: float | None = None) -> None:
+        self.source, self._client = OpenStackSource(cloud), client
+        self._follower = Follower(client, SOURCE, interval)
+
+    def catch_up(self) -> Applied:
+        """Read what has changed, and hand it over."""
+        return self.hand_over(self.read())
+
+    def read(self) -> Picture:
+        return self.source.read(self._client.request("GET", "nova/settings", into=NovaSettings))
+
+    def hand_over(self, picture: Picture) -> Applied:
+        # Asked each time, since an operator may switch Nova to Berth behind the same address.
+        ours = self._client.request("GET", "sources", into=Sources).database
+        picture = replace(picture, annotate=self.source.cloud.placement.berth_database() == ours)
+        return self._follower.hand_over(picture, self.source.reading.began)

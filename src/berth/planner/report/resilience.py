@@ -1,0 +1,158 @@
+"""Findings about failures: hosts that are down, crowded groups, and what cannot be lost."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from berth.fleet.fleet import Fleet
+from berth.model.records import HOST_SCOPE, Flavor, Group, Rule, Server, affinity_group
+from berth.model.schema.capacity import Loss
+from berth.model.schema.report import ReportFinding, Section
+from berth.planner.capacity.failure import survey
+from berth.planner.deadline import Deadline
+from berth.planner.report.wording import command, host_argument, name_of, section, some
+from berth.scheduler.wording import counted
+
+_NO_RACKS = (
+    "No host has the label affinity_zone or rack. Put each rack's hosts in an aggregate with the "
+    "property affinity_zone=NAME, or name the label with --scope."
+)
+
+
+def down_hosts(fleet: Fleet) -> Section:
+    findings = []
+    for host in filter(lambda host: fleet.is_down(host.id), fleet.hosts()):
+        there = fleet.servers_on(fleet.columns.rows[host.id])
+        if names := [
+            name_of(s) for s in there if _is_machine(fleet, s) and fleet.host_of(s) == host
+        ]:
+            problem = f"It is down, with {counted(len(names), 'server')} on it: {some(names)}."
+            mend = command("berth plan evacuate", host_argument(host))
+            findings.append(ReportFinding(host.name, problem, mend))
+    ok = "No server is on a host that is down."
+    problem = f"Servers wait on {counted(len(findings), 'host')}."
+    return section("down", "Hosts that are down", findings, ok=ok, problem=problem)
+
+
+def _is_machine(fleet: Fleet, server: Server) -> bool:
+    return not (server.orphaned or fleet.is_stand_in(server))
+
+
+def crowded_groups(fleet: Fleet, rack: str | None) -> Section:
+    """Groups that break a rule, or whose members keep to different hosts of one rack."""
+    groups = sorted(fleet.all(Group).values(), key=attrgetter("name", "id"))
+    findings = [found for group in groups for found in _crowding(fleet, group, rack)]
+    found = section(
+        "groups",
+        "Groups whose members share a rack, or break a rule",
+        findings,
+        ok="Every rule holds, and members that are kept apart are in different racks.",
+        problem=f"{counted(len(findings), 'finding')} in {counted(len(groups), 'group')}.",
+    )
+    if rack is None and not findings and any(r.apart for g in groups for r in g.rules):
+        summary = f"Every rule holds, but the racks are not known. {_NO_RACKS}"
+        return replace(found, verdict="unknown", summary=summary)
+    return found
+
+
+def _crowding(fleet: Fleet, group: Group, rack: str | None) -> Iterator[ReportFinding]:
+    subject = f"{group.name} (project {group.project})"
+    for rule in group.rules:
+        if where := _breaches(fleet, group, rule):
+            problem = f"Its rule, {rule.policy} over {rule.scope}, does not hold: {where}."
+            yield ReportFinding(subject, problem, _repair(group, rule))
+    # A rule over any wider scope is the owner's own word on where the members should be.
+    if rack is None or any(rule.scope != HOST_SCOPE for rule in group.rules):
+        return
+    for rule in filter(attrgetter("apart"), group.rules):
+        if where := _breaches(fleet, group, replace(rule, scope=rack)):
+            problem = (
+                f"One failure would take several members: {where}. Its rule is over hosts; "
+                f"give it the scope {rack}."
+            )
+            yield ReportFinding(subject, problem, _widen(group, rule, rack))
+
+
+def _breaches(fleet: Fleet, group: Group, rule: Rule) -> str:
+    """Who is where, in the domains where a rule would not hold. Hosts with no label are not one."""
+    occupancy, places = fleet.occupancy(group.id, rule), []
+    for domain in occupancy.breaches():
+        name = fleet.labels.domain_name(rule.scope, domain)
+        if name is not None or rule in group.rules:
+            members = (id_ for id_, seat in occupancy.seats.items() if domain in seat.domains)
+            names = (
+                name_of(fleet.servers[id_]) if id_ in fleet.servers else id_ for id_ in members
+            )
+            place = "on" if rule.scope == HOST_SCOPE else "in"
+            places.append(f"{some(names)} {place} {name or 'hosts with no label'}")
+    return "; ".join(sorted(places))
+
+
+def _widen(group: Group, rule: Rule, rack: str) -> str:
+    """Only a copy of Nova's group has a command for its scope. Others are changed where made."""
+    if group.origin != "placement":
+        return command("berth group show", group.id)
+    return f"{command('berth nova scope', group.id, rack)} && {_repair(group, rule)}"
+
+
+def _repair(group: Group, rule: Rule) -> str:
+    return command("berth plan repair" if rule.hard else "berth plan repair --soft", group.id)
+
+
+def losses(fleet: Fleet, rack: str | None, deadline: Deadline) -> Iterator[Section]:
+    """Hosts have half of the time if there are racks too."""
+    share = Deadline(deadline.left / 2) if rack else deadline
+    yield _losses(fleet, "host", HOST_SCOPE, share)
+    if rack:
+        yield _losses(fleet, "rack", rack, deadline)
+    else:
+        yield Section("racks", "Racks that cannot be lost", "unknown", _NO_RACKS, [])
+
+
+def _losses(fleet: Fleet, noun: str, scope: str, deadline: Deadline) -> Section:
+    domains = survey(fleet, scope, deadline).domains
+    short = [loss for loss in domains if loss.verdict == "short"]
+    unchecked = [loss for loss in domains if loss.verdict == "unchecked"]
+    findings = [_shortage(fleet, loss) for loss in short]
+    findings += [
+        ReportFinding(_name(loss), f"Not known. {loss.unverified[0].reason}", None)
+        for loss in unchecked
+        if loss.unverified
+    ]
+    name, title = f"{noun}s", f"{noun.capitalize()}s that cannot be lost"
+    of_all = f"of {counted(len(domains), noun)}"
+    parts = [f"{len(short):,} {of_all} cannot be lost."] if short else []
+    if unchecked:
+        parts.append(f"For {len(unchecked):,} {of_all} the answer is not known.")
+    if any(not loss.unverified for loss in unchecked):
+        parts.append("Time ran out: raise --time-limit.")
+    summary = " ".join(parts) or f"The servers of any one {noun} could restart elsewhere."
+    return Section(
+        name, title, "problem" if short else "unknown" if parts else "ok", summary, findings
+    )
+
+
+def _name(loss: Loss) -> str:
+    return loss.name or "(no label)"
+
+
+def _shortage(fleet: Fleet, loss: Loss) -> ReportFinding:
+    first = loss.left[0]
+    problem = (
+        f"{loss.homeless:,} of its {counted(loss.servers, 'server')} would have nowhere to go. "
+        f"{first.name}: {first.reason}"
+    )
+    servers = fleet.named(Server, first.name)
+    if len(servers) == 1:
+        if group := affinity_group(fleet.groups_of(servers[0].id)):
+            return ReportFinding(_name(loss), problem, command("berth group show", group.id))
+        if flavor := _flavor_name(fleet, servers[0]):
+            mend = command("berth plan rebalance --aim room --flavor", flavor)
+            return ReportFinding(_name(loss), problem, mend)
+    return ReportFinding(_name(loss), problem, "berth plan rebalance")
+
+
+def _flavor_name(fleet: Fleet, server: Server) -> str | None:
+    flavor = fleet.all(Flavor).get(server.flavor or "")
+    return flavor.name if flavor else None

@@ -1,0 +1,40 @@
+"""Putting findings into words and commands."""
+
+import shlex
+from collections.abc import Iterable
+
+from berth.model.records import Provider, Server
+from berth.model.schema.report import ReportFinding, Section
+
+_MOST_NAMED = 5
+
+
+def section(
+    name: str, title: str, findings: Iterable[ReportFinding], *, ok: str, problem: str
+) -> Section:
+    """`problem` is the summary if there are findings, with `{}` for their number."""
+    listed = list(findings)
+    if not listed:
+        return Section(name, title, "ok", ok, listed)
+    return Section(name, title, "problem", problem.replace("{}", f"{len(listed):,}"), listed)
+
+
+def command(fixed: str, *arguments: str) -> str:
+    """A line for a shell, in which users' names stay text."""
+    return f"{fixed} {shlex.join(arguments)}".rstrip()
+
+
+def host_argument(host: Provider) -> str:
+    """Its name, unless that would be taken for an option."""
+    return host.id if host.name.startswith("-") else host.name
+
+
+def name_of(server: Server) -> str:
+    return server.name or server.id
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few names, and how many more there are."""
+    listed = sorted(names)
+    more = len(listed) - _MOST_NAMED
+    return ", ".join(listed[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
