@@ -90,6 +90,8 @@ POST /berth/v1/nova/filter:
   body: {instance: "{consumer}", group: {id: "{new}", name: g, project: p, user: u, policy: anti-affinity, members: []}}
 PUT /berth/v1/nova/groups/{group}/scope: {role: service, body: {scope: rack}, status: 404}
 GET /berth/v1/doctor: {role: admin}
+GET /berth/v1/nova/settings: {role: service}
+PUT /berth/v1/nova/settings: {role: admin, body: {enabled_filters: [ComputeFilter]}}
 POST /berth/v1/nova/sync:
   role: admin
   body: {aggregates: [{id: "{new}", name: a, metadata: {k: v}, hosts: [h]}], nodes: [{id: "{host}", host: h}], groups: []}

@@ -159,6 +159,18 @@ class Flavor(Record, frozen=True):
     source: str | None = None
 
 
+class Image(Record, frozen=True):
+    """An image as far as it bears on scheduling: Glance's fields and properties, and no data."""
+
+    number: int
+    name: str
+    properties: dict[str, str] = {}
+    min_ram: int = 0
+    min_disk: int = 0
+    created_at: float = 0
+    updated_at: float = 0
+
+
 class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
     policy: Policy
     scope: str = HOST_SCOPE
@@ -378,6 +390,7 @@ KINDS: dict[str, type[Record]] = {
     "numa_layouts": NumaLayout,
     "outages": Outage,
     "flavors": Flavor,
+    "images": Image,
     "server_groups": Group,
     "memberships": Membership,
     "servers": Server,

@@ -12,10 +12,11 @@ from berth.scheduler.request import Evaluation, ProviderNeed
 from berth.scheduler.scoring.balanced import Balanced
 from berth.scheduler.scoring.base import Strategy
 from berth.scheduler.scoring.fullness import Pack, Spread
+from berth.scheduler.scoring.measured import LeastLoaded
 
 # The scorers that need nothing but the bookings, and so can be compared on any fleet.
 STRATEGIES: dict[str, Strategy] = {"balanced": Balanced(), "pack": Pack(), "spread": Spread()}
-SCORERS: dict[str, Strategy] = {**STRATEGIES}
+SCORERS: dict[str, Strategy] = {**STRATEGIES, "load": LeastLoaded()}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ down_revision = "1"
 RECORD_TABLES = (
     "migrations",
     "nova_config",
+    "images",
     "numa_layouts",
     "pinnings",
     "quotas",
