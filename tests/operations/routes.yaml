@@ -41,6 +41,11 @@ PUT /berth/v1/hosts/{host}/heartbeat: {role: service, body: {interval: 30}}
 DELETE /berth/v1/hosts/{host}/heartbeat: {role: service}
 POST /berth/v1/cpu-baseline: {role: service, body: {hosts: ["{host}"]}}
 POST /berth/v1/trait-rewrites: {role: admin, body: {apply: true}}
+GET /berth/v1/quotas: {role: reader}
+GET /berth/v1/quotas/{project}: {role: service}
+PUT /berth/v1/quotas/{project}: {role: admin, body: {resources: {VCPU: 100, DISK_GB: null}}}
+GET /berth/v1/tenant-labels: {role: reader}
+PUT /berth/v1/tenant-labels: {role: admin, body: {keys: [rack]}}
 GET /berth/v1/flavors: {role: reader}
 POST /berth/v1/flavors: {role: admin, body: {name: new, parts: [{resources: {VCPU: 1}}]}}
 GET /berth/v1/flavors/{flavor}: {role: reader}
@@ -89,6 +94,7 @@ POST /berth/v1/nova/filter:
   role: service
   body: {instance: "{consumer}", group: {id: "{new}", name: g, project: p, user: u, policy: anti-affinity, members: []}}
 PUT /berth/v1/nova/groups/{group}/scope: {role: service, body: {scope: rack}, status: 404}
+GET /berth/v1/sources: {role: reader}
 GET /berth/v1/doctor: {role: admin}
 GET /berth/v1/nova/settings: {role: service}
 PUT /berth/v1/nova/settings: {role: admin, body: {enabled_filters: [ComputeFilter]}}

@@ -22,7 +22,8 @@ class Server:
     Servers given the same folder share its database. `env` suits commands run against this one.
     """
 
-    def __init__(self, folder, *flags, auth="noauth2", db=None):
+    def __init__(self, folder, *flags, auth="noauth2", db=None, program=BIN / "berth"):
+        self.program = program
         self.folder = Path(folder)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -37,7 +38,7 @@ class Server:
 
     def start(self, seconds=START_SECONDS):
         with self.log.open("ab") as log:
-            command = [BIN / "berth", "serve", *self.flags]
+            command = [self.program, "serve", *self.flags]
             self.process = subprocess.Popen(
                 command, env=self.env, stdout=log, stderr=log, process_group=0
             )
@@ -65,7 +66,7 @@ class Server:
 
     def run(self, *arguments, **options):
         """Run a `berth` command against this server."""
-        command = [BIN / "berth", *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         return subprocess.run(command, env=self.env, capture_output=True, text=True, **options)
 
     __enter__ = start

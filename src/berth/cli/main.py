@@ -1,5 +1,6 @@
 """The `berth` command. Exit status: 0 done, 1 error, 2 usage, 3 no room."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,11 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "events": ("berth.cli.commands.events:events", "List or follow bookings, moves and deletions."),
     "audit": ("berth.cli.commands.audit:audit", "List who changed what."),
     "token": ("berth.cli.commands.tokens:app", "Create, list and revoke tokens."),
+    "quota": ("berth.cli.commands.quotas:app", "Limit the resources that a project may hold."),
+    "tenant-labels": (
+        "berth.cli.commands.tenant_labels:app",
+        "Say which label keys tenants may use and see.",
+    ),
     "doctor": ("berth.cli.commands.doctor:doctor", "Check a running Berth, and say what to mend."),
     "db": ("berth.cli.commands.db:app", "Back up, restore, copy or upgrade the database."),
     "simulate": (
@@ -57,6 +63,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
         "berth.cli.commands.cpu:cpu_baseline",
         "Show what the CPUs of hosts have in common.",
     ),
+    "follow": ("berth.cli.commands.follow:app", "Keep Berth in step with a running cloud."),
     "import": (
         "berth.cli.commands.placement:importing",
         "Copy a running OpenStack Placement into Berth.",
@@ -146,6 +153,8 @@ def _berth(
 
 def main(args: list[str] | None = None) -> None:
     """Run one command and exit. Set BERTH_DEBUG=1 to see the traceback of a fault."""
+    # A fleet is millions of objects and no garbage, so Python's default of 700 would slow loading.
+    gc.set_threshold(100_000)
     try:
         try:
             typer.main.get_command(app).main(args, prog_name="berth")

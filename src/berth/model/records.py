@@ -284,6 +284,14 @@ class SourceFault(Struct, frozen=True, omit_defaults=True, gc=False):
     command: str | None = None
 
 
+class RefusedMove(Struct, frozen=True, gc=False):
+    """A cloud would not move a server to a host, both given by id. Berth does not know why."""
+
+    server: str
+    host: str
+    at: float = 0
+
+
 class Source(Record, frozen=True):
     """A followed cloud, keyed by its name. The reading behind its records began at `read_at`.
 
@@ -294,6 +302,7 @@ class Source(Record, frozen=True):
     follower: str = ""
     interval: float | None = None
     faults: tuple[SourceFault, ...] = ()
+    refusals: tuple[RefusedMove, ...] = ()
 
 
 class NovaConfig(Record, frozen=True):

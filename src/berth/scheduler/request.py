@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.fleet.index.columns import Columns
+from berth.fleet.numa.room import cell_needs
 from berth.model.demand import ANY_TRAITS, Demand, Resources, TraitFilter
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_NAME
@@ -173,13 +174,16 @@ class Evaluation:
 
     @property
     def plain(self) -> bool:
-        """Whether a host that passes the filters serves the whole demand itself."""
-        return self.fleet.columns.flat and not self.request.demand.parts
+        """Whether a host that passes the filters serves the whole demand, by amounts alone."""
+        demand = self.request.demand
+        return self.fleet.columns.flat and not demand.parts and demand.numa is None
 
     @property
     def certain(self) -> bool:
         """Whether a host that passes the filters is sure to fit, with no search of its tree."""
         demand, parts = self.request.demand, self.distinct_parts()
+        if demand.numa:
+            return self.fleet.columns.flat and not parts and len(set(cell_needs(demand.numa))) <= 2
         return self.plain or (
             not (self.fleet.columns.pools or demand.traits.wanted())
             and len(parts) <= 1

@@ -90,7 +90,8 @@ def _with_misfits(evaluation: Evaluation, funnel: Funnel) -> Funnel:
         if assign(evaluation, row) is not None:
             break
         misfits.append(row)
-    phrase = wording.having("no set of providers that serves the whole request")
+    near = " on or near NUMA nodes with room" if evaluation.request.demand.numa else ""
+    phrase = wording.having(f"no set of providers that serves the whole request{near}")
     return Funnel.of(
         columns, [*funnel.restrictions, excluding(columns, misfits, "capacity", phrase)]
     )

@@ -8,6 +8,7 @@ from berth.scheduler.filters.capabilities import capabilities
 from berth.scheduler.filters.capacity import capacity
 from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.filters.labels import labels
+from berth.scheduler.filters.numa import numa
 from berth.scheduler.filters.threads import threads
 from berth.scheduler.filters.traits import traits
 from berth.scheduler.plugins import installed_filters
@@ -31,5 +32,6 @@ FILTERS: tuple[HostFilter, ...] = (
     installed_filters,
     capacity,
     threads,
+    numa,
     hard_rules,
 )

@@ -6,6 +6,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
 from berth.fleet.index.occupancy import dense
 from berth.model.records import Group, Rule
+from berth.scheduler.fit.numa import at_most_on_nodes
 from berth.scheduler.request import Evaluation, ProviderNeed
 
 
@@ -29,6 +30,8 @@ def slots(evaluation: Evaluation, passed: Mask) -> Floats:
         if columns.pools and not need.is_part:
             room = room + columns.pooled(each)
         np.minimum(bound, room // sum(other is need for other in evaluation.needs), out=bound)
+    if evaluation.request.demand.numa:
+        return at_most_on_nodes(evaluation, bound.astype(np.int64)).astype(np.float64)
     return bound
 
 

@@ -9,7 +9,9 @@ import numpy as np
 from berth.fleet.index.arrays import Floats, Ints, Mask, Rows
 from berth.model.budget import checkpoint
 from berth.scheduler.fit.bounds import need_room, slots
-from berth.scheduler.fit.tree import TreeSearch
+from berth.scheduler.fit.distinct import on_distinct
+from berth.scheduler.fit.numa import countable_on_nodes, node_state, trial_bookings
+from berth.scheduler.fit.tree import TreeSearch, allocations_of
 from berth.scheduler.request import Evaluation, ProviderNeed
 
 Picks = list[int]  # A provider's row for each need.
@@ -17,6 +19,7 @@ Picks = list[int]  # A provider's row for each need.
 Pattern = list[tuple[list[int], int]]
 
 _MOST_CAREFUL_SEARCHES = 20_000
+_MOST_PINNED_TRIALS = 5_000
 
 
 class HostRoom:
@@ -37,7 +40,8 @@ class HostRoom:
         self._tighten()
         self.fits = self.at_most.copy()
         kinds: dict[object, list[int]] = defaultdict(list)
-        for row in np.flatnonzero((self.at_most > 0) & ~self._countable()).tolist():
+        countable = self._countable() & countable_on_nodes(evaluation)
+        for row in np.flatnonzero((self.at_most > 0) & ~countable).tolist():
             checkpoint()
             kinds[self._kind(row)].append(row)
         for rows in sorted(kinds.values(), key=len, reverse=True):
@@ -74,7 +78,7 @@ class HostRoom:
             np.minimum(self.at_most, (room // total).astype(np.int64), out=self.at_most)
         for part in evaluation.distinct_parts() if evaluation.request.demand.isolate else ():
             if (times := sum(need is part for need in evaluation.needs)) > 1:
-                self.at_most = _isolated(
+                self.at_most = on_distinct(
                     columns.root, need_room(evaluation, part), times, self.at_most
                 )
 
@@ -102,22 +106,28 @@ class HostRoom:
         """Equal for hosts that differ in nothing that this request could notice."""
         evaluation, columns, most = self._evaluation, self._columns, int(self.at_most[host])
         asked = evaluation.request.demand.traits.names()
-        return most, *(
-            (
-                row == host,
-                row if row in columns.pools else None,
-                asked & columns.provider(row).traits,
-                *(bool(need.fits[row]) for need in evaluation.distinct_needs()),
-                *(min(columns.free(row, c), most * n) for c, n in evaluation.totals.items()),
-                *(
-                    min(columns.stock(c).max_unit.item(row), n)
-                    for c, n in evaluation.totals.items()
-                ),
-            )
-            for row in self.reach(host)
+        return (
+            most,
+            node_state(evaluation, host),
+            *(
+                (
+                    row == host,
+                    row if row in columns.pools else None,
+                    asked & columns.provider(row).traits,
+                    *(bool(need.fits[row]) for need in evaluation.distinct_needs()),
+                    *(min(columns.free(row, c), most * n) for c, n in evaluation.totals.items()),
+                    *(
+                        min(columns.stock(c).max_unit.item(row), n)
+                        for c, n in evaluation.totals.items()
+                    ),
+                )
+                for row in self.reach(host)
+            ),
         )
 
     def _best_pattern(self, host: int) -> Pattern:
+        if self._evaluation.request.demand.numa:
+            return self._fill_nodes(host)
         pattern = self._fill(host, by_cost_alone=True)
         if (
             pattern
@@ -146,6 +156,20 @@ class HostRoom:
             used.update({key: n * times for key, n in amounts.items()})
             pattern.append(([places[row] for row in picks], times))
             left -= times
+        return pattern
+
+    def _fill_nodes(self, host: int) -> Pattern:
+        """Pins depend on those before them, so each server is really booked, on trial."""
+        places = {row: place for place, row in enumerate(self.reach(host))}
+        pattern: Pattern = []
+        most = self.at_most[host] if self._searches < _MOST_PINNED_TRIALS else 1
+        with trial_bookings(self._evaluation) as book:
+            while len(pattern) < most and (
+                picks := self._search(host, Counter(), by_cost_alone=True)
+            ):
+                self._searches += 1
+                pattern.append(([places[row] for row in picks], 1))
+                book(allocations_of(self._evaluation, picks))
         return pattern
 
     def _search(
@@ -183,13 +207,3 @@ def amounts_of(evaluation: Evaluation, picks: Picks) -> Counter[tuple[int, str]]
 
 def _size(pattern: Pattern) -> int:
     return sum(times for _, times in pattern)
-
-
-def _isolated(root: Rows, room: Ints, times: int, bound: Ints) -> Ints:
-    """n servers fit if there is room for all their parts with at most n on any one provider."""
-    low, high = 0 * bound, bound
-    while (low < high).any():
-        middle = (low + high + 1) // 2
-        fits = np.bincount(root, np.minimum(room, middle[root]), len(root)) >= times * middle
-        low, high = np.where(fits, middle, low), np.where(fits, high, middle - 1)
-    return low

@@ -10,6 +10,7 @@ from berth.fleet.index.arrays import Floats, Rows
 from berth.model.budget import checkpoint
 from berth.model.errors import TooLarge
 from berth.model.records import Allocations
+from berth.scheduler.fit.numa import near_free_nodes
 from berth.scheduler.request import Evaluation, ProviderNeed
 
 ProviderCosts = Callable[[Evaluation, ProviderNeed, Rows], Floats]
@@ -25,7 +26,7 @@ def assign(
     evaluation: Evaluation, host: int, costs: ProviderCosts | None = None
 ) -> Allocations | None:
     """Allocations on a host that passed the filters, cheapest providers first; None if none fit."""
-    if evaluation.plain:
+    if evaluation.plain or (evaluation.request.demand.numa and evaluation.certain):
         provider = evaluation.fleet.columns.provider(host)
         return {provider.id: dict(evaluation.request.demand.resources)}
     if evaluation.request.budget and host in evaluation.request.budget.misfits:
@@ -102,10 +103,12 @@ class TreeSearch:
 
     def run(self) -> list[int] | None:
         """The row of a provider for each need."""
-        checkpoint()
-        if not all(self.options) or self._match() is None:
-            return None
-        return self._extend([])
+        for options in near_free_nodes(self.evaluation, self.host, self.options):
+            checkpoint()
+            self.options = options
+            if all(options) and self._match() is not None and (picks := self._extend([])):
+                return picks
+        return None
 
     def _extend(self, picks: list[int]) -> list[int] | None:
         index = len(picks)

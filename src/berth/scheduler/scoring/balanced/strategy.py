@@ -13,6 +13,7 @@ from berth.scheduler.scoring.balanced.shapes import Shape
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 from berth.scheduler.scoring.balanced.trial import left_over, try_hosts
 from berth.scheduler.scoring.fullness import Pack
+from berth.scheduler.scoring.numa import node_costs
 
 _RARE_CLASS = 2.0  # Against the worth of a lost slot, which is 1.
 
@@ -30,6 +31,9 @@ class Balanced:
     def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
         desk = evaluation.fleet.derived(_Desk)
         cache, outlook = desk.cache, desk.outlook(evaluation)
+        if (on_nodes := node_costs(evaluation, hosts)) is not None:
+            on_nodes += _RARE_CLASS * cache.supply.rarity.take(hosts)
+            return on_nodes + own_group_costs(cache, outlook, evaluation, hosts)
         firsts = cache.firsts(hosts)
         tried = _shortlist(cache, outlook, hosts, np.flatnonzero(firsts == np.arange(len(hosts))))
         trial = try_hosts(cache, outlook, hosts.take(tried), _part_fits(evaluation, outlook.shape))
