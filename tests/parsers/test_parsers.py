@@ -23,7 +23,6 @@ from berth.agent.drivers import load_drivers
 from berth.agent.drivers.linux import read_linux
 from berth.agent.running import Agent
 from berth.agent.settings import AgentSettings, read_nova_conf, with_nova_conf
-from berth.api.compute.extra_specs import Spelling, derive, to_demand
 from berth.api.mogan.wire import Patch, patched
 from berth.api.placement import faults, queries, versions
 from berth.cli.commands.groups import read_rule
@@ -37,6 +36,8 @@ from berth.cpu.rewriting import to_traits
 from berth.cpu.traits import judged_traits, traits_of
 from berth.files.fleet import parse_fleet
 from berth.files.requests import parse_requests
+from berth.fleet.nova.flavors import NovaFlavor, nova_demand
+from berth.fleet.nova.spelling import derive
 from berth.http import Endpoint
 from berth.integrations.opennebula.driver import optimize as optimizer
 from berth.integrations.opennebula.driver import place as driver
@@ -57,6 +58,7 @@ from berth.model import operators
 from berth.model.demand import LabelCondition, TraitFilter
 from berth.model.errors import BerthError
 from berth.model.limits import MAX_NAME
+from berth.model.nova_settings import NovaSettings
 from berth.model.records import Server
 from berth.model.schema.external import Question
 from berth.model.schema.specs import GroupSpec
@@ -158,8 +160,9 @@ def trait_conditions(text):
 @parser(damaged_text, samples.EXTRA_SPECS)
 def extra_specs(text):
     specs = dict(line.partition("=")[::2] for line in text.split("\n"))
-    demand = to_demand(Spelling(1, 512, specs=specs))
-    assert to_demand(derive(demand)).totals() == demand.totals()
+    settings = NovaSettings()
+    demand = nova_demand(NovaFlavor(1, 512, specs=specs), settings)
+    assert nova_demand(derive(demand, settings), settings).totals() == demand.totals()
 
 
 @parser(damaged_text, "VCPU=4,MEMORY_MB=8;!CUSTOM_A;row=in:a,b;VCPU=2,HW_NUMA_ROOT")

@@ -12,8 +12,6 @@ from tests.support.commands import Commands, use_environment
 from tests.support.outside import shared
 from tests.support.server import Server
 
-# Servers refused by Nova's default weighers, as re-implemented for the trace's SOURCE.md.
-REFUSED_BY_SPREAD = {"C1": 132, "C2": 141, "C3": 168}
 SLOW = [pytest.mark.release, pytest.mark.timeout(1800)]
 
 
@@ -23,12 +21,11 @@ def trace():
 
 
 @pytest.mark.parametrize("sequence", huawei.SEQUENCES)
-def test_the_default_strategy_breaks_no_rule_and_beats_spread(trace, sequence, tmp_path, capsys):
+def test_the_default_strategy_breaks_no_rule_and_refuses_none(trace, sequence, tmp_path, capsys):
     fleet, requests = huawei.convert(trace, sequence, tmp_path)
     summary = Commands(capsys).json("simulate", fleet, requests, "--out", tmp_path / "out")
     report = checker.check_files(fleet, requests, tmp_path / "out")
-    assert report == checker.Report(4998 - summary["refused"], summary["refused"], [])
-    assert report.refused < REFUSED_BY_SPREAD[sequence]
+    assert (report, summary["refused"]) == (checker.Report(4998, 0, []), 0)  # The README's claim.
 
 
 @pytest.mark.parametrize(
