@@ -14,13 +14,13 @@ from typing import Annotated
 import typer
 
 from berth.cli.flags import WrongUsage
+from berth.cli.fleet_files import FileOptions, apply_to, show_warnings
 from berth.cli.options import Token, Url
-from berth.cli.render import output
 from berth.client import Client
 
 
-@dataclass(frozen=True)
-class Target:
+@dataclass(frozen=True, kw_only=True)
+class Target(FileOptions):
     fleet: Annotated[
         list[Path] | None,
         typer.Option(
@@ -38,6 +38,8 @@ class Target:
     def connect(self, timeout: float = 300) -> Iterator[Client]:
         """With `--fleet`, each call loads the files anew, and nothing outlives the block."""
         if not self.fleet:
+            if self.column or self.ratio:
+                raise WrongUsage("--column and --ratio say how to read files, so need --fleet.")
             with Client(self.url, self.token, timeout=timeout) as client:
                 yield client
             return
@@ -45,8 +47,7 @@ class Target:
             raise WrongUsage("--fleet needs no server, so it takes no --url or --token.")
         from berth.cli.offline import offline_client
 
+        file = self.read(self.fleet)
         with offline_client() as client:
-            for path in self.fleet:
-                for warning in client.apply(path).warnings:
-                    output.note(warning)
+            show_warnings(apply_to(client, file).warnings)
             yield client

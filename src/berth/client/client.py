@@ -156,7 +156,7 @@ class Client:
 
             file = read_fleet(fleet)
             with file.located():
-                return self.apply(file.spec, source=source)
+                return file.with_warnings(self.apply(file.spec, source=source))
         spec = checked(fleet, FleetSpec)
         return self.request("POST", "fleet", spec, into=Applied, params={"source": source})
 

@@ -1,7 +1,6 @@
-"""A fleet as CSV: a row for each provider."""
+"""Hosts as a table: a row for each provider."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
@@ -9,21 +8,21 @@ from msgspec.structs import asdict
 from berth.files import table as tables
 from berth.files.table import Row, Table
 from berth.files.text import Misread, Place
+from berth.fleet.edits.inventory import contradiction
 from berth.model.errors import FieldPath, did_you_mean, quoted
 from berth.model.limits import MAX_TREE_DEPTH
-from berth.model.records import BUILT_IN_SCOPES
+from berth.model.records import BUILT_IN_SCOPES, Inventory
 from berth.model.schema.specs import InventorySpec
 from berth.model.schema.views import HostView
 
 _RESERVED = ("name", "parent", "traits")
 
 
-class FleetTable:
+class HostTable:
     """`data` has the shape of a YAML fleet file; `find` leads from a field back to its cell."""
 
-    def __init__(self, text: str) -> None:
-        table = tables.read_table(text)
-        fields = [_field(table, heading) for heading in table.headings]
+    def __init__(self, table: Table) -> None:
+        fields = [host_field(table, heading) for heading in table.headings]
         tables.check_distinct(table, fields)
         self._fields = dict(zip(table.headings, fields, strict=True))
         self._headings = dict(zip(fields, table.headings, strict=True))
@@ -46,22 +45,7 @@ class FleetTable:
 
     def _provider(self, row: Row) -> dict[str, Any]:
         provider: dict[str, Any] = {}
-        for heading, cell in row.cells.items():
-            match self._fields[heading]:
-                case ("resources", _, "used"):
-                    pass  # `host list --csv` writes it, and only bookings change it.
-                case ("resources", resource, part):
-                    amount = tables.number(row, heading, whole=part != "allocation_ratio")
-                    provider.setdefault("resources", {}).setdefault(resource, {})[part] = amount
-                case ("labels", key):
-                    provider.setdefault("labels", {})[key] = cell
-                case ("traits",):
-                    provider["traits"] = re.findall(r"[^\s,;|]+", cell)
-                case (key,):
-                    provider[str(key)] = cell
-        for resource, inventory in provider.get("resources", {}).items():
-            if inventory.keys() == {"total"} or inventory.get("total") == 0:
-                provider["resources"][resource] = inventory["total"]
+        fill_host(provider, row, self._fields)
         name = provider.get("name")
         if name is None:
             raise Misread(row.line, "This row has no name.")
@@ -96,7 +80,7 @@ class FleetTable:
         return Misread(self._rows[name].line, message, field=(self._headings[field],))
 
 
-def _field(table: Table, heading: str) -> FieldPath:
+def host_field(table: Table, heading: str) -> FieldPath:
     """The field of a provider that a column fills."""
     name = tables.word(heading)
     if name in _RESERVED:
@@ -104,14 +88,42 @@ def _field(table: Table, heading: str) -> FieldPath:
     if key := tables.prefixed(heading, "label"):
         return ("labels", key)
     start, dot, end = heading.partition(".")
-    if resource := tables.resource_class(start):
+    if resource := tables.resource_class(table, start):
         part, parts = tables.word(end) if dot else "total", InventorySpec.__struct_fields__
         if part not in (*parts, "used"):
             advice = did_you_mean(part, parts) or f" After the dot comes one of {', '.join(parts)}."
             raise Misread(table.line, f"Unknown column {quoted(heading)}.{advice}")
         return ("resources", resource, part)
     tables.check_not_misspelt(table, heading, _RESERVED, "label")
-    return ("labels", name if name in BUILT_IN_SCOPES else "_".join(heading.lower().split()))
+    return ("labels", label_key(heading))
+
+
+def label_key(heading: str) -> str:
+    name = tables.word(heading)
+    return name if name in BUILT_IN_SCOPES else "_".join(heading.lower().split())
+
+
+def fill_host(host: dict[str, Any], row: Row, fields: Mapping[str, FieldPath]) -> None:
+    """Put a row's cells into the fields that their columns stand for."""
+    inventories: dict[str, dict[Any, Any]] = {}
+    for heading, cell in row.cells.items():
+        match fields.get(heading):
+            case ("resources", _, "used"):
+                pass  # `host list --csv` writes it, and only bookings change it.
+            case ("resources", str(resource), part):
+                amount = tables.number(row, heading, whole=part != "allocation_ratio")
+                inventories.setdefault(resource, {})[part] = amount
+            case ("labels", key):
+                host.setdefault("labels", {})[key] = cell
+            case ("traits",):
+                host["traits"] = tables.words_in(cell)
+            case (str(key),):
+                host[key] = cell
+    for resource, inventory in inventories.items():
+        if resource in host.setdefault("resources", {}):
+            inventory.setdefault("total", host["resources"][resource])
+        bare = inventory.keys() == {"total"} or inventory.get("total") == 0
+        host["resources"][resource] = inventory["total"] if bare else inventory
 
 
 def as_table(hosts: Sequence[HostView]) -> tuple[list[str], list[list[object]]]:
@@ -127,8 +139,11 @@ def as_table(hosts: Sequence[HostView]) -> tuple[list[str], list[list[object]]]:
                 "traits": " ".join(provider.traits),
             }
             for name, inventory in provider.resources.items():
+                fields = asdict(inventory)
+                stored = Inventory(**{part: fields[part] for part in Inventory.__struct_fields__})
+                fields["unchecked"] = int(contradiction(stored) is not None)
                 for part in (*usual, "used"):
-                    value = cells[name, part] = getattr(inventory, part)
+                    value = cells[name, part] = fields[part]
                     if part == "total" or value != usual.get(part):
                         columns.add((name, part))
             if provider.parent is None:

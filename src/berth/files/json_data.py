@@ -3,14 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import yaml
+
+from berth.files import yaml_data
 from berth.files.text import Misread, line_at
 from berth.model.errors import FieldPath, quoted
 from berth.model.validation import too_deep
 
 _BETWEEN = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+")
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},\n]|[^\s"\[\]{},:]+')
+# What a JSON string may hold, and YAML refuses or takes for a line end.
+_NOT_YAML = re.compile(r"(?<=\\u)[dD](?=[89a-fA-F])|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
 class _RepeatedKey(Exception):
@@ -45,41 +50,24 @@ def values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def fields(text: str, start: int) -> Iterator[tuple[FieldPath, int]]:
-    """Yield the path and line of everything in the value at `start`."""
-    line = line_at(text, start)
-    path: list[str | int] = []
-    key_next = False
-    for match in _TOKEN.finditer(text, start):
-        token = match[0]
-        if token == "\n":
-            line += 1
-        elif token == ",":
-            step = path[-1]
-            key_next = isinstance(step, str)
-            path[-1] = step if isinstance(step, str) else step + 1
-        elif token in ("]", "}"):
-            path.pop()
-            key_next = False
-        elif key_next:
-            path[-1], key_next = json.loads(token), False
-            yield tuple(path), line
-        else:
-            if not path or isinstance(path[-1], int):
-                yield tuple(path), line
-            if token in ("[", "{"):
-                key_next = token == "{"
-                path.append("" if key_next else 0)
-        if not path:
-            return
+    """Yield the path and line of everything in the value at `start`.
+
+    JSON is YAML, whose parser knows lines.
+    """
+    above = line_at(text, start) - 1
+    yield (), above + 1
+    with suppress(yaml.YAMLError):  # Such as for a key of over 1,024 characters.
+        for path, line in yaml_data.fields(_NOT_YAML.sub("0", text[start:])):
+            yield path, above + line
 
 
 def _repeated_key(text: str, start: int) -> Misread:
-    lines: dict[FieldPath, int] = {}
+    seen: set[FieldPath] = set()
     for path, line in fields(text, start):
-        if path in lines:
-            break
-        lines[path] = line
-    return Misread(line, f"The key {quoted(str(path[-1]))} is given twice.", field=path)
+        if path in seen:
+            return Misread(line, f"The key {quoted(str(path[-1]))} is given twice.", field=path)
+        seen.add(path)
+    return Misread(line_at(text, start), "A key is given twice in the value that starts here.")
 
 
 def _syntax_error(text: str, start: int, error: json.JSONDecodeError) -> Misread:

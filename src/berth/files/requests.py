@@ -1,4 +1,4 @@
-"""Read request files: JSON lines, or CSV for flat requests."""
+"""Read request files: JSON lines, or a table of flat requests."""
 
 import os
 import re
@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from berth.files import json_data
+from berth.files import json_data, workbook
 from berth.files import table as tables
 from berth.files import text as texts
-from berth.files.fleet import Finder
+from berth.files.request_table import fill_request, request_fields
+from berth.files.text import Finder
 from berth.model.errors import FieldPath, Invalid
 from berth.model.limits import MAX_REQUESTS_BYTES
 from berth.model.schema.specs import Deletion, Request
@@ -21,8 +22,6 @@ from berth.model.validation import convert
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _JSON_START = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+[\[{]")
-_RESERVED = ("name", "count", "flavor", "group", "partition", "traits", "delete")
-_CONDITION = re.compile(r"in:\s*[^\s,;|]+(?:\s*,\s*(?!!|in:)[^\s,;|]+)*|[^\s,;|]+")
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,7 @@ def read_requests(path: str | os.PathLike[str], labels: Collection[str] = ()) ->
 def parse_requests(data: bytes, name: str, labels: Collection[str] = ()) -> RequestFile:
     """`labels` are the fleet's label keys: a CSV column named as one is a condition on it."""
     texts.check_size(data, name, MAX_REQUESTS_BYTES)
-    text = texts.unfenced(texts.decode_text(data, name))
-    suffix = PurePath(name).suffix.lower()
-    is_json = suffix in JSON_SUFFIXES or _JSON_START.match(text)
-    entries = _from_json(text) if is_json or not text.strip() else _from_csv(text, labels)
+    entries = _entries(data, name, labels)
     file = RequestFile([], name, [])
     while True:
         with texts.located(name):
@@ -75,6 +71,23 @@ def parse_requests(data: bytes, name: str, labels: Collection[str] = ()) -> Requ
     return file
 
 
+def _entries(data: bytes, name: str, labels: Collection[str]) -> Iterator[tuple[Any, Finder]]:
+    if workbook.is_workbook(data):
+        sheets = workbook.sheets(data)
+        found = (tables.read_table(lines, ragged=True) for _, lines in sheets)
+        yield from _from_table(next(filter(None, found), None), labels)
+        return
+    text = texts.unfenced(texts.decode_text(data, name))
+    if (
+        PurePath(name).suffix.lower() in JSON_SUFFIXES
+        or _JSON_START.match(text)
+        or not text.strip()
+    ):
+        yield from _from_json(text)
+    else:
+        yield from _from_table(tables.read_table(tables.csv_lines(text) or ()), labels)
+
+
 def _from_json(text: str) -> Iterator[tuple[Any, Finder]]:
     def find(start: int, within: FieldPath, field: FieldPath) -> texts.Place:
         return texts.nearest(json_data.fields(text, start), within + field)[0], field
@@ -87,48 +100,17 @@ def _from_json(text: str) -> Iterator[tuple[Any, Finder]]:
             yield value, partial(find, start, ())
 
 
-def _from_csv(text: str, labels: Collection[str]) -> Iterator[tuple[Any, Finder]]:
-    table = tables.read_table(text)
-    fields = {heading: _field(table, heading, labels) for heading in table.headings}
-    tables.check_distinct(table, fields.values())
-    headings = {field: heading for heading, field in fields.items()}
-
-    def find(line: int, field: FieldPath) -> texts.Place:
-        heading = headings.get(field[:2]) or headings.get(field[:1])
-        return line, (heading,) if heading else field
-
+def _from_table(
+    table: tables.Table | None, labels: Collection[str]
+) -> Iterator[tuple[Any, Finder]]:
+    if table is None:
+        raise tables.no_header()
+    tables.check_has_rows(table)
+    fields = request_fields(table, labels)
+    places = tables.RowEntries("requests", {field: heading for heading, field in fields.items()})
     for row in table.rows:
-        request: dict[Any, Any] = {}
-        for heading, cell in row.cells.items():
-            match fields[heading]:
-                case ("resources", name):
-                    request.setdefault("resources", {})[name] = tables.number(row, heading)
-                case ("count",):
-                    request["count"] = tables.number(row, heading)
-                case ("traits",):
-                    request["traits"] = _CONDITION.findall(cell)
-                case (section, key):
-                    request.setdefault(section, {})[key] = cell
-                case (key,):
-                    request[key] = cell
+        request: dict[str, Any] = {}
+        fill_request(request, row, fields)
         if "delete" in request:
             request.pop("metadata", None)
-        yield request, partial(find, row.line)
-
-
-def _field(table: tables.Table, heading: str, labels: Collection[str]) -> FieldPath:
-    """The field of a request that a column fills."""
-    name = tables.word(heading)
-    if name in _RESERVED:
-        return (name,)
-    if key := tables.prefixed(heading, "label"):
-        return ("labels", key)
-    if key := tables.prefixed(heading, "metadata"):
-        return ("metadata", key)
-    if resource := tables.resource_class(heading):
-        return ("resources", resource)
-    for key in (heading, *labels):
-        if key in labels and tables.word(key) == name:
-            return ("labels", key)
-    tables.check_not_misspelt(table, heading, (*_RESERVED, *labels), "metadata")
-    return ("metadata", name)
+        yield request, partial(places.place, row.line)

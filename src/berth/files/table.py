@@ -1,17 +1,17 @@
-"""CSV as spreadsheets save it: any common separator, a title above the header, empty rows."""
+"""Tables as people save them: any common separator, a title above the header, empty rows."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from berth.files.formulas import unguarded
-from berth.files.text import Misread
-from berth.model.errors import Invalid, did_you_mean, quoted
+from berth.files.text import Finder, Misread, Place
+from berth.model.errors import FieldPath, Invalid, did_you_mean, quoted
 from berth.model.names import STANDARD_CLASSES
 
 _SEPARATORS = ",;\t|"
@@ -19,6 +19,7 @@ _HEADER_WITHIN = 50
 _HEADER_CHARACTERS = 1 << 18
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d{0,20})?|\.\d{1,20})(e[+-]?\d{1,2})?", re.I | re.A)
+_RULE = re.compile(r"\+[-+]+\+")  # As drawn around the tables that commands print.
 _SPACED = re.compile(r"\d{1,3}([ '_]\d{3})+([.,]\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 # What people call the common classes. The unit is theirs to state, so these are only suggested.
@@ -35,9 +36,54 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
+    """`mapped` are the headings that the user gave in place of the file's own."""
+
     line: int
     headings: list[str]
     rows: list[Row]
+    mapped: Sequence[str] = ()
+
+    def column(self, heading: str) -> Iterator[str]:
+        return (row.cells[heading] for row in self.rows if heading in row.cells)
+
+
+Lines = Iterable[tuple[int, list[str]]]  # The rows that are not empty, each with its number.
+HeaderTest = Callable[[list[str]], bool]
+
+
+class Content(NamedTuple):
+    """What a file or sheet says, in the shape of a YAML fleet file.
+
+    `host_labels` are for hosts that another file describes, by whole or short name.
+    """
+
+    data: Any
+    find: Finder
+    warnings: Sequence[str] = ()
+    host_labels: dict[str, dict[str, str]] | None = None
+
+
+class RowEntries:
+    """A section of a fleet file that has one entry for each row. `headings` is by field."""
+
+    def __init__(self, section: str, headings: dict[FieldPath, str]) -> None:
+        self.section, self.headings = section, headings
+        self.entries: list[dict[str, Any]] = []
+        self._lines: list[int] = []
+
+    def add(self, row: Row, entry: dict[str, Any]) -> None:
+        self.entries.append(entry)
+        self._lines.append(row.line)
+
+    def place(self, line: int, field: FieldPath) -> Place:
+        heading = self.headings.get(field[:2]) or self.headings.get(field[:1])
+        return line, (heading,) if heading else field
+
+    def find(self, field: FieldPath) -> Place:
+        match field:
+            case (self.section, int(index), *rest):
+                return self.place(self._lines[index], tuple(rest))
+        return None, field
 
 
 def word(heading: str) -> str:
@@ -45,8 +91,15 @@ def word(heading: str) -> str:
     return re.sub(r"[\s()-]+", "_", unicodedata.normalize("NFKC", heading).lower()).strip("_")
 
 
-def resource_class(heading: str) -> str | None:
+def holds_numbers(table: Table, heading: str) -> bool:
+    return all(map(_NUMBER.fullmatch, table.column(heading)))
+
+
+def resource_class(table: Table, heading: str) -> str | None:
+    """The class that a heading names. A column of addresses is not the class IPV4_ADDRESS."""
     name = word(heading).upper()
+    if name == "IPV4_ADDRESS" and any(cell.count(".") == 3 for cell in table.column(heading)):
+        return None
     return name if name in STANDARD_CLASSES or name.startswith("CUSTOM_") else None
 
 
@@ -60,8 +113,7 @@ def check_not_misspelt(table: Table, heading: str, reserved: Iterable[str], pref
     """Refuse a free column that is nearly a reserved one, or a resource under another name."""
     name = word(heading)
     advice = did_you_mean(name, reserved)
-    values = [row.cells[heading] for row in table.rows if heading in row.cells]
-    if not advice and values and all(_NUMBER.fullmatch(value) for value in values):
+    if not advice and any(table.column(heading)) and holds_numbers(table, heading):
         meant = _MEANT.get(name.upper())
         advice = f" Did you mean {meant}?" if meant else did_you_mean(name, STANDARD_CLASSES)
     if advice:
@@ -78,16 +130,22 @@ def check_distinct(table: Table, meanings: Iterable[object]) -> None:
         seen[meaning] = heading
 
 
-def number(row: Row, heading: str, *, whole: bool = True) -> int | float:
+def words_in(cell: str) -> list[str]:
+    return re.findall(r"[^\s,;|]+", cell)
+
+
+def number(row: Row, heading: str, *, whole: bool = True, grouped: bool = False) -> int | float:
+    """With `grouped`, the column is known to hold no fractions, so `4,096` has one meaning."""
     cell = row.cells[heading]
     text = unicodedata.normalize("NFKC", cell)
     if (unit := word(heading)[-3:]) in ("_mb", "_gb"):
         text = text.lower().removesuffix(unit[1:]).rstrip()
     if _SPACED.fullmatch(text):
         text = re.sub("[ '_]", "", text)
-    if whole and _GROUPED.fullmatch(text):
-        message = f"{quoted(cell)} may hold thousands or decimals. Write it with digits alone."
-        raise Misread(row.line, message, field=(heading,))
+    if grouped and _GROUPED.fullmatch(text):
+        text = re.sub("[.,]", "", text)
+    elif whole:
+        _check_not_grouped(row, heading, text)
     text = text.replace(",", ".")
     if _NUMBER.fullmatch(text):
         value = Decimal(text)
@@ -99,35 +157,69 @@ def number(row: Row, heading: str, *, whole: bool = True) -> int | float:
     raise Misread(row.line, f"Expected {expected}, not {quoted(cell)}.", field=(heading,))
 
 
-def has_header(text: str) -> bool:
-    return _find_header(text) is not None
+def scaled(row: Row, heading: str, times: int, per: int = 1) -> str:
+    """A cell's amount in another unit."""
+    _check_not_grouped(row, heading, row.cells[heading])
+    return str(round(number(row, heading, whole=False) * times / per))
 
 
-def read_table(text: str) -> Table:
-    """Read the rows below the first one that has a cell `name`."""
-    found = _find_header(text)
+def _check_not_grouped(row: Row, heading: str, text: str) -> None:
+    if _GROUPED.fullmatch(text):
+        cell = quoted(row.cells[heading])
+        message = f"{cell} may hold thousands or decimals. Write it with digits alone."
+        raise Misread(row.line, message, field=(heading,))
+
+
+def has_name(cells: list[str]) -> bool:
+    return any(word(cell) == "name" for cell in cells)
+
+
+def csv_lines(text: str, is_header: HeaderTest = has_name) -> Lines | None:
+    """The rows under the separator that gives the widest header; None if none gives one."""
+    widths = {}
+    for separator in _SEPARATORS:
+        try:
+            start = islice(_rows(text[:_HEADER_CHARACTERS], separator), _HEADER_WITHIN)
+            if header := next((cells for _, cells in start if is_header(cells)), None):
+                widths[separator] = len(header)
+        except Misread:
+            continue  # Quotes make no sense under the wrong separator.
+    return _rows(text, max(widths, key=widths.__getitem__)) if widths else None
+
+
+def no_header() -> Invalid:
+    return Invalid("No row is a header with a column called name. Add one above the data.")
+
+
+def read_table(
+    lines: Lines, is_header: HeaderTest = has_name, *, ragged: bool = False
+) -> Table | None:
+    """The rows below the first header, if there is one. `ragged` rows may stop short."""
+    lines = iter(lines)
+    found = next(((n, c) for n, c in islice(lines, _HEADER_WITHIN) if is_header(c)), None)
     if found is None:
-        raise Invalid("No row is a header with a column called name. Add one above the data.")
-    separator, header_line, header = found
-    headings = [heading for heading in header if heading]
+        return None
+    header_line, header = found
     width = max(index for index, heading in enumerate(header) if heading) + 1
-    table = Table(header_line, headings, [])
-    check_distinct(table, headings)
-    for line, cells in _rows(text, separator):
-        comment = cells[0].startswith("#") and not any(cells[1:])
-        if line <= header_line or comment or cells == header:
+    table = Table(header_line, [heading for heading in header if heading], [])
+    for line, cells in lines:
+        remark = (cells[0].startswith("#") or _RULE.fullmatch(cells[0])) and not any(cells[1:])
+        if remark or cells == header:
             continue
         named = {heading: cell for heading, cell in zip(header, cells, strict=False) if cell}
-        if len(cells) < width or any(cells[width:]):
+        if not ragged and (len(cells) < width or any(cells[width:])):
             counts = f"This row has {len(cells)} cells, but the header has {width}."
-            raise Misread(line, f"{counts} A cell that holds {separator!r} needs quotes.")
-        if "" in named:
-            raise Misread(line, f"The cell {quoted(named[''])} is in a column with no heading.")
+            raise Misread(line, f"{counts} A cell that holds the separator needs quotes.")
+        if stray := named.get("") or next(filter(None, cells[width:]), None):
+            raise Misread(line, f"The cell {quoted(stray)} is in a column with no heading.")
         table.rows.append(Row(line, named))
-    if not table.rows:
-        raise Misread(header_line, "There are no rows below the header.")
     _check_no_totals(table)
     return table
+
+
+def check_has_rows(table: Table) -> None:
+    if not table.rows:
+        raise Misread(table.line, "There are no rows below the header.")
 
 
 def _check_no_totals(table: Table) -> None:
@@ -137,17 +229,8 @@ def _check_no_totals(table: Table) -> None:
             raise Misread(row.line, "This looks like a row of totals. Remove it.")
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]] | None:
-    headers = []
-    for separator in _SEPARATORS:
-        try:
-            for line, cells in islice(_rows(text[:_HEADER_CHARACTERS], separator), _HEADER_WITHIN):
-                if any(word(cell) == "name" for cell in cells):
-                    headers.append((separator, line, cells))
-                    break
-        except Misread:
-            continue  # Quotes make no sense under the wrong separator.
-    return max(headers, key=lambda header: len(header[2]), default=None)
+def tidied(cell: str) -> str:
+    return unguarded(cell.strip()).replace("\xa0", " ")
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -155,7 +238,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     line = 1
     try:
         for row in reader:
-            cells = [unguarded(cell.strip()).replace("\xa0", " ") for cell in row]
+            cells = list(map(tidied, row))
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1

@@ -1,7 +1,7 @@
 """Read a file as people save it, and say where in it something is wrong."""
 
-import codecs
 import gc
+import json
 import os
 import sys
 import unicodedata
@@ -11,17 +11,10 @@ from pathlib import Path
 
 from berth.model.errors import BerthError, FieldPath, Invalid, TooLarge
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_TEXT = {
     b"\x1f\x8b": "This file is compressed. Unpack it with gunzip.",
-    b"PK\x03\x04": "This is a workbook or a zip file. Save the sheet as CSV.",
-    b"\xd0\xcf\x11\xe0": "This is a workbook. Save the sheet as CSV.",
+    b"PK\x03\x04": "This is a workbook or a zip file, not text.",
+    b"\xd0\xcf\x11\xe0": "This is an old or locked workbook. Save it as a plain .xlsx.",
 }
 
 
@@ -63,29 +56,17 @@ def decode_text(data: bytes, name: str) -> str:
         for start, message in _NOT_TEXT.items():
             if data.startswith(start):
                 raise Invalid(message)
-        encoding = _encoding(data)
+        encoding = json.detect_encoding(data)
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
-            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-            message = f"The text is not valid {encoding.upper()}. Save the file as UTF-8."
+            line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+            message = f"The text is not valid {error.encoding.upper()}. Save the file as UTF-8."
             raise Misread(line, message) from None
     # Joining files leaves marks inside; DOS tools end a file with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    match [byte == 0 for byte in data[:4]]:
-        case [False, True, False, True]:
-            return "utf-16-le"
-        case [True, False, True, False]:
-            return "utf-16-be"
-    return "utf-8"
 
 
 @contextmanager
@@ -113,6 +94,8 @@ def line_at(text: str, offset: int) -> int:
 
 
 Place = tuple[int | None, FieldPath]
+FieldLines = Callable[[], Iterable[tuple[FieldPath, int]]]
+Finder = Callable[[FieldPath], Place]  # From a field of what was read to where it stands.
 
 
 def nearest(fields: Iterable[tuple[FieldPath, int]], wanted: FieldPath) -> Place:
@@ -127,14 +110,12 @@ def nearest(fields: Iterable[tuple[FieldPath, int]], wanted: FieldPath) -> Place
 
 
 @contextmanager
-def located(
-    name: str, find: Callable[[FieldPath], Place] | None = None, *, fields_only: bool = False
-) -> Iterator[None]:
+def located(name: str, find: Finder | None = None) -> Iterator[None]:
     """Make an error raised inside name the file and, by way of `find`, its line and field."""
     try:
         yield
     except BerthError as error:
-        if not error.source and (error.field or not fields_only):
+        if not error.source:
             error.source = name
             if find and error.line is None:
                 error.line, error.field = find(error.field)

@@ -148,7 +148,9 @@ def fields(text: str) -> Iterator[tuple[FieldPath, int]]:
                 index += 1
 
     while not isinstance(event := next_event(), events.StreamEndEvent):
-        yield from walk(event, ())
+        if isinstance(event, events.CollectionStartEvent):
+            yield from walk(event, ())
+            return
 
 
 def dump(data: Any) -> str:

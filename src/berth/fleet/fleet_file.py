@@ -12,12 +12,14 @@ from berth.fleet.demands import write_demand
 from berth.fleet.edits.flavors import apply_flavor
 from berth.fleet.edits.groups import apply_group, declare_scope
 from berth.fleet.edits.hosts import apply_provider
+from berth.fleet.edits.inventory import contradiction
 from berth.fleet.edits.reconcile import Reconciler
 from berth.fleet.fleet import Fleet
 from berth.fleet.server_entries import record_servers, server_entries
 from berth.fleet.transaction import Transaction
 from berth.model.errors import FieldPath, Invalid, at, quoted
-from berth.model.records import Flavor, Group, Inventory, Provider, Record, Scope, Server
+from berth.model.prose import some_of
+from berth.model.records import Flavor, Group, Inventory, Outage, Provider, Record, Scope, Server
 from berth.model.schema.specs import (
     FlavorSpec,
     FleetSpec,
@@ -77,24 +79,32 @@ def apply_fleet(
     for kind in (Server, Group, Flavor, Provider):
         reconciler.remove(kind, [i for i in reconciler.owned(kind) if i not in named[kind]])
     _warn_of_empty_hosts(reconciler, spec.hosts)
+    if spec.servers:
+        _warn_of_overfull_hosts(reconciler)
     return reconciler.finish()
 
 
 def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetSpec:
     """Hosts, scopes, flavors and the project's groups, in creation order.
 
-    With `servers`, every project's servers and groups.
+    With `servers`, every project's servers and groups, and which hosts are marked down.
     """
     roots = (p for p in fleet.columns.providers if p is not None and p.parent is None)
     flavors = sorted(fleet.all(Flavor).values(), key=_by_number)
     groups = (g for g in fleet.all(Group).values() if servers or g.project == project)
     return FleetSpec(
-        [HostSpec(**_provider_fields(fleet, p), labels=_single_labels(fleet, p)) for p in roots],
+        [_host_spec(fleet, host, with_state=servers) for host in roots],
         [key for key in sorted(fleet.all(Scope)) if fleet.labels.in_use(key)],
         [write_demand(flavor.name, flavor.demand) for flavor in flavors],
         [_group_spec(group, project) for group in sorted(groups, key=_by_number)],
         server_entries(fleet, project) if servers else [],
     )
+
+
+def _host_spec(fleet: Fleet, host: Provider, *, with_state: bool) -> HostSpec:
+    outage = fleet.all(Outage).get(host.id)
+    down = True if with_state and outage and outage.forced else None
+    return HostSpec(**_provider_fields(fleet, host), labels=_single_labels(fleet, host), down=down)
 
 
 def _group_spec(group: Group, project: str) -> GroupSpec:
@@ -111,11 +121,21 @@ def _warn_of_empty_hosts(reconciler: Reconciler, hosts: Sequence[HostSpec]) -> N
         ):
             empty.append(host.name)
     if empty:
-        more = f" and {len(empty) - 3:,} more" if len(empty) > 3 else ""
         reconciler.warn(
-            f"Nothing can be booked on {', '.join(empty[:3])}{more}: no resources are given. "
+            f"Nothing can be booked on {some_of(empty)}: no resources are given. "
             "Add some, such as VCPU and MEMORY_MB."
         )
+
+
+def _warn_of_overfull_hosts(reconciler: Reconciler) -> None:
+    columns = reconciler.fleet.columns
+    for name, stock in sorted(columns.stocks.items()):
+        if over := (stock.free[: len(columns)] < 0).nonzero()[0].tolist():
+            reconciler.warn(
+                f"More {name} is in use than there is capacity on "
+                f"{some_of([columns.provider(row).name for row in over])}. "
+                "If that is meant, give the hosts an allocation ratio."
+            )
 
 
 def _owner(spec: _Named, project: str) -> str:
@@ -154,7 +174,10 @@ def _provider_fields(fleet: Fleet, provider: Provider) -> dict[str, Any]:
 def _amount(inventory: Inventory) -> int | InventorySpec:
     usual = asdict(Inventory(inventory.total))
     terms = {name: value for name, value in asdict(inventory).items() if value != usual[name]}
-    return InventorySpec(inventory.total, **terms) if terms else inventory.total
+    unchecked = contradiction(inventory) is not None
+    return (
+        InventorySpec(inventory.total, **terms, unchecked=unchecked) if terms else inventory.total
+    )
 
 
 def _single_labels(fleet: Fleet, host: Provider) -> dict[str, str | int | None]:

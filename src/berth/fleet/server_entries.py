@@ -20,8 +20,9 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.bookings import demand_of
 from berth.fleet.lookup import find, find_host, find_owned
 from berth.fleet.views import by_provider_name
-from berth.model.demand import Demand, Part
+from berth.model.demand import Demand, Resources
 from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
+from berth.model.host_names import same_host, short_name
 from berth.model.records import Allocations, Flavor, Group, Provider, Server
 from berth.model.schema.specs import Request, ServerSpec
 
@@ -29,12 +30,16 @@ from berth.model.schema.specs import Request, ServerSpec
 _NEEDS = ("flavor", "resources", "traits", "labels", "parts", "prefer", "specs")
 _needs_of = attrgetter(*_NEEDS)
 _NO_NEEDS = msgspec.json.encode(_needs_of(ServerSpec("", "")))
+_UNBOOKED = "unbooked"  # In `Server.extra`.
 _NAMED_IDS = UUID("0b7c6f52-3d1e-4c88-a5b0-9e41d27f6a13")
 
 
 class _Size(NamedTuple):
+    """`unbooked` is what a server uses of classes that no provider has. `demand` leaves it out."""
+
     flavor: str | None
     demand: Demand | None
+    unbooked: Resources
 
 
 def record_servers(
@@ -58,6 +63,8 @@ class _Recorder:
         self._groups: dict[tuple[str, str], str] = {}
         # Each of many projects may use one name, so the fleet's own index could take long.
         self._by_name: dict[tuple[str, str], list[Server]] | None = None
+        self._by_short_name: dict[str, list[Provider]] | None = None
+        self._tracked = {c for c in self.fleet.columns.stocks if self.fleet.columns.offers(c).any()}
 
     def record(self, entry: ServerSpec) -> None:
         id_, old = self._identify(entry)
@@ -93,7 +100,7 @@ class _Recorder:
     def _write(self, entry: ServerSpec, id_: str, old: Server | None) -> None:
         fleet = self.fleet
         with _looking_up("host"):
-            host = find_host(fleet, entry.host)
+            host = self._host(entry.host)
         server = old or Server(id_, 0, self.project, self.user, {})
         size = self._size(entry, old)
         stays = old is not None and fleet.host_of(old) is host
@@ -115,6 +122,7 @@ class _Recorder:
             allocations=allocations,
             flavor=size.flavor,
             demand=size.demand,
+            extra=_with_unbooked(server.extra or {}, size.unbooked) or None,
             metadata=server.metadata if entry.metadata is None else entry.metadata or None,
             power=entry.power or server.power,
             cpu_traits=self._cpu_traits(entry, server, host, stays),
@@ -126,19 +134,43 @@ class _Recorder:
         self.reconciler.put(server)
         set_groups(self.tx, id_, groups, partition)
 
+    def _host(self, name: str) -> Provider:
+        """Inventories disagree on whether a host's name includes its domain."""
+        if name not in self.fleet.names(Provider):
+            if self._by_short_name is None:
+                self._by_short_name = {}
+                for host in self.fleet.hosts():
+                    self._by_short_name.setdefault(short_name(host.name), []).append(host)
+            alike = self._by_short_name.get(short_name(name), [])
+            if len(found := [host for host in alike if same_host(host.name, name)]) == 1:
+                return found[0]
+        return find_host(self.fleet, name)
+
     def _size(self, entry: ServerSpec, old: Server | None) -> _Size:
         needs = msgspec.json.encode(_needs_of(entry))
         # A server keeps what no entry can say, such as the tests of a flavor that has since gone.
         if old and needs in (_NO_NEEDS, self._described.encoded(old)):
-            return _Size(old.flavor, old.demand)
+            return self._bookable(old.flavor, _whole_demand(old))
         if needs not in self._sizes:
             declare_custom_names(self.tx, entry)
             with _looking_up("flavor"):
                 flavor = find(self.fleet, Flavor, entry.flavor) if entry.flavor else None
             request = Request(entry.name, **{name: getattr(entry, name) for name in _NEEDS})
             demand = read_demand(self.fleet, request, flavor.demand if flavor else None)
-            self._sizes[needs] = _Size(flavor.id if flavor else None, demand)
+            self._sizes[needs] = self._bookable(flavor.id if flavor else None, demand)
         return self._sizes[needs]
+
+    def _bookable(self, flavor: str | None, demand: Demand | None) -> _Size:
+        """A class that the fleet does not track, as often disk, would bar every move."""
+        resources = demand.resources if demand else {}
+        unbooked = {name: n for name, n in resources.items() if name not in self._tracked}
+        if demand is None or len(unbooked) in (0, len(demand.totals())):
+            return _Size(flavor, demand, {})
+        for name in unbooked:
+            self.reconciler.warn(f"No host has {name}, so servers' use of it is not checked.")
+        booked = {name: n for name, n in resources.items() if name in self._tracked}
+        unverified = (*demand.unverified, *map(_untracked, unbooked))
+        return _Size(flavor, replace(demand, resources=booked, unverified=unverified), unbooked)
 
     def _allocations(self, entry: ServerSpec, host: Provider, demand: Demand) -> Allocations:
         allocations = found_allocations(self.fleet, host, demand)
@@ -205,6 +237,28 @@ class _Recorder:
         return self._groups[name, project]
 
 
+def _untracked(name: str) -> str:
+    return f"It uses {name}, of which Berth knows no host's inventory."
+
+
+def _with_unbooked(extra: dict[str, Any], unbooked: Resources) -> dict[str, Any]:
+    rest = {key: value for key, value in extra.items() if key != _UNBOOKED}
+    return rest | {_UNBOOKED: unbooked} if unbooked else rest
+
+
+def _whole_demand(server: Server) -> Demand | None:
+    """A server's demand as its entry gave it, with what could not be booked."""
+    demand, unbooked = server.demand, (server.extra or {}).get(_UNBOOKED, {})
+    notes = set(map(_untracked, unbooked))
+    if demand is None or notes.isdisjoint(demand.unverified):
+        return demand
+    return replace(
+        demand,
+        resources=dict(sorted((demand.resources | unbooked).items())),
+        unverified=tuple(note for note in demand.unverified if note not in notes),
+    )
+
+
 @contextmanager
 def _looking_up(field: str) -> Iterator[None]:
     """A name that leads nowhere makes the file invalid, not the route."""
@@ -256,20 +310,20 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
 
 
 class _Descriptions:
-    """What servers need, as the fields of an entry. Like servers share one Demand object."""
+    """What servers need, as the fields of an entry. Like servers are described once."""
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        self._known: dict[tuple[str | None, int], tuple[Demand, dict[str, Any]]] = {}
+        self._known: dict[bytes, dict[str, Any]] = {}
 
     def fields(self, server: Server) -> dict[str, Any]:
-        if server.demand is None:
-            held = Demand(parts=tuple(map(Part, server.allocations.values())))
-            return {"resources": held.totals()}
-        key = server.flavor, id(server.demand)
+        demand = _whole_demand(server)
+        if demand is None:
+            return {"resources": demand_of(server).totals()}
+        key = msgspec.json.encode((server.flavor, demand))
         if key not in self._known:
-            self._known[key] = server.demand, self._describe(server.flavor, server.demand)
-        return self._known[key][1]
+            self._known[key] = self._describe(server.flavor, demand)
+        return self._known[key]
 
     def encoded(self, server: Server) -> bytes:
         return msgspec.json.encode(_needs_of(ServerSpec("", "", **self.fields(server))))

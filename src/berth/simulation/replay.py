@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from berth.files.fleet import FleetFile
+from berth.files.fleet_parts import FleetFile
 from berth.files.requests import RequestFile
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
-from berth.files.fleet import FleetFile, read_fleet
+from berth.files.fleet import read_fleet
+from berth.files.fleet_parts import FleetFile
 from berth.fleet import views
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
@@ -27,7 +28,7 @@ PROJECT = USER = "local"
 
 def apply_file(fleet: Fleet, file: FleetFile) -> Applied:
     with file.located(), Transaction(fleet) as tx:
-        return apply_fleet(tx, file.spec, PROJECT, USER)
+        return file.with_warnings(apply_fleet(tx, file.spec, PROJECT, USER))
 
 
 class Scheduler:

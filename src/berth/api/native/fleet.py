@@ -29,7 +29,8 @@ def apply_fleet(call: Call, query: ApplyQuery) -> Applied:
     call.caller.require("admin")  # Before the work of parsing.
     file = parse_fleet(read_body(call.request.env, MAX_FLEET_BYTES), "body")
     with file.located():
-        return hosts.apply_fleet(call.service, call.caller, file.spec, query.source)
+        applied = hosts.apply_fleet(call.service, call.caller, file.spec, query.source)
+    return file.with_warnings(applied)
 
 
 @routes.post("/sources/{source}", raw_body=Picture)

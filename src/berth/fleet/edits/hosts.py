@@ -3,8 +3,9 @@
 from typing import Any
 from uuid import uuid4
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from berth.fleet.edits.inventory import check_inventory, contradiction
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -12,6 +13,8 @@ from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE, ZONE, Aggregate, Inventory, Outage, Provider
 from berth.model.schema.specs import HostSpec, InventorySpec, ProviderSpec
+
+_BY_FILE = "file"  # The source of an outage that a fleet file declared.
 
 
 def update_provider(tx: Transaction, provider: Provider, **fields: Any) -> Provider:
@@ -67,21 +70,41 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
         str(uuid4()), tx.next_number(Provider), spec.name, parent_id, created_at=tx.now
     )
     fields: dict[str, Any] = {"inventories": _inventories(tx, provider, spec)}
-    if spec.traits is not None:
-        for index, name in enumerate(spec.traits):
-            with at("traits", index):
-                declare_trait(tx, name)
-        # Applying the usual file must not bring a host back from maintenance.
-        in_maintenance = DISABLED in provider.traits and not provider.disabled_by_file
-        fields["traits"] = frozenset(spec.traits).union([DISABLED] * in_maintenance)
-        fields["disabled_by_file"] = DISABLED in spec.traits and not in_maintenance
+    fields |= _traits(tx, provider, spec)
     if isinstance(spec, HostSpec):
         fields["aggregates"] = _relabelled(tx, provider, spec)
     if update_provider(tx, provider, **fields) is provider and old is None:
         tx.put(provider)
+    if isinstance(spec, HostSpec) and spec.down is not None:
+        _apply_down(tx, provider, spec.down)
     for index, child in enumerate(spec.children):
         with at("children", index):
             apply_provider(tx, child, provider)
+
+
+def _traits(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dict[str, Any]:
+    enabled = spec.enabled if isinstance(spec, HostSpec) else None
+    if spec.traits is None and enabled is None:
+        return {}
+    for index, name in enumerate(spec.traits or ()):
+        with at("traits", index):
+            declare_trait(tx, name)
+    traits = provider.traits if spec.traits is None else frozenset(spec.traits)
+    disabled = DISABLED in traits if enabled is None else not enabled
+    # Applying the usual file must not bring a host back from maintenance.
+    in_maintenance = DISABLED in provider.traits and not provider.disabled_by_file
+    return {
+        "traits": traits | {DISABLED} if disabled or in_maintenance else traits - {DISABLED},
+        "disabled_by_file": disabled and not in_maintenance,
+    }
+
+
+def _apply_down(tx: Transaction, host: Provider, down: bool) -> None:
+    outage = tx.fleet.all(Outage).get(host.id)
+    if down and not (outage and outage.forced):
+        tx.put(Outage(host.id, tx.now, forced=True, source=_BY_FILE))
+    elif not down and outage and outage.source == _BY_FILE:
+        tx.delete(outage)
 
 
 def _check_trimmed(text: str) -> None:
@@ -98,7 +121,7 @@ def _inventories(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dic
         with at("resources", name):
             declare_class(tx, name)
             if isinstance(amount, InventorySpec):
-                inventories[name] = _checked(Inventory(**asdict(amount)))
+                inventories[name] = _inventory(amount)
             elif amount:
                 inventories[name] = Inventory(amount)
             else:
@@ -106,13 +129,11 @@ def _inventories(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dic
     return inventories
 
 
-def _checked(inventory: Inventory) -> Inventory:
-    if inventory.reserved > inventory.total:
-        raise Invalid(
-            f"Cannot reserve more than the total of {inventory.total:,}.", field=("reserved",)
-        )
-    if inventory.min_unit > inventory.max_unit:
-        raise Invalid(f"Must not be above max_unit, {inventory.max_unit:,}.", field=("min_unit",))
+def _inventory(spec: InventorySpec) -> Inventory:
+    inventory = Inventory(**{name: getattr(spec, name) for name in Inventory.__struct_fields__})
+    check_inventory(inventory)
+    if not spec.unchecked and (error := contradiction(inventory)):
+        raise error
     return inventory
 
 

@@ -14,7 +14,7 @@ def check_inventory(inventory: Inventory) -> None:
         if not least <= getattr(inventory, field) <= MAX_AMOUNT:
             raise Invalid(f"Must be from {least} to {MAX_AMOUNT:,}.", field=(field,))
     if not abs(inventory.allocation_ratio) <= MAX_RATIO:
-        raise Invalid(f"Must be from 0 to {MAX_RATIO:g}.", field=("allocation_ratio",))
+        raise Invalid(f"Must be a number up to {MAX_RATIO:g}.", field=("allocation_ratio",))
     if inventory.capacity < 0:
         raise contradiction(inventory) or AssertionError(inventory)
 

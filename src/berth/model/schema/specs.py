@@ -35,14 +35,18 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class InventorySpec(Spec, frozen=True):
-    """Capacity is (total - reserved) x allocation_ratio. The units bound one allocation."""
+    """Capacity is (total - reserved) x allocation_ratio. The units bound one allocation.
+
+    `unchecked` lets in terms that contradict each other, if Placement would store them.
+    """
 
     total: Positive
     reserved: Amount = 0
     min_unit: Positive = 1
     max_unit: Positive = limits.MAX_AMOUNT
     step_size: Positive = 1
-    allocation_ratio: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
+    allocation_ratio: float = 1.0
+    unchecked: bool = False
 
 
 class ProviderSpec(Spec, frozen=True):
@@ -57,9 +61,14 @@ class ProviderSpec(Spec, frozen=True):
 
 
 class HostSpec(ProviderSpec, frozen=True):
-    """A label replaces the host's former value for that key; null removes it."""
+    """A label replaces the host's former value for that key; null removes it.
+
+    `enabled: true` and `down: false` undo only what a file did, never an operator's command.
+    """
 
     labels: Annotated[dict[Name, Name | Amount | None], Meta(max_length=limits.MAX_METADATA)] = {}
+    enabled: bool | None = None
+    down: bool | None = None
     numa: NumaNodes | None = None
 
 

@@ -1,0 +1,140 @@
+"""Tables whose rows are servers: those that are asked for, and those that already run."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from berth.files import table as tables
+from berth.files.table import Content, Row, RowEntries, Table
+from berth.files.text import Misread
+from berth.model.errors import FieldPath, quoted
+
+_COMMON = ("name", "flavor", "group", "partition", "traits")
+# A near miss of these is not refused: `cost` is no slip for `host`.
+_EXACT = ("host", "groups", "prefer", "specs")
+_PREFIXES: dict[str, FieldPath] = {
+    "label": ("labels",),
+    "metadata": ("metadata",),
+    "prefer": ("prefer", "labels"),
+    "spec": ("specs",),
+}
+_NOVA_SPEC = re.compile(
+    r"(hw|hw_rng|hw_video|os|quota|accel|pci_passthrough|capabilities"
+    r"|aggregate_instance_extra_specs|(trait|resources)[\w-]*):\S+"
+)
+_SERVER_COLUMNS = {
+    **{name: name for name in ("id", "project", "power", "cpu_traits", "cpu_model")},
+    "uuid": "id",
+    "booked": "resources",  # As `berth server list --csv` writes it.
+}
+_POWER_COLUMNS = ("power_state", "powerstate", "state", "status")
+POWER_WORDS = {
+    **dict.fromkeys(["running", "on", "poweredon", "powered_on", "active", "up"], "running"),
+    **dict.fromkeys(["paused"], "paused"),
+    **dict.fromkeys(["stopped", "off", "poweredoff", "powered_off", "suspended"], "stopped"),
+    **dict.fromkeys(["shutoff", "shut_off", "shutdown", "halted", "offline"], "stopped"),
+}
+
+_CONDITION = re.compile(r"in:\s*[^\s,;|]+(?:\s*,\s*(?!!|in:)[^\s,;|]+)*|[^\s,;|]+")
+_BEFORE_A_KEY = re.compile(r"(?<![\s,;])[\s,;]++(?=[^\s,;=<>!]++=(?!=))")
+
+
+def request_fields(table: Table, labels: Collection[str]) -> dict[str, FieldPath]:
+    """The field that each column fills. One named as a key of `labels` is a condition on it."""
+    own = (*_COMMON, "count", "delete")
+    fields = [_field(table, heading, own, labels) for heading in table.headings]
+    tables.check_distinct(table, fields)
+    return dict(zip(table.headings, fields, strict=True))
+
+
+def server_field(table: Table, heading: str) -> FieldPath:
+    name = tables.word(heading)
+    if name == "count":
+        raise Misread(table.line, "A row is one server that runs, so it has no count.")
+    if name in _SERVER_COLUMNS:
+        return (_SERVER_COLUMNS[name],)
+    return _field(table, heading, _COMMON, ())
+
+
+def read_servers(table: Table) -> Content:
+    fields = [server_field(table, heading) for heading in table.headings]
+    by_word = {tables.word(heading): index for index, heading in enumerate(table.headings)}
+    for index in (by_word[name] for name in _POWER_COLUMNS if name in by_word):
+        states = {tables.word(cell) for cell in set(table.column(table.headings[index]))}
+        if ("power",) not in fields and states <= POWER_WORDS.keys():
+            fields[index] = ("power",)
+    tables.check_distinct(table, fields)
+    by_heading = dict(zip(table.headings, fields, strict=True))
+    servers = RowEntries("servers", dict(zip(fields, table.headings, strict=True)))
+    for row in table.rows:
+        server: dict[str, Any] = {}
+        fill_request(server, row, by_heading)
+        servers.add(row, server)
+    return Content({"servers": servers.entries}, servers.find)
+
+
+def fill_request(request: dict[str, Any], row: Row, fields: Mapping[str, FieldPath]) -> None:
+    """Put a row's cells into the fields that their columns stand for."""
+    for heading, cell in row.cells.items():
+        match fields.get(heading):
+            case ("resources", name):
+                request.setdefault("resources", {})[name] = tables.number(row, heading)
+            case ("resources",):
+                amounts = _pairs(row, heading).items()
+                request.setdefault("resources", {}).update(
+                    (k, v.replace(",", "")) for k, v in amounts
+                )
+            case ("specs",):
+                request.setdefault("specs", {}).update(_pairs(row, heading))
+            case ("count",):
+                request["count"] = tables.number(row, heading)
+            case ("traits" | "cpu_traits" as key,):
+                request[key] = _CONDITION.findall(cell)
+            case ("prefer",):
+                request.setdefault("prefer", {})["traits"] = _CONDITION.findall(cell)
+            case ("prefer", "labels", key):
+                request.setdefault("prefer", {}).setdefault("labels", {})[key] = cell
+            case ("groups",):
+                request["groups"] = _names(cell)
+            case ("power",):
+                request["power"] = POWER_WORDS.get(tables.word(cell), cell)
+            case (str(section), key):
+                request.setdefault(section, {})[key] = cell
+            case (str(key),):
+                request[key] = cell
+
+
+def _names(cell: str) -> list[str]:
+    """A name may hold spaces if some other mark separates the names."""
+    names = re.split("[,;|]", cell)
+    return cell.split() if len(names) == 1 else list(filter(None, map(str.strip, names)))
+
+
+def _pairs(row: Row, heading: str) -> dict[str, str]:
+    """Read `a=1 b=2`. A value may hold spaces and commas."""
+    pairs = {}
+    for item in _BEFORE_A_KEY.split(row.cells[heading]):
+        key, equals, value = item.partition("=")
+        if not equals or key.strip() in pairs:
+            message = f"Write each key once, as KEY=VALUE, not {quoted(item)}."
+            raise Misread(row.line, message, field=(heading,))
+        pairs[key.strip()] = value.strip()
+    return pairs
+
+
+def _field(table: Table, heading: str, own: Collection[str], labels: Collection[str]) -> FieldPath:
+    name = tables.word(heading)
+    if name in own or name in _EXACT:
+        return (name,)
+    for prefix, field in _PREFIXES.items():
+        if key := tables.prefixed(heading, prefix):
+            return (*field, key)
+    if resource := tables.resource_class(table, heading):
+        return ("resources", resource)
+    for key in (heading, *labels):
+        if key in labels and tables.word(key) == name:
+            return ("labels", key)
+    if _NOVA_SPEC.fullmatch(heading):
+        return ("specs", heading)
+    tables.check_not_misspelt(table, heading, (*own, *labels), "metadata")
+    return ("metadata", name)

@@ -1,0 +1,11 @@
+"""Small pieces of sentences."""
+
+from collections.abc import Sequence
+
+_MOST_NAMED = 3
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Name the first few, and count the rest: `a, b, c and 12 more`."""
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
