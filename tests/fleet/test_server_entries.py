@@ -110,10 +110,36 @@ def test_a_cpu_model_gives_the_traits_that_the_guest_sees(fleet):
 
 
 def test_a_class_that_the_host_lacks_is_kept_as_a_need_and_named(fleet):
-    applied = record(fleet, {"name": "db", "host": "a", "resources": {"VCPU": 1, "DISK_GB": 9}})
-    assert "a has no DISK_GB" in applied.warnings[0]
+    applied = record(fleet, {"name": "ml", "host": "a", "resources": {"VCPU": 1, "PGPU": 1}})
+    assert "a has no PGPU" in applied.warnings[0]
     [server] = fleet.servers.values()
-    assert server.demand.resources == {"VCPU": 1, "DISK_GB": 9}
+    assert server.demand.resources == {"VCPU": 1, "PGPU": 1}
+
+
+def test_a_class_that_no_host_has_is_unverified_until_one_has_it(fleet):
+    applied = record(fleet, {"name": "db", "host": "a", "resources": {"VCPU": 1, "DISK_GB": 9}})
+    assert "No host has DISK_GB" in applied.warnings[0]
+    [server] = fleet.servers.values()
+    assert server.demand.resources == {"VCPU": 1}
+    assert "DISK_GB" in server.demand.unverified[0]
+    exported = export_fleet(fleet, "admin", servers=True)
+    assert apply(fleet, exported).servers == Tally(unchanged=1)
+    apply(fleet, {"hosts": [{"name": "a", "resources": {"DISK_GB": 100}}]})
+    record(fleet, *exported.servers)
+    [server] = fleet.servers.values()
+    assert views(fleet)["db"].allocations == {"a": {"VCPU": 1, "DISK_GB": 9}}
+    assert (server.demand.unverified, server.extra) == ((), None)
+
+
+def test_a_host_may_be_named_without_its_domain(fleet):
+    apply(
+        fleet, {"hosts": [{"name": name, **ONE} for name in ("c1.x.org", "c2.x.org", "c2.y.org")]}
+    )
+    record(fleet, {"name": "web", "host": "C1", **ONE}, {"name": "db", "host": "a.x.org", **ONE})
+    assert [view.host for view in views(fleet).values()] == ["c1.x.org", "a"]
+    for unclear in "c2", "c1.y.org":
+        with pytest.raises(BerthError, match="no host"):
+            record(fleet, {"name": "web", "host": unclear})
 
 
 @pytest.mark.parametrize(

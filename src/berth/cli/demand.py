@@ -36,8 +36,27 @@ Flavor = Annotated[
     str | None, typer.Option("--flavor", "-f", metavar="FLAVOR", help="Start from this flavor.")
 ]
 Count = Annotated[int, typer.Option("--count", "-n", metavar="N", help="All are placed, or none.")]
-Group = Annotated[
-    str | None, typer.Option("--group", "-g", metavar="GROUP", help="Join this group.")
+Groups = Annotated[
+    list[str] | None,
+    typer.Option("--group", "-g", metavar="GROUP", help="Join this group. May repeat."),
+]
+Host = Annotated[
+    str | None,
+    typer.Option("--host", metavar="HOST", help="Only this host. Takes the service or admin role."),
+]
+Preferences = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--prefer",
+        metavar="TRAIT|KEY=VALUE",
+        help="A trait or label that ranks hosts, and never refuses one.",
+    ),
+]
+Specs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--spec", metavar="KEY=VALUE", help="An extra spec of Nova's: hw:cpu_policy=dedicated."
+    ),
 ]
 Partition = Annotated[
     str | None,
@@ -63,6 +82,8 @@ class FlavorOptions:
     trait: Traits = None
     label: Labels = None
     part: Parts = None
+    prefer: Preferences = None
+    spec: Specs = None
 
     def flavor_spec(self, name: str) -> FlavorSpec:
         if not (self.resource or self.part):
@@ -75,7 +96,11 @@ class FlavorOptions:
             "resources": pairs("--resource", amounts),
             "traits": self.trait,
             "labels": pairs("--label", self.label),
-            "parts": [_part(part.split(",")) for part in self.part or ()],
+            "parts": [
+                _traits_and("resources", "--part", part.split(",")) for part in self.part or ()
+            ],
+            "prefer": _traits_and("labels", "--prefer", self.prefer) if self.prefer else None,
+            "specs": pairs("--spec", self.spec),
         }
         return {name: value for name, value in fields.items() if value}
 
@@ -83,8 +108,9 @@ class FlavorOptions:
 @dataclass(frozen=True)
 class RequestOptions(FlavorOptions):
     flavor: Flavor = None
-    group: Group = None
+    group: Groups = None
     partition: Partition = None
+    host: Host = None
 
     @property
     def given(self) -> bool:
@@ -97,14 +123,17 @@ class RequestOptions(FlavorOptions):
     def request(self, name: str, **more: object) -> Request:
         if not self.sized:
             raise WrongUsage("Say what it needs with --flavor, --resource or --part.")
-        if self.partition is not None and self.group is None:
+        if self.partition is not None and not self.group:
             raise typer.BadParameter("It needs --group.", param_hint="--partition")
-        more |= {"flavor": self.flavor, "group": self.group, "partition": self.partition}
+        groups = self.group or []
+        more |= {"flavor": self.flavor, "partition": self.partition, "host": self.host}
+        more |= {"group": groups[0] if groups else None, "groups": groups[1:]}
         return from_flags(Request, name=name, **self._fields(), **more)
 
 
-def _part(items: list[str]) -> dict[str, Any]:
+def _traits_and(field: str, option: str, items: list[str]) -> dict[str, Any]:
+    """A bare word is a condition on a trait, and a KEY=VALUE goes into `field`."""
     return {
-        "resources": pairs("--part", (item for item in items if "=" in item)),
+        field: pairs(option, (item for item in items if "=" in item)),
         "traits": [item for item in items if "=" not in item],
     }

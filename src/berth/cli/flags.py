@@ -1,5 +1,6 @@
 """From the command line to checked values. Whatever is wrong there is a usage error."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
@@ -8,6 +9,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from berth.model.errors import Invalid, field_name
 from berth.model.validation import convert
@@ -21,6 +23,7 @@ _FLAGS = {
     "labels": "--label",
     "parts": "--part",
     "rules": "--rule",
+    "specs": "--spec",
     "pinned": "--pin",
     "name": "NAME",
     "names": "NAME",
@@ -33,6 +36,18 @@ class WrongUsage(typer.BadParameter):
 
     def format_message(self) -> str:
         return self.message
+
+
+class WarnsOfRepeats(TyperCommand):
+    """A command that says so when an option of one value is given again. The last one counts."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, times in given.items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", True)):
+                warning = f"Warning: {option.opts[0]} takes one value, so only the last one counts."
+                typer.echo(warning, err=True)
+        return super().parse_args(ctx, args)
 
 
 @contextmanager

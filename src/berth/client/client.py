@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import httpx
 import msgspec
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from berth.client.address import find_server
 from berth.client.replies import error_of, value_of
@@ -20,6 +21,9 @@ from berth.model.schema.specs import (
     FleetSource,
     FleetSpec,
     GroupSpec,
+    JoinSpec,
+    LeaveSpec,
+    MoveSpec,
     Request,
     TokenSpec,
 )
@@ -40,6 +44,7 @@ T = TypeVar("T")
 Fields = Mapping[str, Any]
 
 _ATTEMPTS = 3
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 
 
@@ -118,16 +123,19 @@ class Client:
         return value_of(response, into)
 
     def _send(self, request: httpx.Request, *, safe: bool) -> httpx.Response:
-        attempts = _ATTEMPTS if safe else 1
-        sent = False
-        while True:
-            attempts -= 1
-            try:
-                return self._http.send(request)
-            except httpx.RequestError as error:
-                sent |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                if not (attempts and isinstance(error, _DROPPED)):
-                    raise self._unavailable(request, error, sent) from None
+        errors: list[BaseException] = []
+
+        def is_dropped(error: BaseException) -> bool:
+            errors.append(error)
+            return isinstance(error, _DROPPED)
+
+        attempts = stop_after_attempt(_ATTEMPTS if safe else 1)
+        retrying = Retrying(stop=attempts, retry=retry_if_exception(is_dropped), reraise=True)
+        try:
+            return retrying(self._http.send, request)
+        except httpx.RequestError as error:
+            sent = not all(isinstance(each, _NEVER_SENT) for each in errors)
+            raise self._unavailable(request, error, sent) from None
 
     def _unavailable(self, request: httpx.Request, error: Exception, sent: bool) -> Unavailable:
         cause = re.sub(r"^\[Errno -?\d+\] |\.$", "", str(error)) or "timed out"
@@ -234,9 +242,10 @@ class Client:
         key = str(uuid4()) if idempotency_key is None else idempotency_key
         return self.request("POST", "servers", body, into=Booked, idempotency_key=key).servers
 
-    def explain(self, request: Request | Fields) -> DecisionView:
-        """Decide as `place` would, and book nothing."""
-        return self.request("POST", "explain", checked(request, Request), into=DecisionView)
+    def explain(self, request: Request | Fields, *, project: str | None = None) -> DecisionView:
+        """Decide as `place` would, and book nothing. An operator may ask as another `project`."""
+        body = checked(request, Request)
+        return self.request("POST", "explain", body, into=DecisionView, params={"project": project})
 
     def servers(
         self, *, host: str | None = None, group: str | None = None, flagged: bool = False
@@ -247,10 +256,19 @@ class Client:
     def server(self, server: str) -> ServerView:
         return self.request("GET", path_of("servers", server), into=ServerView)
 
-    def move(self, server: str, *, host: str | None = None) -> ServerView:
-        """Book a server on the best other host, or on the one named."""
-        body = {} if host is None else {"host": host}
+    def move(self, server: str, *, host: str | None = None, cold: bool = False) -> ServerView:
+        """Book a server on the best other host, or on the one named. It moves live, or `cold`."""
+        body = MoveSpec(host, cold)
         return self.request("POST", path_of("servers", server, "move"), body, into=ServerView)
+
+    def join(self, server: str, group: str, *, partition: str | None = None) -> ServerView:
+        """Add a server to a group where it is, even if that leaves the group in breach."""
+        body = JoinSpec(group, partition)
+        return self.request("POST", path_of("servers", server, "join"), body, into=ServerView)
+
+    def leave(self, server: str, group: str) -> ServerView:
+        body = LeaveSpec(group)
+        return self.request("POST", path_of("servers", server, "leave"), body, into=ServerView)
 
     def delete(self, server: str) -> None:
         self._delete("servers", server)

@@ -14,6 +14,7 @@ from berth.model.prose import some_of
 from berth.model.schema.specs import FleetSpec, HostSpec, InventorySpec, ProviderSpec
 from berth.model.schema.views import Applied
 
+_LISTS = ("hosts", "scopes", "flavors", "groups", "servers")
 _Provider = TypeVar("_Provider", bound=ProviderSpec)
 
 
@@ -33,7 +34,7 @@ class FleetFile:
         self.warnings = [f"{p.name}: {warning}" for p in parts for warning in p.content.warnings]
         self._parts = parts
         self._origins: dict[str, list[tuple[FleetPart, int]]] = {}
-        sections: dict[str, list[Any]] = {name: [] for name in FleetSpec.__struct_fields__}
+        sections: dict[str, list[Any]] = {name: [] for name in _LISTS}
         earlier: dict[str, int] = {}
         for part in parts:
             for section, entries in sections.items():
@@ -44,7 +45,8 @@ class FleetFile:
                         entries.append(entry)
                         self._origins.setdefault(section, []).append((part, index))
             earlier = {host.name: at for at, host in enumerate(sections["hosts"])}
-        self.spec = FleetSpec(**sections)
+        nova = next((part.spec.nova for part in reversed(parts) if part.spec.nova), None)
+        self.spec = FleetSpec(**sections, nova=nova)
         for part in parts:
             self._label_hosts(part)
 

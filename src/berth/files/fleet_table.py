@@ -103,7 +103,7 @@ def label_key(heading: str) -> str:
     return name if name in BUILT_IN_SCOPES else "_".join(heading.lower().split())
 
 
-def fill_host(host: dict[str, Any], row: Row, fields: Mapping[str, FieldPath]) -> None:
+def fill_host(host: dict[str, Any], row: Row, fields: Mapping[str, FieldPath], /) -> None:
     """Put a row's cells into the fields that their columns stand for."""
     inventories: dict[str, dict[Any, Any]] = {}
     for heading, cell in row.cells.items():

@@ -73,35 +73,35 @@ def read_servers(table: Table) -> Content:
     return Content({"servers": servers.entries}, servers.find)
 
 
-def fill_request(request: dict[str, Any], row: Row, fields: Mapping[str, FieldPath]) -> None:
+def fill_request(request: dict[str, Any], row: Row, fields: Mapping[str, FieldPath], /) -> None:
     """Put a row's cells into the fields that their columns stand for."""
-    for heading, cell in row.cells.items():
-        match fields.get(heading):
-            case ("resources", name):
-                request.setdefault("resources", {})[name] = tables.number(row, heading)
-            case ("resources",):
-                amounts = _pairs(row, heading).items()
-                request.setdefault("resources", {}).update(
-                    (k, v.replace(",", "")) for k, v in amounts
-                )
-            case ("specs",):
-                request.setdefault("specs", {}).update(_pairs(row, heading))
-            case ("count",):
-                request["count"] = tables.number(row, heading)
-            case ("traits" | "cpu_traits" as key,):
-                request[key] = _CONDITION.findall(cell)
-            case ("prefer",):
-                request.setdefault("prefer", {})["traits"] = _CONDITION.findall(cell)
-            case ("prefer", "labels", key):
-                request.setdefault("prefer", {}).setdefault("labels", {})[key] = cell
-            case ("groups",):
-                request["groups"] = _names(cell)
-            case ("power",):
-                request["power"] = POWER_WORDS.get(tables.word(cell), cell)
-            case (str(section), key):
-                request.setdefault(section, {})[key] = cell
-            case (str(key),):
-                request[key] = cell
+    for heading in filter(fields.__contains__, row.cells):
+        *outer, key = fields[heading]
+        holder: Any = request
+        for step in outer:
+            holder = holder.setdefault(step, {})
+        value = _value(row, heading, fields[heading])
+        holder[key] = holder.get(key, {}) | value if isinstance(value, dict) else value
+
+
+def _value(row: Row, heading: str, field: FieldPath) -> object:
+    cell = row.cells[heading]
+    match field:
+        case ("resources", _) | ("count",):
+            return tables.number(row, heading)
+        case ("resources",):
+            return {name: n.replace(",", "") for name, n in _pairs(row, heading).items()}
+        case ("specs",):
+            return _pairs(row, heading)
+        case ("traits",) | ("cpu_traits",):
+            return _CONDITION.findall(cell)
+        case ("prefer",):
+            return {"traits": _CONDITION.findall(cell)}
+        case ("groups",):
+            return _names(cell)
+        case ("power",):
+            return POWER_WORDS.get(tables.word(cell), cell)
+    return cell
 
 
 def _names(cell: str) -> list[str]:

@@ -8,16 +8,20 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from berth.fleet.demands import write_demand
+from berth.fleet.demands import as_written
 from berth.fleet.edits.flavors import apply_flavor
 from berth.fleet.edits.groups import apply_group, declare_scope
 from berth.fleet.edits.hosts import apply_provider
 from berth.fleet.edits.inventory import contradiction
+from berth.fleet.edits.nova_settings import configure_nova
 from berth.fleet.edits.reconcile import Reconciler
 from berth.fleet.fleet import Fleet
+from berth.fleet.nova.settings import nova_settings
+from berth.fleet.numa.layouts import layout_specs
 from berth.fleet.server_entries import record_servers, server_entries
 from berth.fleet.transaction import Transaction
 from berth.model.errors import FieldPath, Invalid, at, quoted
+from berth.model.nova_settings import NovaSettings
 from berth.model.prose import some_of
 from berth.model.records import Flavor, Group, Inventory, Outage, Provider, Record, Scope, Server
 from berth.model.schema.specs import (
@@ -67,6 +71,9 @@ def apply_fleet(
                 existed = bool(records_of(item.name, _owner(item, project)))
                 reconciler.count(kind, existed, partial(write, item))
 
+    if spec.nova is not None:
+        with at("nova"):
+            configure_nova(tx, spec.nova)
     apply_all("hosts", spec.hosts, lambda host: apply_provider(tx, host))
     for index, key in enumerate(spec.scopes):
         if not fleet.is_scope(key):
@@ -95,16 +102,22 @@ def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetS
     return FleetSpec(
         [_host_spec(fleet, host, with_state=servers) for host in roots],
         [key for key in sorted(fleet.all(Scope)) if fleet.labels.in_use(key)],
-        [write_demand(flavor.name, flavor.demand) for flavor in flavors],
+        [as_written(fleet, flavor.name, flavor.demand) for flavor in flavors],
         [_group_spec(group, project) for group in sorted(groups, key=_by_number)],
         server_entries(fleet, project) if servers else [],
+        None if nova_settings(fleet) == NovaSettings() else nova_settings(fleet),
     )
 
 
 def _host_spec(fleet: Fleet, host: Provider, *, with_state: bool) -> HostSpec:
     outage = fleet.all(Outage).get(host.id)
     down = True if with_state and outage and outage.forced else None
-    return HostSpec(**_provider_fields(fleet, host), labels=_single_labels(fleet, host), down=down)
+    return HostSpec(
+        **_provider_fields(fleet, host),
+        labels=_single_labels(fleet, host),
+        down=down,
+        numa=layout_specs(fleet, host.id) or None,
+    )
 
 
 def _group_spec(group: Group, project: str) -> GroupSpec:

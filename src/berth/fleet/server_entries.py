@@ -1,7 +1,6 @@
 """The `servers` of a fleet file: recording them where they already run, and writing them out."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4, uuid5
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from berth.cpu.models import built_in_model
 from berth.cpu.traits import is_cpu_trait, traits_for_flags
-from berth.fleet.demands import read_demand, write_demand
+from berth.fleet.demands import as_written, read_demand
 from berth.fleet.edits.found_allocations import found_allocations
 from berth.fleet.edits.reconcile import Reconciler
 from berth.fleet.edits.servers import delete_server, set_groups
@@ -19,6 +18,8 @@ from berth.fleet.edits.vocabulary import declare_custom_names, declare_trait
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.bookings import demand_of
 from berth.fleet.lookup import find, find_host, find_owned
+from berth.fleet.numa.found import cell_specs, record_cells
+from berth.fleet.references import named_in
 from berth.fleet.views import by_provider_name
 from berth.model.demand import Demand, Resources
 from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
@@ -99,7 +100,7 @@ class _Recorder:
 
     def _write(self, entry: ServerSpec, id_: str, old: Server | None) -> None:
         fleet = self.fleet
-        with _looking_up("host"):
+        with named_in("host"):
             host = self._host(entry.host)
         server = old or Server(id_, 0, self.project, self.user, {})
         size = self._size(entry, old)
@@ -133,6 +134,9 @@ class _Recorder:
             delete_server(self.tx, old)
         self.reconciler.put(server)
         set_groups(self.tx, id_, groups, partition)
+        if entry.numa is not None:
+            with at("numa"):
+                record_cells(self.tx, id_, entry.numa)
 
     def _host(self, name: str) -> Provider:
         """Inventories disagree on whether a host's name includes its domain."""
@@ -153,7 +157,7 @@ class _Recorder:
             return self._bookable(old.flavor, _whole_demand(old))
         if needs not in self._sizes:
             declare_custom_names(self.tx, entry)
-            with _looking_up("flavor"):
+            with named_in("flavor"):
                 flavor = find(self.fleet, Flavor, entry.flavor) if entry.flavor else None
             request = Request(entry.name, **{name: getattr(entry, name) for name in _NEEDS})
             demand = read_demand(self.fleet, request, flavor.demand if flavor else None)
@@ -201,7 +205,7 @@ class _Recorder:
                 if not is_cpu_trait(name):
                     raise Invalid(f"{name} is not a CPU's trait. List it under `traits`.")
         if entry.cpu_model is not None:
-            with _looking_up("cpu_model"):
+            with named_in("cpu_model"):
                 model = built_in_model(entry.cpu_model)
             # The guest runs there, so a trait that its host does not list is one that the fleet
             # does not track. To ask for it would bar every host.
@@ -217,9 +221,9 @@ class _Recorder:
             groups = list(held.groups) if held else []
             partition = partition or (held.partition if held else None)
         else:
-            with _looking_up("group"):
+            with named_in("group"):
                 groups = [self._group(entry.group, project)] if entry.group else []
-            with _looking_up("groups"):
+            with named_in("groups"):
                 groups += [self._group(name, project) for name in entry.groups or ()]
         if partition is not None and not groups:
             message = "A partition is a part of a group. Name the group too."
@@ -259,19 +263,10 @@ def _whole_demand(server: Server) -> Demand | None:
     )
 
 
-@contextmanager
-def _looking_up(field: str) -> Iterator[None]:
-    """A name that leads nowhere makes the file invalid, not the route."""
-    try:
-        yield
-    except (NotFound, Conflict) as error:
-        raise Invalid(error.message, field=(field,)) from None
-
-
 def _named_allocations(fleet: Fleet, host: Provider, named: Allocations) -> Allocations:
     allocations: Allocations = {}
     for name, amounts in named.items():
-        with _looking_up(name):
+        with named_in(name):
             provider = find(fleet, Provider, name)
         for resource in amounts.keys() - provider.inventories.keys():
             raise Invalid(f"{provider.name} has no {quoted(resource)}.", field=(name, resource))
@@ -304,6 +299,7 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
                 power=None if server.power == "running" else server.power,
                 cpu_traits=None if server.cpu_traits is None else sorted(server.cpu_traits),
                 allocations=None if plain else by_provider_name(fleet, server.allocations),
+                numa=cell_specs(fleet, server.id),
             )
         )
     return entries
@@ -332,7 +328,7 @@ class _Descriptions:
         flavor = self._fleet.all(Flavor).get(flavor_id or "")
         if flavor and flavor.demand == demand:
             return {"flavor": flavor.name}
-        spec = write_demand("", demand)
+        spec = as_written(self._fleet, "", demand)
         fields = {name: value for name in _NEEDS[1:] if (value := getattr(spec, name))}
         if flavor is None:
             return fields

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from berth.fleet.demands import write_demand
 from berth.fleet.fleet import Fleet
+from berth.fleet.numa.views import cell_views, node_views
 from berth.model.names import DISABLED
 from berth.model.records import Allocations, Flavor, Group, Outage, Provider, Rule, Server
 from berth.model.schema.views import (
@@ -51,6 +52,7 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         lost_traits=lost_traits(fleet, server),
         groups=tuple(group.name for group in groups),
         power=server.power,
+        numa=cell_views(fleet, server.id),
         cpu_traits=None if server.cpu_traits is None else tuple(sorted(server.cpu_traits)),
     )
 
@@ -89,6 +91,7 @@ def host_view(fleet: Fleet, host: Provider) -> HostView:
         state="down" if outage else "up",
         silent_since=moment(outage.since) if outage else None,
         number=host.number,
+        numa=node_views(fleet, host.id),
         forced_down=outage is not None and outage.forced,
     )
 

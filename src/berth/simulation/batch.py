@@ -13,18 +13,18 @@ from berth.simulation.results import Result, result
 
 
 def place_together(
-    fleet: Fleet, orders: Sequence[ResolvedRequest], deadline: Deadline
+    fleet: Fleet, requests: Sequence[ResolvedRequest], deadline: Deadline
 ) -> tuple[list[Result], Figure]:
     """Return a result for each server asked for, and the hosts in use with their lower bound."""
-    packed = pack(fleet, orders, deadline)
+    packed = pack(fleet, requests, deadline)
     results: list[Result] = []
     with Transaction(fleet) as tx:
-        for order, outcome in zip(orders, packed.outcomes, strict=True):
-            for index in range(order.count):
+        for request, outcome in zip(requests, packed.outcomes, strict=True):
+            for index in range(request.count):
                 end = (
                     outcome
                     if isinstance(outcome, Refusal)
-                    else book_packed(tx, order, index, outcome[index])
+                    else book_packed(tx, request, index, outcome[index])
                 )
-                results.append(result(fleet, len(results) + 1, order, index, end))
+                results.append(result(fleet, len(results) + 1, request, index, end))
     return results, packed.hosts

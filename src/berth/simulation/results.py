@@ -1,15 +1,19 @@
 """What a simulation yields: a line for each server, and a summary."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from uuid import UUID
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.numa.views import cell_views
 from berth.fleet.views import by_provider_name
 from berth.model.records import Server
 from berth.model.schema.decisions import Filter, Refusal
+from berth.model.schema.numa import NumaCellView
 from berth.model.schema.views import ResourceView
 from berth.scheduler.request import ResolvedRequest
 
@@ -27,6 +31,8 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     metadata: dict[str, str] = {}
     cause: Filter | None = None
     message: str | None = None
+    numa: tuple[NumaCellView, ...] = ()
+    count: int = 1  # The refused servers that it stands for. In `--out`, always one.
 
 
 class Summary(Struct, frozen=True):
@@ -47,27 +53,46 @@ class Summary(Struct, frozen=True):
 
 
 def result(
-    fleet: Fleet, number: int, order: ResolvedRequest, index: int, end: Server | Refusal
+    fleet: Fleet, number: int, request: ResolvedRequest, index: int, end: Server | Refusal
 ) -> Result:
-    """The line for one server of an order. Its id comes from `number`, so that runs compare."""
+    """The line for one server of a request. Its id comes from `number`, so that runs compare."""
     host = None if isinstance(end, Refusal) else fleet.host_of(end)
     return Result(
         id=str(UUID(int=number, version=4)),
-        name=order.name_of(index),
+        name=request.name_of(index),
         host=host.name if host else None,
         allocations={} if isinstance(end, Refusal) else by_provider_name(fleet, end.allocations),
-        flavor=order.flavor.name if order.flavor else None,
-        group=order.groups[0].name if order.groups else None,
-        partition=order.partition,
-        metadata=order.metadata,
+        flavor=request.flavor.name if request.flavor else None,
+        group=request.groups[0].name if request.groups else None,
+        partition=request.partition,
+        metadata=request.metadata,
         cause=end.cause if isinstance(end, Refusal) else None,
         message=end.message if isinstance(end, Refusal) else None,
+        numa=() if isinstance(end, Refusal) else cell_views(fleet, end.id),
     )
 
 
-def summarise(fleet: Fleet, results: Sequence[Result], strategy: str, seconds: float) -> Summary:
-    causes = Counter(line.cause for line in results if line.cause)
-    placed = len(results) - causes.total()
+def as_table(results: Sequence[Result]) -> tuple[list[str], Iterator[list[object]]]:
+    """The headings and rows of `--out` as CSV, with a column for each class that was booked."""
+    classes = sorted({c for line in results for held in line.allocations.values() for c in held})
+    first, last = ["id", "name", "host", "flavor", "group", "partition"], ["cause", "message"]
+
+    def row(line: Result) -> list[object]:
+        booked: Counter[str] = sum(map(Counter, line.allocations.values()), Counter())
+        return [*attrgetter(*first)(line), *map(booked.get, classes), *attrgetter(*last)(line)]
+
+    return [*first, *classes, *last], map(row, results)
+
+
+def summarise(
+    fleet: Fleet, results: Sequence[Result], strategy: str, seconds: float, running: int = 0
+) -> Summary:
+    """`running` is how many servers the fleet had before the first request."""
+    causes: Counter[Filter] = Counter()
+    for line in results:
+        if line.cause:
+            causes[line.cause] += line.count
+    placed = sum(line.cause is None for line in results)
     first = next((index for index, line in enumerate(results) if line.cause), None)
     used = {row for server in fleet.servers.values() for row in fleet.host_rows(server.allocations)}
     resources = {
@@ -79,13 +104,13 @@ def summarise(fleet: Fleet, results: Sequence[Result], strategy: str, seconds: f
         strategy=strategy,
         placed=placed,
         refused=causes.total(),
-        deleted=placed - len(fleet.servers),
+        deleted=running + placed - len(fleet.servers),
         refused_by_cause=dict(causes.most_common()),
-        first_refusal=None if first is None else results[first],
+        first_refusal=None if first is None else replace(results[first], count=1),
         placed_before_first_refusal=placed if first is None else first,
         hosts=int(fleet.columns.is_host.sum()),
         hosts_used=len(used),
         resources=dict(sorted(resources.items())),
         seconds=round(seconds, 3),
-        decisions_per_second=round(len(results) / seconds, 1) if seconds else 0.0,
+        decisions_per_second=round((placed + causes.total()) / seconds, 1) if seconds else 0.0,
     )

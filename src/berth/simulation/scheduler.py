@@ -19,7 +19,8 @@ from berth.model.schema.decisions import Decision
 from berth.model.schema.specs import FleetSource, FleetSpec, Request
 from berth.model.schema.views import Applied, GroupView, HostView, ServerView
 from berth.model.validation import checked, reference
-from berth.scheduler.book import Outcome, elsewhere, place, read_request, rebook
+from berth.planner.moves.single_move import terms_of_move
+from berth.scheduler.book import Outcome, place, read_request, rebook
 from berth.scheduler.scoring import strategy_named
 
 # Who owns everything that is booked in this process.
@@ -63,13 +64,13 @@ class Scheduler:
             tx.rollback()
         return decision
 
-    def move(self, server: str, *, host: str | None = None) -> ServerView:
-        """Book a server on the best other host, or on the one named."""
+    def move(self, server: str, *, host: str | None = None, cold: bool = False) -> ServerView:
+        """Book a server on the best other host, or on the one named. It moves live, or `cold`."""
         found = find(self._fleet, Server, reference(server))
         target = None if host is None else find_host(self._fleet, reference(host))
         with Transaction(self._fleet) as tx:
-            away = elsewhere(self._fleet, found, target)
-            return self._booked(rebook(tx, found, self._strategy, (away,)))[0]
+            restrictions, changes = terms_of_move(self._fleet, found, target, cold=cold)
+            return self._booked(rebook(tx, found, self._strategy, restrictions, **changes))[0]
 
     def delete(self, server: str) -> None:
         with Transaction(self._fleet) as tx:
@@ -87,8 +88,8 @@ class Scheduler:
         return views.group_view(self._fleet, find(self._fleet, Group, reference(group)))
 
     def _place(self, tx: Transaction, request: Request | Mapping[str, Any]) -> Outcome:
-        order = read_request(self._fleet, checked(request, Request), PROJECT, USER)
-        return place(tx, order, self._strategy)
+        resolved = read_request(self._fleet, checked(request, Request), PROJECT, USER)
+        return place(tx, resolved, self._strategy)
 
     def _booked(self, outcome: Outcome) -> list[ServerView]:
         if outcome.decision.refusal is not None:

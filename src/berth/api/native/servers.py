@@ -3,13 +3,17 @@
 from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
 from berth.model.limits import PAGE_SIZE
-from berth.model.schema.specs import MoveSpec, Request, Spec
+from berth.model.schema.specs import JoinSpec, LeaveSpec, MoveSpec, Name, Request, Spec
 from berth.model.schema.views import Booked, DecisionView, EventView, ServerView
 from berth.service.context.paging import Number, Page, PageSize
 from berth.service.observability import journals
-from berth.service.servers import booking, servers
+from berth.service.servers import booking, groups, servers
 
 routes = Routes()
+
+
+class ExplainQuery(Spec, frozen=True):
+    project: Name | None = None
 
 
 class EventQuery(Spec, frozen=True):
@@ -30,9 +34,9 @@ def create_servers(call: Call, body: Request) -> Booked:
 
 
 @routes.post("/explain")
-def explain(call: Call, body: Request) -> DecisionView:
-    """Say where servers would go, or why they would be refused. Books nothing."""
-    return servers.explain(call.service, call.caller, body)
+def explain(call: Call, body: Request, query: ExplainQuery) -> DecisionView:
+    """Say where servers would go, or why not. Books nothing. An operator may name a `project`."""
+    return servers.explain(call.service, call.caller, body, query.project)
 
 
 @routes.get("/servers")
@@ -50,7 +54,19 @@ def show_server(call: Call, server: str) -> ServerView:
 @routes.post("/servers/{server}/move")
 def move_server(call: Call, server: str, body: MoveSpec) -> ServerView:
     """Move a server's booking to another host."""
-    return servers.move_server(call.service, call.caller, server, body.host)
+    return servers.move_server(call.service, call.caller, server, body.host, cold=body.cold)
+
+
+@routes.post("/servers/{server}/join")
+def join_group(call: Call, server: str, body: JoinSpec) -> ServerView:
+    """Add a server to a group where it is, even if that leaves the group in breach."""
+    return groups.join_group(call.service, call.caller, server, body)
+
+
+@routes.post("/servers/{server}/leave")
+def leave_group(call: Call, server: str, body: LeaveSpec) -> ServerView:
+    """Take a server out of a group."""
+    return groups.leave_group(call.service, call.caller, server, body.group)
 
 
 @routes.delete("/servers/{server}")

@@ -114,8 +114,13 @@ def _show(flavor: FlavorView, json: bool) -> None:
             "Traits": flavor.traits,
             "Labels": flavor.labels,
             "Capabilities": flavor.capabilities,
+            "Preferred traits": flavor.prefer and flavor.prefer.traits,
+            "Preferred labels": flavor.prefer and flavor.prefer.labels,
+            "Specs": flavor.specs,
         }
     )
+    for reason in flavor.unverified:
+        output.say(f"Not checked: {reason}")
 
 
 def _parts(flavor: FlavorView) -> str:

@@ -22,7 +22,7 @@ Group = Annotated[str, typer.Argument(metavar="GROUP", help="A name or an id.")]
 @app.command("list")
 @with_option_sets
 def list_groups(url: Url = None, token: Token = None, *, form: Form) -> None:
-    """List groups, and whether their hard rules hold."""
+    """List groups, and whether their rules hold."""
     with Client(url, token) as client:
         groups = fetched(client.groups())
     table = ListTable(
@@ -84,7 +84,11 @@ def _rule(rule: RuleView) -> str:
 
 
 def _state(group: GroupView) -> Text:
-    return output.styled("in breach", "red") if group.in_breach else output.styled("ok", "green")
+    if group.in_breach:
+        return output.styled("in breach", "red")
+    if not all(rule.holds for rule in group.rules):
+        return output.styled("soft rule not met", "yellow")
+    return output.styled("ok", "green")
 
 
 def _show(group: GroupView, json: bool) -> None:

@@ -40,7 +40,8 @@ def list_hosts(
 ) -> None:
     """List hosts, and how much of each is used.
 
-    With --csv a row is a provider, and `berth fleet apply` reads the result.
+    --trait '!A' lists those that lack the trait A. With --csv a row is a provider, and
+    `berth fleet apply` reads the result.
     """
     labels = pairs("--label", label)
     with Client(url, token) as client:

@@ -18,13 +18,14 @@ from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable, fetched
 from berth.cli.target import Target
 from berth.client import Client
-from berth.client.client import checked_key
+from berth.client.client import checked_key, every
 from berth.model.errors import NoValidHost
-from berth.model.schema.views import ServerView
+from berth.model.schema.views import GroupView, ServerView
 
 app = typer.Typer()
 
 Server = Annotated[str, typer.Argument(metavar="SERVER", help="A name or an id.")]
+Groups = Annotated[list[str], typer.Argument(metavar="GROUP", help="Names or ids.")]
 
 
 @app.command()
@@ -71,18 +72,24 @@ def explain(
     *,
     needs: demand.RequestOptions,
     count: demand.Count = 1,
+    project: Annotated[
+        str | None,
+        typer.Option(
+            "--project", metavar="PROJECT", help="Ask as this project, with its groups and flavors."
+        ),
+    ] = None,
     target: Target,
     json: Json = False,
 ) -> None:
     """Say where servers would go and why, and book nothing. Exits with 3 if there is no room."""
     if "=" in name and ("resources" in name or not needs.sized):
-        if needs.given or count != 1 or target.offline:
+        if needs.given or count != 1 or project is not None or target.offline:
             raise WrongUsage("A query string is a whole request. Drop the other options.")
         explain_query(name, target.url, target.token, json)
         return
     request = needs.request(name, count=count)
     with target.connect() as client, output.progress("Deciding"):
-        decision = client.explain(request)
+        decision = client.explain(request, project=project)
     if json:
         output.print_json(decision)
     else:
@@ -127,11 +134,13 @@ def show(server: Server, url: Url = None, token: Token = None, json: Json = Fals
             "Name": found.name,
             "Id": found.id,
             "Host": found.host,
+            "Power": _power(found),
             "Lost traits": found.lost_traits,
+            "CPU traits": found.cpu_traits,
             "Project": found.project,
             "Origin": found.origin,
             "Flavor": found.flavor,
-            "Group": found.group,
+            "Groups" if found.groups[1:] else "Group": found.groups,
             "Partition": found.partition,
             "Metadata": found.metadata,
             "Created": found.created_at,
@@ -147,6 +156,9 @@ def move(
     host: Annotated[
         str | None, typer.Option("--host", metavar="HOST", help="Default: the best other host.")
     ] = None,
+    cold: Annotated[
+        bool, typer.Option("--cold", help="It will be restarted, so a lesser CPU will do.")
+    ] = False,
     url: Url = None,
     token: Token = None,
     json: Json = False,
@@ -154,11 +166,43 @@ def move(
     """Move a server's booking. The machine itself is yours to move."""
     with Client(url, token) as client, _refusal_as_json(json):
         before = client.server(server)
-        moved = client.move(before.id, host=host)
+        moved = client.move(before.id, host=host, cold=cold)
     if json:
         output.print_json(moved)
     else:
         output.say(f"Moved {moved.name} from {before.host} to {moved.host}.")
+
+
+@app.command()
+def join(
+    server: Server,
+    groups: Groups,
+    partition: demand.Partition = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Add a server to groups. It stays where it is, even if that breaks a rule."""
+    with Client(url, token) as client:
+        for group in _groups_named(client, client.server(server), groups):
+            joined = client.join(server, group, partition=partition)
+            now = client.group(group)
+            output.say(f"{joined.name} is in {now.name}.")
+            if now.in_breach:
+                output.note(f"{now.name} is in breach. `berth plan repair` finds moves to mend it.")
+
+
+@app.command()
+def leave(server: Server, groups: Groups, url: Url = None, token: Token = None) -> None:
+    """Take a server out of groups."""
+    with Client(url, token) as client:
+        for group in _groups_named(client, client.server(server), groups):
+            output.say(f"{client.leave(server, group).name} is out of {client.group(group).name}.")
+
+
+def _groups_named(client: Client, server: ServerView, references: list[str]) -> list[str]:
+    """Ids, the server's own project first. So a typo in the last name changes nothing."""
+    own = {g.name: g.id for g in every(client, "groups", GroupView, project=server.project)}
+    return [own.get(reference) or client.group(reference).id for reference in references]
 
 
 @app.command()
@@ -177,8 +221,18 @@ def delete(
 
 def server_table(servers: Sequence[ServerView], *, in_full: bool = False) -> ListTable:
     shared = not in_full and len({server.project for server in servers}) == 1
+    optional = (
+        "Lost traits",
+        "Flavor",
+        "Group",
+        "Partition",
+        "Project",
+        "Booked",
+        "Groups",
+        "Power",
+    )
     return ListTable(
-        ["Name", "Host", "Lost traits", "Flavor", "Group", "Partition", "Project", "Id", "Booked"],
+        ["Name", "Host", *optional[:5], "Id", *optional[5:]],
         [
             (
                 s.name,
@@ -190,12 +244,18 @@ def server_table(servers: Sequence[ServerView], *, in_full: bool = False) -> Lis
                 None if shared else s.project,
                 s.id,
                 _booked(s) if in_full else None,
+                s.groups if s.groups[1:] else None,
+                _power(s),
             )
             for s in servers
         ],
         empty="No servers.",
-        optional=("Lost traits", "Flavor", "Group", "Partition", "Project", "Booked"),
+        optional=optional,
     )
+
+
+def _power(server: ServerView) -> str | None:
+    return None if server.power == "running" else server.power
 
 
 def _booked(server: ServerView) -> Counter[str]:

@@ -7,11 +7,11 @@ from typing import Annotated
 import msgspec
 import typer
 
-from berth.cli.flags import usage
+from berth.cli.flags import usage, with_option_sets
+from berth.cli.fleet_files import FileOptions, show_warnings
 from berth.cli.options import Json, check_strategy
 from berth.cli.render import output
 from berth.cli.render.usage import USE_HEADERS, use_row
-from berth.files.fleet import read_fleet
 from berth.files.requests import read_requests
 from berth.files.writing import check_writable, write_file
 from berth.fleet.fleet import Fleet
@@ -19,13 +19,23 @@ from berth.scheduler.request import ResolvedRequest
 from berth.scheduler.scoring import STRATEGIES, Strategy, strategy_named
 from berth.simulation.course import Course
 from berth.simulation.plot import Curve, check_installed, draw, image_format
-from berth.simulation.replay import Step, load_fleet, read_steps, replay
-from berth.simulation.results import Result, Summary, summarise
+from berth.simulation.replay import Step, read_steps, replay
+from berth.simulation.results import Result, Summary, as_table, summarise
+from berth.simulation.scheduler import apply_file
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
+def _check_out(out: Path | None) -> Path | None:
+    if out and out.suffix.lower() in (".xlsx", ".xls"):
+        raise typer.BadParameter("Name a .csv file, which spreadsheets open.")
+    return out
+
+
+@with_option_sets
 def simulate(
-    fleet: Annotated[Path, typer.Argument(metavar="FLEET", help="YAML, JSON or CSV.")],
-    requests: Annotated[Path, typer.Argument(metavar="REQUESTS", help="JSON lines or CSV.")],
+    fleet: Annotated[Path, typer.Argument(metavar="FLEET", help="YAML, JSON, CSV or .xlsx.")],
+    requests: Annotated[Path, typer.Argument(metavar="REQUESTS", help="JSON lines, CSV or .xlsx.")],
     strategy: Annotated[
         str | None,
         typer.Option("--strategy", metavar="NAME", help="balanced (the default), pack or spread."),
@@ -46,8 +56,15 @@ def simulate(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="FILE", help="Write one line of JSON for each server."),
+        typer.Option(
+            "--out",
+            callback=_check_out,
+            metavar="FILE",
+            help="Write a line for each server: JSON, or a table if it is named .csv or .tsv.",
+        ),
     ] = None,
+    *,
+    reading: FileOptions,
     json: Json = False,
 ) -> None:
     """Replay requests through the scheduler, with no server and no database."""
@@ -73,24 +90,26 @@ def simulate(
         check_writable(path, inputs=(fleet, requests))
     plot_format = _plot_format(plot) if plot else ""
     with output.progress("Reading"):
-        loaded = load_fleet(read_fleet(fleet))
+        loaded = Fleet()
+        warnings = apply_file(loaded, reading.read([fleet])).warnings
         file = read_requests(requests, loaded.labels.keys())
         if batch:
             file.batch()
         steps = read_steps(loaded, file)
-    summaries, curves = [], []
+    show_warnings(warnings)
+    summaries, curves, running = [], [], len(loaded.servers)
     if batch:
         results, seconds = _together(loaded, steps, time_limit or 10)
-        summaries.append(summarise(loaded, results, "batch", seconds))
+        summaries.append(summarise(loaded, results, "batch", seconds, running))
     else:
         for ranking in STRATEGIES.values() if compare else [chosen]:
             own = Fleet(loaded.records()) if compare else loaded
-            curve, seconds = _in_turn(own, steps, ranking)
+            curve, seconds = _in_turn(own, steps, ranking, spell_out=bool(out or plot))
             results = curve.results
             curves.append(curve)
-            summaries.append(summarise(own, results, ranking.name, seconds))
+            summaries.append(summarise(own, results, ranking.name, seconds, running))
     if out is not None:
-        write_file(out, msgspec.json.Encoder().encode_lines(results))
+        write_file(out, _as_file(results, out.suffix.lower()))
     if plot is not None:
         title = output.plain(f"{requests.name} on {fleet.name}")
         write_file(plot, draw(curves, title, plot_format))
@@ -102,6 +121,12 @@ def simulate(
         _show_summary(summaries[0])
 
 
+def _as_file(results: list[Result], suffix: str) -> bytes:
+    if suffix in _SEPARATORS:
+        return output.as_csv(*as_table(results), _SEPARATORS[suffix])
+    return msgspec.json.Encoder().encode_lines(results)
+
+
 def _plot_format(plot: Path) -> str:
     with usage("--plot"):
         name = image_format(plot)
@@ -109,7 +134,9 @@ def _plot_format(plot: Path) -> str:
     return name
 
 
-def _in_turn(fleet: Fleet, steps: list[Step], strategy: Strategy) -> tuple[Curve, float]:
+def _in_turn(
+    fleet: Fleet, steps: list[Step], strategy: Strategy, *, spell_out: bool
+) -> tuple[Curve, float]:
     course = Course(fleet, steps)
     with output.progress(f"Placing by {strategy.name}", len(steps)) as show:
 
@@ -117,7 +144,7 @@ def _in_turn(fleet: Fleet, steps: list[Step], strategy: Strategy) -> tuple[Curve
             course.advance()
             show(done)
 
-        results, seconds = replay(fleet, steps, strategy, advance)
+        results, seconds = replay(fleet, steps, strategy, advance, spell_out=spell_out)
     return Curve(strategy.name, results, course), seconds
 
 

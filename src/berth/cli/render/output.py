@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 
 import msgspec
 from rich.cells import cell_len
@@ -86,12 +87,19 @@ def _write_json(encoded: bytes) -> None:
 
 
 def print_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print numbers as numbers, times in UTC, and all else as text that cannot be a formula."""
+    _write_bytes(as_csv(headings, rows))
+
+
+def as_csv(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], separator: str = ","
+) -> bytes:
+    """Write numbers as numbers, times in UTC, and all else as text that cannot be a formula."""
     stream = io.StringIO()
-    csv.writer(stream).writerows(map(_csv_cell, row) for row in (headings, *rows))
+    writer = csv.writer(stream, delimiter=separator)
+    writer.writerows(map(_csv_cell, row) for row in chain([headings], rows))
     text = stream.getvalue()
     # Without the mark, Excel reads UTF-8 as the local code page.
-    _write_bytes((b"" if text.isascii() else codecs.BOM_UTF8) + text.encode())
+    return (b"" if text.isascii() else codecs.BOM_UTF8) + text.encode()
 
 
 def _csv_cell(value: object) -> object:

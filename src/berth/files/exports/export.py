@@ -66,9 +66,8 @@ class ExportReader:
     def __init__(self, table: Table, section: str, columns: Mapping[FieldPath, str]) -> None:
         self._table = table
         self._headings = {tables.word(heading): heading for heading in table.headings}
-        field_of, self._fill = (
-            (host_field, fill_host) if section == "hosts" else (server_field, fill_request)
-        )
+        field_of = host_field if section == "hosts" else server_field
+        self._fill = fill_host if section == "hosts" else fill_request
         mapped = (h for h in table.mapped if tables.word(h) not in columns.values())
         self._mapped = {heading: field_of(table, heading) for heading in mapped}
         headings = {

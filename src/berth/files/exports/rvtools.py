@@ -1,6 +1,7 @@
 """The vHost and vInfo sheets of RVTools, which lists a VMware vCenter. Memory is in MiB."""
 
 from collections import Counter
+from collections.abc import Set
 from typing import Any
 
 from berth.files.exports.export import Cells, Export, ExportReader, as_label
@@ -103,5 +104,11 @@ def _rules(row: Cells) -> dict[str, str] | None:
     return {as_label(within + n): _POLICIES[word(k)] for k, n in zip(kinds, names, strict=True)}
 
 
+def _is_vinfo(words: Set[str]) -> bool:
+    """A table of somebody's own may have the first four as well, with memory in any unit."""
+    own_words = ("powerstate", "template", "vm_uuid")
+    return {"vm", "host", "cpus", "memory"} <= words and not words.isdisjoint(own_words)
+
+
 HOSTS = Export({"host", "#_cores", "#_memory"}.issubset, _hosts)
-SERVERS = Export({"vm", "host", "cpus", "memory"}.issubset, _servers)
+SERVERS = Export(_is_vinfo, _servers)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from berth.fleet.edits.inventory import check_inventory, contradiction
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.fleet import Fleet
+from berth.fleet.numa.layouts import implied_traits, layout_specs, set_layout
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.names import DISABLED
@@ -73,6 +74,9 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
     fields |= _traits(tx, provider, spec)
     if isinstance(spec, HostSpec):
         fields["aggregates"] = _relabelled(tx, provider, spec)
+        nodes = layout_specs(tx.fleet, provider.id) if spec.numa is None else spec.numa
+        if implied := implied_traits(nodes):
+            fields["traits"] = fields.get("traits", provider.traits) | implied
     if update_provider(tx, provider, **fields) is provider and old is None:
         tx.put(provider)
     if isinstance(spec, HostSpec) and spec.down is not None:
@@ -80,6 +84,9 @@ def apply_provider(tx: Transaction, spec: ProviderSpec, parent: Provider | None 
     for index, child in enumerate(spec.children):
         with at("children", index):
             apply_provider(tx, child, provider)
+    if isinstance(spec, HostSpec) and spec.numa is not None:
+        with at("numa"):
+            set_layout(tx, provider.id, spec.numa)
 
 
 def _traits(tx: Transaction, provider: Provider, spec: ProviderSpec) -> dict[str, Any]:

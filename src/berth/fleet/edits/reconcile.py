@@ -14,6 +14,7 @@ from berth.fleet.edits.aggregates import delete_aggregate
 from berth.fleet.edits.groups import delete_group, read_rules
 from berth.fleet.edits.hosts import update_provider
 from berth.fleet.edits.inventory import check_inventory
+from berth.fleet.edits.nova_settings import configure_nova
 from berth.fleet.edits.servers import delete_server, set_groups
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.transaction import Transaction
@@ -168,6 +169,9 @@ class _PictureWriter(Reconciler):
 
     def write(self) -> Applied:
         picture = self.picture
+        if picture.nova is not None:
+            with at("nova"):
+                configure_nova(self.tx, picture.nova)
         if not picture.annotate:
             self._remove_missing(Server, picture.servers)
         self._remove_missing(Group, picture.groups)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from berth.model.nova_settings import NovaSettings
 from berth.model.records import (
     Aggregate,
     Flavor,
@@ -39,3 +40,4 @@ class Picture(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     migrations: list[Migration] = []
     gone: list[Name] | None = None
     annotate: bool = False
+    nova: NovaSettings | None = None

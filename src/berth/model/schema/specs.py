@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from berth.model import limits
+from berth.model.nova_settings import NovaSettings
 from berth.model.records import HOST_SCOPE, Policy, Power, Role
-from berth.model.schema.numa import NumaNodes
+from berth.model.schema.numa import NumaCells, NumaNodes
 
 # Control characters would garble terminals and logs, and no database needs to store NUL.
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$(?!\n)"
@@ -127,7 +128,8 @@ class ServerSpec(Spec, frozen=True):
     """A server that already runs on `host`, matched by `id` or else by name within its project.
 
     `cpu_traits` and `cpu_model` say what the guest sees; by default, all that its host has.
-    `allocations`, by provider name, is for a host whose tree leaves a choice.
+    `allocations`, by provider name, is for a host whose tree leaves a choice. `numa` gives
+    its real pins; by default Berth chooses them.
     """
 
     name: Name
@@ -149,16 +151,21 @@ class ServerSpec(Spec, frozen=True):
     cpu_traits: Conditions | None = None
     cpu_model: Name | None = None
     allocations: dict[Name, Amounts] | None = None
+    numa: NumaCells | None = None
 
 
 class FleetSpec(Spec, frozen=True):
-    """A fleet file. `scopes` declares label keys that any project's groups may use."""
+    """A fleet file. `scopes` declares label keys that any project's groups may use.
+
+    `nova` has the scheduler options that give extra specs their meaning.
+    """
 
     hosts: list[HostSpec] = []
     scopes: list[Name] = []
     flavors: list[FlavorSpec] = []
     groups: list[GroupSpec] = []
     servers: list[ServerSpec] = []
+    nova: NovaSettings | None = None
 
 
 FleetSource = FleetSpec | Mapping[str, Any] | str | PathLike[str]
@@ -193,16 +200,24 @@ class Deletion(Spec, frozen=True):
 
 
 class MoveSpec(Spec, frozen=True):
-    """Without `host`, the scheduler picks one. Naming one takes the service or admin role."""
+    """Without `host`, the scheduler picks one. Naming one takes the service or admin role.
+
+    A `cold` move restarts the guest, so it may go to a host with fewer CPU traits.
+    """
 
     host: Name | None = None
+    cold: bool = False
+
+
+class LeaveSpec(Spec, frozen=True):
+    group: Name
 
 
 class JoinSpec(Spec, frozen=True):
-    """With `allow_breach`, a server joins even if it then breaks a hard rule where it is."""
+    """A server has one `partition` for all of its groups. Left out, it stays as it is."""
 
+    group: Name
     partition: Name | Amount | None = None
-    allow_breach: bool = False
 
 
 class DisableSpec(Spec, frozen=True):

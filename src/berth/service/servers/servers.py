@@ -10,7 +10,8 @@ from berth.fleet.views import lost_traits, moment, server_view
 from berth.model.records import Group, Server
 from berth.model.schema.specs import Name, Request
 from berth.model.schema.views import Booked, DecisionView, ServerView
-from berth.scheduler.book import elsewhere, place, read_request
+from berth.planner.moves.single_move import terms_of_move
+from berth.scheduler.book import place, read_request
 from berth.scheduler.request import ResolvedRequest
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, page_of
@@ -56,20 +57,26 @@ def create_servers(
     )
 
 
-def explain(service: Service, caller: Caller, request: Request) -> DecisionView:
-    """Decide as `create_servers` would, and book nothing."""
-    caller.require("reader")
+def explain(
+    service: Service, caller: Caller, request: Request, project: str | None = None
+) -> DecisionView:
+    """Decide as `create_servers` would, and book nothing. An operator may ask as any `project`."""
+    asker = caller
+    if caller.visible_project(project) not in (None, caller.project):
+        # As a member of that project, unless the request does what only an operator may.
+        roles = frozenset(["member"]) if request.host is None else caller.roles
+        asker = Caller(caller.user, str(project), roles)
     with service.store.read() as fleet:
         tx = Transaction(fleet)
         try:
-            decision = place(tx, resolve(fleet, caller, request), service.strategy).decision
+            decision = place(tx, resolve(fleet, asker, request), service.strategy).decision
         finally:
             tx.rollback()
         view = DecisionView(
             id=None,
             at=moment(tx.now),
             action="explain",
-            project=caller.project,
+            project=asker.project,
             name=request.name,
             strategy=service.strategy.name,
             servers=[],
@@ -80,14 +87,14 @@ def explain(service: Service, caller: Caller, request: Request) -> DecisionView:
 
 
 def move_server(
-    service: Service, caller: Caller, reference: str, host: str | None = None
+    service: Service, caller: Caller, reference: str, host: str | None = None, *, cold: bool = False
 ) -> ServerView:
     if host is not None:
         caller.require("service")
 
     def away(fleet: Fleet, server: Server) -> booking.Rebooking:
         target = None if host is None else find_host(fleet, host)
-        return booking.Rebooking((elsewhere(fleet, server, target),))
+        return booking.Rebooking(*terms_of_move(fleet, server, target, cold=cold))
 
     def present(fleet: Fleet, servers: Sequence[Server], _: str) -> ServerView:
         return Redactor(fleet, caller).server(server_view(fleet, servers[0]))
