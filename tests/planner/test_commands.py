@@ -76,7 +76,7 @@ def test_a_command_that_fails_is_rolled_back_and_one_that_crashes_is_resumed(ser
         (tmp_path / "behave").write_text(behave)
         return server.run("plan", "apply", plan, "--command", command, *flags, cwd=tmp_path)
 
-    failed = apply("fail")
+    failed = apply("fail", "--stop-at-refusal")
     assert (failed.returncode, used(server)) == (1, [2, 0, 0])
     assert "Step 1 was rolled back. The command exited with status 1." in failed.stderr
 
@@ -109,6 +109,7 @@ def test_a_webhook_decides_by_its_status(server):
     with HTTPServer(("127.0.0.1", 0), Mover) as mover:
         threading.Thread(target=mover.serve_forever, daemon=True).start()
         apply = "plan", "apply", plan, "--webhook", f"http://127.0.0.1:{mover.server_port}/"
+        apply += ("--stop-at-refusal",)
         try:
             assert (server.run(*apply).returncode, used(server)) == (1, [2, 0, 0])
             assert (server.run(*apply).returncode, used(server)) == (1, [2, 2, 0])

@@ -1,87 +1,89 @@
 """Carrying a plan out. All state is the server's, so another run can take over from this one."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from berth.client.hooks import Hook
-from berth.client.mover import MoveFailed, MoveRequest, MoveUncertain
+from berth.client.mover import Mover
+from berth.client.plan_run import Limits, Maintenance, PlanRun
 from berth.client.plans import Plans
-from berth.model.errors import Conflict, Invalid, NotFound
-from berth.model.limits import MAX_NAME
-from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Move, PlanSummary, PlanView
+from berth.model.errors import Invalid
+from berth.model.schema.plans import (
+    Batch,
+    Leftover,
+    Move,
+    MovingGoal,
+    PlanSummary,
+    Rebalance,
+    Repair,
+    Rolling,
+)
 
-_POLL_SECONDS = 1.0
+__all__ = ["Applied", "Applier", "Limits"]
+
+
+@dataclass(frozen=True)
+class Applied:
+    """How a run ended. `status` is that of its last plan, and `left` what the mover held up."""
+
+    status: PlanSummary
+    moved: list[Move]
+    left: list[Leftover]
 
 
 @dataclass(frozen=True)
 class Applier:
-    """With no `hook`, only the bookings move. `wait` is for Nova's allocations to follow."""
+    """Runs a plan through a mover, and plans the rest afresh when the mover refuses a server.
+
+    With no `mover`, only the bookings move. `wait` is the seconds that Nova's allocations may take
+    to follow a move. `tell` gets a line for each thing done. `maintain` is called for each host
+    that a rolling plan has emptied.
+    """
 
     plans: Plans
-    view: PlanView
-    hook: Hook | None
-    wait: float
-    on_move: Callable[[int, Move], None]
+    mover: Mover | None
+    limits: Limits = Limits()  # noqa: RUF009
+    wait: float = 3600
+    tell: Callable[[str], None] = lambda _: None
+    maintain: Maintenance | None = None
 
-    def run(self, *, resume: bool = False) -> PlanSummary:
-        """Return once every step is done. Raise at the first that is not."""
-        steps = self.view.plan.steps if self.view.plan else ()
-        if self.hook is None and any(m.origin != "berth" for step in steps for m in step.moves):
+    def run(self, plan: str, *, resume: bool = False) -> Applied:
+        """Raise a Conflict if the plan is stale, and MoveUncertain if a step is left under way."""
+        view = self.plans.show(plan)
+        moves = view.plan.moves if view.plan else []
+        if self.mover is None and any(move.origin != "berth" for move in moves):
             raise Invalid("Only Nova can move its servers' allocations. Give a command or webhook.")
-        status: PlanSummary = self.view
-        while status.state != "done":
-            number, resumed = status.done + 1, bool(status.awaited)
-            status = self.plans.begin(self.view.id, BeginSpec(number, resume and resumed))
-            if status.state == "stale":
-                raise Conflict(status.message)
-            for move in steps[number - 1].moves if status.awaited else ():
-                if move.server in status.awaited:
-                    self.on_move(number, move)
-                    where = {"plan": self.view.id, "step": number, "group": steps[number - 1].group}
-                    status = self._move(MoveRequest(**dict(asdict(move), **where), resumed=resumed))
-        return status
-
-    def _move(self, move_request: MoveRequest) -> PlanSummary:
-        try:
-            if self.hook and not (move_request.resumed and self._needs_no_hook(move_request)):
-                self.hook(move_request)
-            return self._confirm(move_request)
-        except (MoveFailed, MoveUncertain) as error:
-            # A second call may fail just because the first one worked.
-            if isinstance(error, MoveUncertain) or move_request.resumed:
-                raise MoveUncertain(f"{error} {how_to_go_on(self.view.id)}") from None
-            reason = "".join(filter(str.isprintable, f"{error} {move_request.name} has not moved."))
-            status = self.plans.abort(self.view.id, AbortSpec(reason[:MAX_NAME]))
-            raise MoveFailed(status.message) from None
-
-    def _needs_no_hook(self, move_request: MoveRequest) -> bool:
-        """Whether Nova has begun the move already, or the server is gone."""
-        try:
-            return self.plans.client.server(move_request.server).host == move_request.target
-        except NotFound:
-            return True
-
-    def _confirm(self, move_request: MoveRequest) -> PlanSummary:
-        deadline, spec = (
-            time.monotonic() + self.wait,
-            ConfirmSpec(move_request.step, move_request.server),
-        )
-        while move_request.server in (status := self.plans.confirm(self.view.id, spec)).awaited:
-            if time.monotonic() >= deadline:
-                raise MoveUncertain(
-                    f"After {self.wait:g} s, the allocations of {move_request.name} "
-                    f"are not yet on {move_request.target} alone."
-                )
-            time.sleep(_POLL_SECONDS)
-        return status
+        moved: list[Move] = []
+        skipped: dict[str, Leftover] = {}
+        replans = self.limits.replans
+        while True:
+            run = PlanRun(
+                self.plans, view, self.mover, self.limits, self.wait, self.tell, self.maintain
+            )
+            status = run.carry_out(resume=resume)
+            moved += run.moved
+            skipped |= run.skipped
+            goal = _rest_of(run) if replans else None
+            if goal is None:
+                return Applied(status, moved, [*skipped.values(), *run.not_reached()])
+            view = self.plans.wait(self.plans.create(goal).id)
+            self.tell(f"The rest is planned afresh, as plan {view.id}.")
+            replans, resume = replans - 1, False
 
 
-def how_to_go_on(plan: str) -> str:
-    return (
-        f"The step is still under way. Try it again with `berth plan apply {plan} --resume`, "
-        f"or see where the machine is and run `berth plan confirm {plan} SERVER` if it moved, "
-        f"`berth plan abort {plan}` if not."
+def _rest_of(run: PlanRun) -> MovingGoal | None:
+    """The goal for what a run could not do, if another plan might."""
+    goal = run.view.goal
+    if isinstance(goal, Batch) or run.gave_up:
+        return None
+    # A rebalance or a repair may get as far by moving other servers.
+    if not (run.not_reached() or (run.skipped and isinstance(goal, Rebalance | Repair))):
+        return None
+    if isinstance(goal, Rolling):
+        hosts = [step.emptied for step in run.unfinished().values() if step.emptied]
+        goal = replace(goal, names=hosts, scope="host")
+    made = sum(len(step.moves) for step in run.steps) - sum(
+        len(step.moves) for step in run.unfinished().values()
     )
+    return replace(goal, pinned=[*goal.pinned, *run.skipped], max_moves=goal.max_moves - made)

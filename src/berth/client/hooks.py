@@ -1,56 +1,48 @@
-"""The operator's own way to move a machine: a command or a webhook."""
+"""The operator's own ways to move a machine, a command or a webhook, and to maintain a host."""
 
 import os
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 
 import httpx
 import msgspec
 
-from berth.client.mover import MoveFailed, MoveRequest, MoveUncertain
+from berth.client.mover import MoveFailed, Mover, MoveRequest, MoveUncertain
+from berth.client.plan_run import MaintenanceRequest
 from berth.http import open_client
 from berth.model.errors import Invalid, quoted
 
 _GATEWAY_ERRORS = (502, 504)  # A proxy gave up, which says nothing of the service behind it.
 
 
-Hook = Callable[[MoveRequest], None]
+class OperatorCommand:
+    """A program of the operator's. It runs with no shell, so that names stay text."""
 
+    def __init__(self, command: str, timeout: float) -> None:
+        try:
+            self._words = shlex.split(command)
+        except ValueError as error:
+            raise Invalid(f"The command cannot be read: {error}.") from None
+        program = self._words[0] if self._words else ""
+        if shutil.which(program) is None:
+            raise Invalid(f"There is no program {quoted(program)} that can be run.")
+        self._timeout = timeout
 
-def command_hook(command: str, timeout: float) -> Hook:
-    """No shell is involved, and names travel only in variables and on stdin, so they stay text."""
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise Invalid(f"The command cannot be read: {error}.") from None
-    if not words or shutil.which(words[0]) is None:
-        raise Invalid(f"There is no program {quoted(words[0] if words else '')} that can be run.")
-
-    def run(move_request: MoveRequest) -> None:
-        facts = {
-            "PLAN": move_request.plan,
-            "STEP": str(move_request.step),
-            "SERVER": move_request.server,
-            "NAME": move_request.name,
-            "ORIGIN": move_request.origin,
-            "SOURCE": move_request.source or "",
-            "TARGET": move_request.target,
-            "RESUMED": "1" if move_request.resumed else "",
-        }
+    def run(self, told: object, variables: dict[str, str]) -> None:
+        """Run it with `told` as JSON on stdin. Raise as a mover does unless it succeeds."""
         try:
             status = subprocess.run(
-                words,
-                input=msgspec.json.encode(move_request) + b"\n",
+                self._words,
+                input=msgspec.json.encode(told) + b"\n",
                 stdout=sys.stderr,
-                env=os.environ | {f"BERTH_MOVE_{name}": value for name, value in facts.items()},
-                timeout=timeout,
+                env=os.environ | variables,
+                timeout=self._timeout,
                 check=False,
             ).returncode
         except subprocess.TimeoutExpired:
-            raise MoveUncertain(f"The command was ended after {timeout:g} s.") from None
+            raise MoveUncertain(f"The command was ended after {self._timeout:g} s.") from None
         except (OSError, ValueError) as error:
             raise MoveFailed(f"The command could not be started: {error}.") from None
         if status < 0:
@@ -58,28 +50,64 @@ def command_hook(command: str, timeout: float) -> Hook:
         if status:
             raise MoveFailed(f"The command exited with status {status}.")
 
-    return run
+
+class CommandMover(Mover):
+    def __init__(self, command: str, timeout: float) -> None:
+        self._command = OperatorCommand(command, timeout)
+
+    def move(self, request: MoveRequest) -> None:
+        facts = {
+            "PLAN": request.plan,
+            "STEP": str(request.step),
+            "SERVER": request.server,
+            "NAME": request.name,
+            "ORIGIN": request.origin,
+            "SOURCE": request.source or "",
+            "TARGET": request.target,
+            "HOW": request.how,
+            "RESUMED": "1" if request.resumed else "",
+        }
+        self._command.run(request, {f"BERTH_MOVE_{name}": value for name, value in facts.items()})
 
 
-def webhook(url: str, token: str | None, timeout: float) -> Hook:
-    try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise Invalid(f"{quoted(url)} is not a URL. Write it as in https://mover.example.com/move.")
-    if token and not (token.isascii() and token.isprintable()):
-        raise Invalid("The webhook's token must be printable ASCII.")
-    headers = {"Content-Type": "application/json"}
-    headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
+class MaintenanceCommand:
+    """The command that is run for each host that a rolling plan has emptied."""
 
-    def post(move_request: MoveRequest) -> None:
-        body = msgspec.json.encode(move_request)
+    def __init__(self, command: str, timeout: float) -> None:
+        self._command = OperatorCommand(command, timeout)
+
+    def __call__(self, request: MaintenanceRequest) -> None:
+        facts = {
+            "HOST": request.host,
+            "PLAN": request.plan,
+            "WAVE": str(request.wave),
+            "RESUMED": "1" if request.resumed else "",
+        }
+        variables = {f"BERTH_MAINTENANCE_{name}": value for name, value in facts.items()}
+        self._command.run(request, variables)
+
+
+class WebhookMover(Mover):
+    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+        try:
+            self._url = httpx.URL(url)
+        except httpx.InvalidURL:
+            self._url = httpx.URL()
+        if self._url.scheme not in ("http", "https") or not self._url.host:
+            example = "https://mover.example.com/move"
+            raise Invalid(f"{quoted(url)} is not a URL. Write it as in {example}.")
+        if token and not (token.isascii() and token.isprintable()):
+            raise Invalid("The webhook's token must be printable ASCII.")
+        self._headers = {"Content-Type": "application/json"}
+        self._headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._timeout = timeout
+
+    def move(self, request: MoveRequest) -> None:
         try:
             # Streamed, because only the status matters.
             with (
-                open_client(parsed, headers=headers, timeout=timeout) as http,
-                http.stream("POST", parsed, content=body) as reply,
+                open_client(self._url, headers=self._headers, timeout=self._timeout) as http,
+                http.stream("POST", self._url, content=msgspec.json.encode(request)) as reply,
             ):
                 status = reply.status_code
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -90,5 +118,3 @@ def webhook(url: str, token: str | None, timeout: float) -> Hook:
             raise MoveUncertain(f"The webhook answered {status}, which leaves the outcome open.")
         if not httpx.codes.is_success(status):
             raise MoveFailed(f"The webhook answered {status}.")
-
-    return post

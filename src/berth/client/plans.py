@@ -1,10 +1,22 @@
 """The routes of plans, for `berth plan` and its applier."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from berth.client.client import Client, every, path_of
-from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
+from berth.model.errors import Conflict
+from berth.model.schema.plans import (
+    AbortSpec,
+    BeginSpec,
+    ConfirmSpec,
+    Goal,
+    PlanSummary,
+    PlanView,
+    Step,
+)
+
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -12,7 +24,7 @@ class Plans:
     client: Client
 
     def create(self, goal: Goal) -> PlanSummary:
-        """Start a search. Ask `show` until the state is no longer `planning`."""
+        """Start a search. `wait` returns its result."""
         return self.client.request("POST", "plans", goal, into=PlanSummary)
 
     def all(self) -> Iterator[PlanSummary]:
@@ -20,6 +32,24 @@ class Plans:
 
     def show(self, plan: str) -> PlanView:
         return self.client.request("GET", path_of("plans", plan), into=PlanView)
+
+    def status(self, plan: str) -> PlanSummary:
+        return self.client.request("GET", path_of("plans", plan), into=PlanSummary)
+
+    def step(self, plan: str, number: int) -> Step:
+        """A step as it is stored now, which may be with another target than was planned."""
+        made = self.wait(plan).plan
+        assert made is not None
+        return made.steps[number - 1]
+
+    def wait(self, plan: str, meanwhile: Callable[[PlanView], None] = lambda _: None) -> PlanView:
+        """Return a plan once its search has ended. Raise a Conflict if that failed."""
+        while (view := self.show(plan)).state == "planning":
+            meanwhile(view)
+            time.sleep(_POLL_SECONDS)
+        if view.plan is None:
+            raise Conflict(f"Plan {plan} failed. {view.message}")
+        return view
 
     def stop(self, plan: str) -> PlanSummary:
         return self._post(plan, "stop")

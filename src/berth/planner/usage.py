@@ -8,7 +8,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Mask
 from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.names import DISABLED
-from berth.model.records import HOST_SCOPE
+from berth.model.records import HOST_SCOPE, Server
 
 
 def check_scope(fleet: Fleet, scope: str) -> None:
@@ -33,6 +33,15 @@ def used_of(fleet: Fleet, name: str) -> Ints:
 def enabled(fleet: Fleet) -> Mask:
     """The hosts that may take new servers."""
     return fleet.columns.is_host & ~fleet.columns.has_any([DISABLED]) & ~fleet.columns.down
+
+
+def running_on(fleet: Fleet, row: int) -> list[Server]:
+    """The servers on a host, less those that an evacuation has left only allocations of."""
+    return [
+        server
+        for server in fleet.servers_on(row)
+        if server.runs_on is None or row in fleet.host_rows(fleet.held_by(server))
+    ]
 
 
 def in_use(fleet: Fleet) -> Mask:

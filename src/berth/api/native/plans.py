@@ -35,7 +35,7 @@ def check_failures(call: Call, body: FailureQuery) -> Failures:
 
 @routes.post("/plans", status=202)
 def create_plan(call: Call, body: Goal) -> PlanSummary:
-    """Start the search for a batch, drain, rebalance or repair. Nothing is changed."""
+    """Start the search for a plan of any kind. Nothing is changed."""
     return plans.create_plan(call.service, call.caller, body)
 
 
@@ -65,7 +65,7 @@ def stop_plan(call: Call, plan: str) -> PlanSummary:
 
 @routes.post("/plans/{plan}/begin")
 def begin_step(call: Call, plan: str, body: BeginSpec) -> PlanSummary:
-    """Check the next step and book its targets. If it no longer holds, the state is `stale`."""
+    """Check a step and book its targets. If it no longer holds, the state is `stale`."""
     return applying.begin_step(call.service, call.caller, plan, body)
 
 
@@ -77,5 +77,5 @@ def confirm_move(call: Call, plan: str, body: ConfirmSpec) -> PlanSummary:
 
 @routes.post("/plans/{plan}/abort")
 def abort_step(call: Call, plan: str, body: AbortSpec) -> PlanSummary:
-    """Roll back the moves of the step under way that were not confirmed."""
+    """Roll back the moves under way that were not confirmed."""
     return applying.abort_step(call.service, call.caller, plan, body)

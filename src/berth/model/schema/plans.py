@@ -1,5 +1,6 @@
 """Plans: what is asked for, and the steps that get there. Also a storage format, like records."""
 
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -100,7 +101,12 @@ class Repair(_Moving, frozen=True, tag="repair"):
 
 
 MovingGoal = Drain | Evacuate | Rolling | Rebalance | Repair
-Goal = Batch | Drain | Rebalance | Repair
+Goal = Batch | MovingGoal
+
+
+def disabled_reason(kind: str, plan: str) -> str:
+    """What a host says when a plan of this kind has disabled it."""
+    return f"{'Drained' if kind == 'drain' else 'Emptied for maintenance'} by plan {plan}."
 
 
 class Move(Struct, frozen=True):
@@ -133,6 +139,11 @@ class Step(Struct, frozen=True):
     emptied: str | None = None
     planned: tuple[Move, ...] = ()
 
+    @property
+    def subjects(self) -> list[str]:
+        """What is awaited while the step runs: its servers' ids, or its host's name."""
+        return [self.emptied] if self.emptied else [move.server for move in self.moves]
+
 
 class Figure(Struct, frozen=True):
     """A measure of the fleet. No plan within the limits can get below `bound`."""
@@ -150,8 +161,22 @@ class Leftover(Struct, frozen=True):
     reason: str
 
 
+class HostLoad(Struct, frozen=True):
+    """The booked share of a host's fullest class, in percent."""
+
+    name: str
+    before: int
+    after: int
+
+
 class Plan(Struct, frozen=True):
-    """`ended` says why the search did: nothing is better, or nothing better was found."""
+    """Steps, and what they achieve. `ended` says why the search did.
+
+    `unverified` has the servers that move with a need that Berth could not check. `loads` has the
+    hosts whose load changes. Applying the plan disables the hosts in `disables`.
+
+    Methods take progress as a plan's status gives it: the first `done` steps, and those `ahead`.
+    """
 
     steps: tuple[Step, ...]
     figures: tuple[Figure, ...]
@@ -159,10 +184,46 @@ class Plan(Struct, frozen=True):
     ended: Ending
     seconds: float
     unverified: tuple[Leftover, ...] = ()
+    warnings: tuple[str, ...] = ()
+    loads: tuple[HostLoad, ...] = ()
+    disables: tuple[str, ...] = ()
 
     @property
     def moves(self) -> list[Move]:
         return [move for step in self.steps for move in step.moves]
+
+    def may_begin(self, number: int, done: int, ahead: Collection[int]) -> bool:
+        """Whether a step is unfinished, and all that it waits for is finished."""
+        if number == done + 1:
+            return True
+        if not done < number <= len(self.steps) or number in ahead:
+            return False
+        step = self.steps[number - 1]
+        return (
+            step.after is not None
+            and step.wave == self.steps[done].wave
+            and all(other <= done or other in ahead for other in step.after)
+        )
+
+    def under_way(self, done: int, ahead: Collection[int], awaited: Collection[str]) -> list[int]:
+        """The numbers of the steps that these servers and hosts are awaited for."""
+        waiting, numbers = set(awaited), []
+        for number, step in self._unfinished(done, ahead):
+            if not waiting:
+                break
+            if not waiting.isdisjoint(step.subjects):
+                numbers.append(number)
+                waiting.difference_update(step.subjects)
+        return numbers
+
+    def hosts_of_wave(self, wave: int, done: int = 0, ahead: Collection[int] = ()) -> list[str]:
+        """The hosts of a wave whose maintenance is not finished."""
+        steps = (step for _, step in self._unfinished(done, ahead))
+        return [step.emptied for step in steps if step.wave == wave and step.emptied]
+
+    def _unfinished(self, done: int, ahead: Collection[int]) -> Iterator[tuple[int, Step]]:
+        finished = set(ahead)
+        return (pair for pair in enumerate(self.steps[done:], done + 1) if pair[0] not in finished)
 
 
 class Progress(Struct, frozen=True):
@@ -174,7 +235,10 @@ class Progress(Struct, frozen=True):
 
 
 class PlanSummary(View, frozen=True):
-    """`done` counts whole steps. `awaited` has the ids of the servers that are being moved."""
+    """How far a plan has got. The first `done` steps are finished, and so are those `ahead`.
+
+    `awaited` has the ids of the servers being moved, and the names of the hosts in maintenance.
+    """
 
     id: str
     kind: str
@@ -184,9 +248,10 @@ class PlanSummary(View, frozen=True):
     done: int
     awaited: list[str]
     created_at: datetime
+    ahead: tuple[int, ...] = ()
 
 
-class PlanView(PlanSummary, frozen=True):
+class PlanView(PlanSummary, frozen=True, kw_only=True):
     """`plan` is null until the search has ended."""
 
     goal: Goal
@@ -194,16 +259,27 @@ class PlanView(PlanSummary, frozen=True):
 
 
 class BeginSpec(Spec, frozen=True):
-    """Steps count from 1. `resume` takes over a step that another applier began."""
+    """Steps count from 1. `resume` takes over a step that another applier began.
+
+    A step begun `alongside` runs while others are under way. With `not_on`, the step's one server
+    goes to the best host that is not among those. If either cannot be, the answer is 409.
+    """
 
     step: Positive
     resume: bool = False
+    alongside: bool = False
+    not_on: Names = field(default_factory=list)
 
 
 class ConfirmSpec(Spec, frozen=True):
+    """`server` is the id of one that has moved, or the name of a host whose maintenance is over."""
+
     step: Positive
     server: Name
 
 
 class AbortSpec(Spec, frozen=True):
+    """Roll back one `step`, or else all that are under way and call the plan off."""
+
     reason: Text = "It was called off."
+    step: Positive | None = None

@@ -1,46 +1,54 @@
 """A plan of moves in the making, played out on the fleet so that every step is a checked one."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from berth.fleet.edits.moves import hold
 from berth.fleet.fleet import Fleet
-from berth.fleet.index.arrays import Mask
+from berth.fleet.index.arrays import Ints, Mask
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import by_provider_name
 from berth.model.demand import Resources
 from berth.model.errors import Conflict
-from berth.model.records import Allocations, Group, Server, affinity_group
+from berth.model.records import Allocations, Group, Pinning, Server, affinity_group
 from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Move, Step
 from berth.planner.deadline import Deadline
+from berth.planner.moves.dependencies import with_dependencies
 from berth.planner.moves.mobility import Mobility
 from berth.planner.moves.steps import Targets, arrived, check_together, without_affinity
-from berth.planner.usage import free_of
+from berth.planner.usage import free_of, running_on
 from berth.scheduler import wording
-from berth.scheduler.filters.funnel import Funnel, restrictions_for
+from berth.scheduler.filters.funnel import Funnel, funnel_for, restrictions_for
 from berth.scheduler.fit.tree import assign
-from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
+from berth.scheduler.request import Evaluation, GroupRule, ResolvedRequest, Restriction
 from berth.scheduler.schedule import choose, feasible_hosts
 from berth.scheduler.scoring import Strategy
 from berth.scheduler.scoring.ranking import dislike
 
 _NOT_WANTED = wording.being("of no help")
+_UNLIMITED = 1 << 40
 
 
 @dataclass(frozen=True, slots=True)
 class _Taken:
+    """A step that has been played out. `sources` has the host that each server left."""
+
     targets: Targets
+    sources: dict[str, int]
+    first_moves: list[str]
     tx: Transaction
 
 
 class PlanBuilder:
-    """Servers are given by id and hosts by row. No server moves twice.
+    """The steps of a plan so far. Servers are given by id and hosts by row.
 
-    Hosts that are `closed` take nobody. With `keep_soft_rules`, no move makes one worse.
+    Hosts that are `closed` take nobody, and `strategy` picks among those that would do. With
+    `keep_soft_rules`, no move makes one worse. Only with `staging` may a server move twice.
     """
 
     def __init__(
@@ -52,14 +60,19 @@ class PlanBuilder:
         deadline: Deadline,
     ) -> None:
         self.fleet = fleet
+        self.mobility = mobility
         self.deadline = deadline
         self.max_moves = max_moves
+        self.strategy = strategy
         self.closed: Mask = fleet.columns.nothing()
         self.keep_soft_rules = False
+        self.staging = False
+        self.is_sketching = False
         self.moved: dict[str, Server] = {}  # As they were.
+        self.moves_made = 0
         self.free_at_start = {name: free_of(fleet, name) for name in fleet.columns.stocks}
-        self._mobility = mobility
-        self._strategy = strategy
+        self._hosts: dict[str, int] = {}  # Of the servers that have moved.
+        self._homes: dict[str, int] = {}
         self._taken: list[_Taken] = []
         self._stays: dict[str, str | None] = {}
 
@@ -69,26 +82,41 @@ class PlanBuilder:
         return self.fleet.servers[server].name or server
 
     def host(self, server: str) -> int:
-        return self.fleet.host_rows(self.fleet.servers[server].allocations)[0]
+        row = self._hosts.get(server)
+        return self.home(server) if row is None else row
 
     def home(self, server: str) -> int:
         """Where it was before the plan."""
-        return self.fleet.host_rows(self._original(server).allocations)[0]
+        if server not in self._homes:
+            self._homes[server] = self.mobility.row(self._original(server))
+        return self._homes[server]
+
+    def is_away(self, server: str) -> bool:
+        return server in self.moved and self.host(server) != self.home(server)
 
     def stays(self, server: str) -> str | None:
         if server not in self._stays:
-            self._stays[server] = self._mobility.stays(self._original(server))
+            self._stays[server] = self.mobility.stays(self._original(server))
         return self._stays[server]
 
     def may_move(self, server: str) -> bool:
-        return server in self.fleet.servers and server not in self.moved and not self.stays(server)
+        if server not in self.fleet.servers or self.stays(server):
+            return False
+        if server not in self.moved or self.is_sketching:
+            return True
+        # A guest that has restarted has another CPU, so the rest of the plan leaves it alone.
+        return self.staging and self.mobility.how(self.moved[server]) != "restart"
 
     def movable_on(self, row: int) -> list[str]:
         """Those that came in this plan included."""
-        return [server.id for server in self.fleet.servers_on(row) if not self.stays(server.id)]
+        return [server.id for server in running_on(self.fleet, row) if not self.stays(server.id)]
 
     def need(self, server: str) -> Resources:
-        return self._mobility.need(self._original(server))
+        return self.mobility.need(self._original(server))
+
+    def memory(self, server: str) -> int:
+        """The megabytes that a move of it copies."""
+        return self.need(server).get("MEMORY_MB", 0)
 
     def size(self, server: str) -> float:
         """As a share of the largest host, added up over classes."""
@@ -97,11 +125,15 @@ class PlanBuilder:
     def kind(self, server: str) -> object:
         """Equal for servers of which either fits wherever the other does."""
         grouped = server in self.fleet.memberships
-        return server if grouped else self._mobility.kind(self._original(server))
+        return server if grouped else self.mobility.kind(self._original(server))
+
+    def binding_groups(self, server: str) -> list[Group]:
+        """A server's groups, but for those whose rules are waived."""
+        return [g for g in self.fleet.groups_of(server) if g.id not in self.mobility.rules.waived]
 
     def gang(self, server: str) -> list[str]:
         """The members that change domain together with a server, itself included."""
-        group = affinity_group(self.fleet.groups_of(server))
+        group = affinity_group(self.binding_groups(server))
         for rule in group.rules if group else ():
             if group and rule.policy == "affinity":
                 seated = self.fleet.occupancy(group.id, rule).seats.keys() & self.fleet.servers
@@ -112,19 +144,30 @@ class PlanBuilder:
 
     def eligible(self, server: str) -> Mask:
         """The hosts that could take it if they had room and its group allowed."""
-        return self._mobility.eligible(self._original(server)) & ~self.closed
+        return self.mobility.eligible(self._original(server)) & ~self.closed
 
     def open_to(self, server: str, *, given_room: bool = False) -> Mask:
         """The hosts that pass every filter now. A provider tree may still fail to fit."""
-        restrictions = restrictions_for(Evaluation.of(self.fleet, self._request(server)))
-        if given_room:
-            restrictions = [step for step in restrictions if step.filter != "capacity"]
+        evaluation = Evaluation.of(self.fleet, self._request(server))
+        if not given_room:
+            return funnel_for(evaluation).passed & self.eligible(server)
+        restrictions = [s for s in restrictions_for(evaluation) if s.filter != "capacity"]
         return Funnel.of(self.fleet.columns, restrictions).passed & self.eligible(server)
+
+    def dislike(self, server: str, soft: GroupRule) -> Ints:
+        """By host, how much a soft rule would mind the server there."""
+        evaluation = Evaluation(self.fleet, self.mobility.request(self._original(server)), ())
+        return dislike(evaluation, soft).take(self.fleet.labels.domains(soft.rule.scope))
+
+    def gang_request(self, server: str, among: Mask) -> ResolvedRequest:
+        """What a server asks of these hosts when its whole affinity group changes domain."""
+        wanted = Restriction("labels", among, _NOT_WANTED)
+        return without_affinity(self._request(server)).restricted(wanted)
 
     def why_not_moved(self, server: str) -> str:
         if reason := self.stays(server):
             return reason
-        outcome = choose(self.fleet, self._request(server), self._strategy)
+        outcome = choose(self.fleet, self._request(server), self.strategy)
         if isinstance(outcome, Refusal):
             return outcome.message + self._why_not_together(server)
         return self.out_of_means() or "No move of it was found that helps."
@@ -138,14 +181,20 @@ class PlanBuilder:
 
     @property
     def moves_left(self) -> int:
-        return self.max_moves - len(self.moved)
+        return self.max_moves - self.moves_made
 
     @property
     def plain(self) -> bool:
-        """Whether host totals and hard rules are all there is to keep."""
+        """Whether host totals and hard rules are all there is to keep, and to gain by."""
         groups = map(self.fleet.all(Group).__getitem__, self.fleet.in_group)
         soft = self.keep_soft_rules and any(not r.hard for group in groups for r in group.rules)
-        return self.fleet.columns.flat and not soft
+        beyond = soft or self.staging or self.mobility.rules.overcommit
+        return self.fleet.columns.flat and not (beyond or self.fleet.all(Pinning))
+
+    def effort(self) -> tuple[int, int]:
+        """The moves made and the memory that they copy. Between equal results, less is better."""
+        servers = (server for step in self._taken for server in step.targets)
+        return self.moves_made, sum(map(self.memory, servers))
 
     def move(self, step: Mapping[str, int | Mask]) -> bool:
         """Add a step, if it holds. Each server goes to the given host, or the best of several."""
@@ -155,7 +204,7 @@ class PlanBuilder:
             targets = self._together(step)
         else:
             ((server, where),) = step.items()
-            allocations = self._fit(self._request(server), where)
+            allocations = self._fit_alone(server, where)
             targets = {server: allocations} if allocations else None
         if targets:
             self._take(targets)
@@ -168,7 +217,9 @@ class PlanBuilder:
         while len(self._taken) > mark:
             step = self._taken.pop()
             step.tx.rollback()
-            for server in step.targets:
+            self.moves_made -= len(step.targets)
+            self._hosts |= step.sources
+            for server in step.first_moves:
                 del self.moved[server]
 
     def steps(self) -> list[Targets]:
@@ -177,25 +228,68 @@ class PlanBuilder:
     def restore(self, steps: list[Targets]) -> None:
         """Go back to what `steps` once returned."""
         self.undo(0)
+        self.extend(steps)
+
+    def extend(self, steps: list[Targets]) -> None:
+        """Take steps again that were undone from this very point."""
         for targets in steps:
             self._take(targets)
 
-    def written(self) -> tuple[Step, ...]:
-        steps = []
-        for targets in self.steps():
-            group = (
-                affinity_group(self.fleet.groups_of(next(iter(targets))))
-                if len(targets) > 1
-                else None
-            )
-            moves = tuple(self._written(server, held) for server, held in targets.items())
-            steps.append(Step(moves, group.name if group else None))
-        return tuple(steps)
+    @contextmanager
+    def kept_if_better(
+        self, score: Callable[[], tuple[float, ...]]
+    ) -> Iterator[Callable[[], None]]:
+        """Put the plan back unless the block lowers its score, or else its effort.
 
-    def _written(self, server: str, allocations: Allocations) -> Move:
-        source, target = map(self.fleet.columns.provider, (self.home(server), self.host(server)))
-        named, origin = by_provider_name(self.fleet, allocations), self.moved[server].origin
-        return Move(server, self.name(server), origin, source.name, target.name, named)
+        Yields a function that puts it back whatever the score.
+        """
+        best, steps = (score(), self.effort()), self.steps()
+        given_up: list[bool] = []
+        yield lambda: given_up.append(True)
+        if given_up or (score(), self.effort()) >= best:
+            self.restore(steps)
+
+    def destinations(self) -> dict[str, int]:
+        """The host of each server that is no longer where it was before the plan."""
+        return {server: self.host(server) for server in self.moved if self.is_away(server)}
+
+    @contextmanager
+    def sketching(self) -> Iterator[None]:
+        """Let servers move any number of times, and then undo those steps."""
+        mark, max_moves = self.mark(), self.max_moves
+        self.is_sketching, self.max_moves = True, _UNLIMITED
+        try:
+            yield
+        finally:
+            self.is_sketching, self.max_moves = False, max_moves
+            self.undo(mark)
+
+    def doubts(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """For each move, its server and what Berth could not check about it."""
+        for taken in self._taken:
+            for server, allocations in taken.targets.items():
+                row = self.fleet.host_rows(allocations)[0]
+                yield server, self.mobility.doubts(self.moved[server], row)
+
+    def written(self) -> tuple[Step, ...]:
+        """The steps as a plan gives them."""
+        return with_dependencies(self.fleet, self.mobility.rules, self.bare_steps())
+
+    def bare_steps(self) -> list[Step]:
+        """The steps, with no word on which waits for which."""
+        steps = []
+        for taken in self._taken:
+            moves = tuple(self._written(server, taken) for server in taken.targets)
+            group = affinity_group(self.binding_groups(moves[0].server)) if moves[1:] else None
+            steps.append(Step(moves, group.name if group else None))
+        return steps
+
+    def _written(self, server: str, taken: _Taken) -> Move:
+        original, allocations = self.moved[server], taken.targets[server]
+        rows = taken.sources[server], self.fleet.host_rows(allocations)[0]
+        source, target = (self.fleet.columns.provider(row).name for row in rows)
+        named, how = by_provider_name(self.fleet, allocations), self.mobility.how(original)
+        return Move(server, self.name(server), original.origin, source, target, named, how)
 
     def _original(self, server: str) -> Server:
         return self.moved.get(server) or self.fleet.servers[server]
@@ -205,33 +299,34 @@ class PlanBuilder:
         return {n: int(s.tree_capacity.max()) or 1 for n, s in self.fleet.columns.stocks.items()}
 
     def _request(self, server: str) -> ResolvedRequest:
-        request = self._mobility.request(self._original(server))
+        request = self.mobility.request(self._original(server))
         elsewhere = self.fleet.columns.is_host.copy()
         elsewhere[self.host(server)] = False
-        more = (
+        return request.restricted(
             Restriction("disabled", ~self.closed, wording.being("to be emptied")),
             Restriction("labels", elsewhere, wording.being("its present host")),
             *self._no_worse(request),
         )
-        return replace(request, restrictions=request.restrictions + more)
 
     def _no_worse(self, request: ResolvedRequest) -> Iterator[Restriction]:
         for soft in request.rules(hard=False) if self.keep_soft_rules else ():
-            rule = soft.rule
-            by_host = dislike(Evaluation(self.fleet, request, ()), soft)[
-                self.fleet.labels.domains(rule.scope)
-            ]
-            passes = by_host <= by_host[self.host(request.member)]
-            yield Restriction("group", passes, wording.being(f"worse for its {rule.policy} rule"))
+            disliked = self.dislike(request.member, soft)
+            passes = disliked <= disliked[self.host(request.member)]
+            phrase = wording.being(f"worse for its {soft.rule.policy} rule")
+            yield Restriction("group", passes, phrase)
+
+    def _fit_alone(self, server: str, where: int | Mask) -> Allocations | None:
+        if isinstance(where, np.ndarray):
+            return self._fit(self._request(server), where)
+        with self.fleet.released(self.mobility.overdraft(self.fleet.servers[server], where)):
+            return self._fit(self._request(server), where)
 
     def _fit(self, request: ResolvedRequest, where: int | Mask) -> Allocations | None:
         among = where if isinstance(where, np.ndarray) else np.arange(len(self.closed)) == where
-        request = replace(
-            request, restrictions=(*request.restrictions, Restriction("labels", among, _NOT_WANTED))
-        )
-        for row in feasible_hosts(self.fleet, request, self._strategy):
+        request = request.restricted(Restriction("labels", among, _NOT_WANTED))
+        for row in feasible_hosts(self.fleet, request, self.strategy):
             allocations = assign(
-                Evaluation.of(self.fleet, request), row, self._strategy.provider_costs
+                Evaluation.of(self.fleet, request), row, self.strategy.provider_costs
             )
             # What a server holds of its host must not be taken from a shared pool instead.
             columns = self.fleet.columns
@@ -253,7 +348,7 @@ class PlanBuilder:
         finally:
             trial.rollback()
         try:
-            check_together(self.fleet, targets)
+            check_together(self.fleet, targets, self.mobility.rules.waived)
         except Conflict:
             return None
         return targets
@@ -272,8 +367,13 @@ class PlanBuilder:
         return f" No other domain was found with room for all {len(gang):,} members."
 
     def _take(self, targets: Targets) -> None:
+        sources = {server: self.host(server) for server in targets}
+        first_moves = [server for server in targets if server not in self.moved]
         tx = Transaction(self.fleet)
         for server, allocations in targets.items():
-            self.moved[server] = self.fleet.servers[server]
-            tx.put(arrived(self.fleet, self.moved[server], allocations))
-        self._taken.append(_Taken(targets, tx))
+            now = self.fleet.servers[server]
+            how = self.mobility.how(self.moved.setdefault(server, now))
+            tx.put(arrived(self.fleet, now, allocations, how))
+            self._hosts[server] = self.fleet.host_rows(allocations)[0]
+        self.moves_made += len(targets)
+        self._taken.append(_Taken(targets, sources, first_moves, tx))

@@ -8,7 +8,7 @@ from berth.fleet.index.arrays import Floats, Mask
 from berth.model.schema.plans import Figure, Leftover
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.relocation import move_gang
-from berth.planner.moves.search import Objective
+from berth.planner.moves.search import SolvedObjective
 from berth.planner.usage import capacity_of, enabled, fewest_hosts, in_use, local_classes, used_of
 
 if TYPE_CHECKING:
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _FAILURES_IN_A_ROW = 50
 
 
-class FreeHosts(Objective):
+class FreeHosts(SolvedObjective):
+    """The fewest hosts in use, by the fewest moves."""
+
     def __init__(self, builder: PlanBuilder) -> None:
         super().__init__(builder)
         builder.keep_soft_rules = True
@@ -43,15 +45,15 @@ class FreeHosts(Objective):
 
     def advance(self) -> None:
         builder, size = self.builder, self._shares(capacity_of)
-        by_count = np.lexsort((self._shares(used_of), self._counts))
+        by_count = np.lexsort(
+            (self._shares(used_of), used_of(self.fleet, "MEMORY_MB"), self._counts)
+        )
         self._empty_in_turn(by_count.tolist())
         if not self._started and not self.unbeatable() and len(np.unique(size[self._busy])) > 1:
             # When moves are plenty it is room that runs out, and small hosts cost the least of it.
-            best, steps = (self.score(), len(builder.moved)), builder.steps()
-            builder.undo(0)
-            self._empty_in_turn(np.lexsort((self._counts, size)).tolist())
-            if (self.score(), len(builder.moved)) >= best:
-                builder.restore(steps)
+            with builder.kept_if_better(self.score):
+                builder.undo(0)
+                self._empty_in_turn(np.lexsort((self._counts, size)).tolist())
         self._started = True
 
     def score(self) -> tuple[float, ...]:
@@ -59,7 +61,7 @@ class FreeHosts(Objective):
 
     def unbeatable(self) -> bool:
         freed = int(self._busy.sum()) - self._bound
-        return self.score()[0] <= self._bound and len(self.builder.moved) <= self._cheapest[freed]
+        return self.score()[0] <= self._bound and self.builder.moves_made <= self._cheapest[freed]
 
     def focus(self) -> list[int]:
         busy = in_use(self.fleet)
@@ -122,17 +124,17 @@ class FreeHosts(Objective):
             servers = sorted(builder.movable_on(row), key=builder.size, reverse=True)
             if all(map(builder.may_move, servers)):
                 busy[row] = False
-                busy[row] = not self._empty(servers, busy & ~next_in_line, busy)
+                busy[row] = not self._empty(row, servers, busy & ~next_in_line, busy)
                 failures = failures + 1 if busy[row] else 0
                 next_in_line[row] = False
                 if any(len(builder.gang(server)) > 1 for server in servers):
                     busy = in_use(self.fleet)
 
-    def _empty(self, servers: list[str], best: Mask, others: Mask) -> bool:
+    def _empty(self, row: int, servers: list[str], best: Mask, others: Mask) -> bool:
         builder, mark = self.builder, self.builder.mark()
         for server in servers:
             if (
-                server in builder.moved
+                builder.host(server) != row  # It has left with its group.
                 or builder.move({server: best})
                 or builder.move({server: others})
             ):

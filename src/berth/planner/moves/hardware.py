@@ -90,7 +90,7 @@ class DeviceKinds:
         """The demand, narrowed to devices of the kinds that the server has now."""
         if not demand.parts and demand.resources.keys() <= _NOT_DEVICES:
             return demand
-        unclaimed = {id_: dict(amounts) for id_, amounts in server.allocations.items()}
+        unclaimed = {id_: dict(amounts) for id_, amounts in self._fleet.held_by(server).items()}
         parts = []
         # The choosiest part first, so that no other is taken to be on its provider.
         for part in sorted(demand.parts, key=lambda part: -len(part.traits.names())):

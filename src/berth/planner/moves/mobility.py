@@ -14,7 +14,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.model.demand import Demand, Part, Resources, TraitFilter
 from berth.model.names import is_custom
-from berth.model.records import ZONE, Allocations, Group, Policy, Server
+from berth.model.records import HOST_SCOPE, ZONE, Allocations, Group, Policy, Server
 from berth.model.schema.plans import How
 from berth.planner.moves.hardware import (
     DeviceKinds,
@@ -26,8 +26,13 @@ from berth.planner.moves.hardware import (
 from berth.planner.usage import capacity_of, local_classes
 from berth.scheduler import wording
 from berth.scheduler.book import request_for
-from berth.scheduler.filters.funnel import Funnel, excluding, only, restrictions_for
-from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
+from berth.scheduler.filters.funnel import excluding, funnel_for, only, suitable, unverified
+from berth.scheduler.request import Doubt, Evaluation, ResolvedRequest, Restriction
+
+_CELL = "cell"  # The label that names a host's cell in Nova.
+_CELLS_UNKNOWN = (
+    "Nova moves nothing between cells, and its API does not show them. Label the hosts cell=NAME."
+)
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
@@ -48,7 +53,7 @@ def on_host(fleet: Fleet, server: Server) -> Demand:
     """What a server needs of a host itself. One from Placement has only its allocations to tell."""
     pooled = in_pools(fleet, server)
     if server.demand is None:
-        held = [amounts for id_, amounts in server.allocations.items() if id_ not in pooled]
+        held = [amounts for id_, amounts in fleet.held_by(server).items() if id_ not in pooled]
         times = Counter(name for amounts in held for name in amounts)
         split = [amounts for amounts in held if any(times[name] > 1 for name in amounts)]
         whole = {name: n for amounts in held if amounts not in split for name, n in amounts.items()}
@@ -69,11 +74,8 @@ def on_host(fleet: Fleet, server: Server) -> Demand:
 
 def could_hold(fleet: Fleet, request: ResolvedRequest) -> Mask:
     """The hosts that might take a request if they were empty and it had no group."""
-    restrictions = restrictions_for(
-        Evaluation.of(fleet, replace(request, groups=(), partition=None))
-    )
-    lasting = [step for step in restrictions if step.filter != "capacity"]
-    passed, totals = Funnel.of(fleet.columns, lasting).passed, request.demand.totals()
+    passed = suitable(Evaluation.of(fleet, replace(request, groups=(), partition=None)))
+    totals = request.demand.totals()
     for name in local_classes(fleet, totals):
         passed &= capacity_of(fleet, name) >= totals[name]
     return passed
@@ -86,7 +88,8 @@ class MoveRules:
     `allowed` gives, for some servers, the only hosts that they may go to. The servers in
     `may_change_zone` are not held to the availability zone by `within`. The hard rules of `waived`
     groups only rank hosts. Servers on the `lost` hosts restart, whatever pins them there. Those
-    of any other host that is down restart too, unless `spare_down_hosts` leaves them alone.
+    of any other host that is down restart too, unless `spare_down_hosts` leaves them alone. For
+    `overcommit`, see `Mobility.overdraft`.
     """
 
     pinned: Collection[str] = frozenset()
@@ -109,6 +112,8 @@ class _Kind(NamedTuple):
     pools: tuple[str, ...]
     domains: tuple[tuple[str, int], ...]
     hosts: frozenset[str] | None
+    nova_zone: int | None
+    project: str
 
 
 class Mobility:
@@ -126,6 +131,10 @@ class Mobility:
         self._architectures: dict[str, Restriction] = {}
         self._cpus: dict[tuple[str | None, frozenset[str]], Restriction] = {}
 
+    def row(self, server: Server) -> int:
+        """The host that a server is on."""
+        return self._fleet.host_rows(self._fleet.held_by(server))[0]
+
     def how(self, server: Server) -> How:
         """The way in which a server would leave its host."""
         host = self._fleet.host_of(server)
@@ -140,14 +149,16 @@ class Mobility:
             return "It is pinned."
         if fleet.is_moving(server):
             return "It is part of a move that is under way."
-        rows = fleet.host_rows(server.allocations)
+        rows = fleet.host_rows(fleet.held_by(server))
         if len(rows) != 1:
             return "It is not on exactly one host."
         host = fleet.columns.provider(rows[0])
         if host.id in self.rules.lost:
             return None
+        if server.pinned:
+            return server.pinned
         if metadata.get("pinned", "").lower() in ("true", "yes", "1"):
-            return metadata.get("pinned_reason") or "It is pinned."
+            return "It is pinned."
         if self.rules.spare_down_hosts and fleet.is_down(host.id):
             return f"Its host is down. Run `berth plan evacuate {host.name}`."
         return "It is a bare-metal server." if self._is_bare_metal(server) else None
@@ -158,7 +169,7 @@ class Mobility:
         request = request_for(self._fleet, server, shared.demand, shared.restrictions)
         if not self.rules.waived:
             return request
-        groups = (_softened(g) if g.id in self.rules.waived else g for g in request.groups)
+        groups = (softened(g) if g.id in self.rules.waived else g for g in request.groups)
         return replace(request, groups=tuple(groups))
 
     def kind(self, server: Server, how: How | None = None) -> _Kind:
@@ -175,6 +186,8 @@ class Mobility:
                 tuple(sorted(in_pools(fleet, server))),
                 tuple(self._domains(server)),
                 None if allowed is None else frozenset(allowed),
+                self._nova_zone(server),
+                server.project,
             )
         return self._kinds[server.id, how]
 
@@ -189,16 +202,58 @@ class Mobility:
         """The hosts that could take a server if they had room and its groups allowed."""
         kind = self.kind(server)
         if kind not in self._eligible:
-            self._eligible[kind] = could_hold(self._fleet, self._shared_request(kind))
+            self._eligible[kind] = could_hold(self._fleet, self.request(server))
         return self._eligible[kind]
 
+    def overdraft(self, server: Server, row: int) -> Allocations:
+        """How far a host may go past its capacity to take a server, which is usually not at all.
+
+        Under `overcommit` it may in a class with an allocation ratio above 1, if the server's own
+        host is over and would still have been the fuller of the two.
+        """
+        if not self.rules.overcommit:
+            return {}
+        columns, source = self._fleet.columns, self.row(server)
+        target, allowed = columns.provider(row), {}
+        for name, amount in self.need(server).items():
+            inventory, stock = target.inventories.get(name), columns.stock(name)
+            lack = amount - int(stock.free[row])
+            if inventory and inventory.allocation_ratio > 1 and lack > 0:
+                excess, capacity = -int(stock.tree_free[source]), int(stock.tree_capacity[source])
+                if lack * capacity < excess * inventory.capacity:
+                    allowed[name] = lack
+        return {target.id: allowed} if allowed else {}
+
+    def doubts(self, server: Server, row: int) -> tuple[str, ...]:
+        """What Berth cannot check about a server on a host."""
+        evaluation = Evaluation.of(self._fleet, self.request(server))
+        return unverified(evaluation, funnel_for(evaluation), row)
+
     def _domains(self, server: Server) -> Iterator[tuple[str, int]]:
-        for row in self._fleet.host_rows(server.allocations)[:1]:
-            for key in self.rules.within:
-                if key != ZONE or server.id not in self.rules.may_change_zone:
-                    yield key, int(self._fleet.labels.domains(key)[row])
+        """The label keys whose domain a server may not leave, each with that domain."""
+        fleet = self._fleet
+        may_change_zone = server.id in self.rules.may_change_zone
+        keys = [key for key in self.rules.within if not (key == ZONE and may_change_zone)]
+        if server.origin == "placement":
+            keys.append(_CELL)
+            # Nova holds even the only member of an affinity group to where the group is.
+            for group in fleet.groups_of(server.id):
+                if len(fleet.in_group[group.id]) == 1:
+                    keys += [rule.scope for rule in group.rules if rule.policy == "affinity"]
+        for row in fleet.host_rows(fleet.held_by(server))[:1]:
+            for key in dict.fromkeys(keys):
+                if key == HOST_SCOPE or fleet.labels.has_key(key):
+                    yield key, int(fleet.labels.domains(key)[row])
+
+    def _nova_zone(self, server: Server) -> int | None:
+        """The zone of a server of Nova's, if nothing tells whether another is in the same cell."""
+        fleet = self._fleet
+        if server.origin != "placement" or fleet.labels.has_key(_CELL) or not fleet.host_of(server):
+            return None
+        return int(fleet.labels.domains(ZONE)[self.row(server)])
 
     def _shared_request(self, kind: _Kind) -> ResolvedRequest:
+        kind = kind._replace(project="")
         if kind not in self._requests:
             limits = (*self._hardware_limits(kind), *self._place_limits(kind))
             self._requests[kind] = ResolvedRequest(self._demands[kind.demand], restrictions=limits)
@@ -222,7 +277,11 @@ class Mobility:
         yield from pool_limits(self._fleet, kind.pools)
         for key, domain in kind.domains:
             inside = self._fleet.labels.domains(key) == domain
-            yield Restriction("labels", inside, wording.being(f"in another {key}"))
+            where = "not where its group is" if key == HOST_SCOPE else f"in another {key}"
+            yield Restriction("labels", inside, wording.being(where))
+        if kind.nova_zone is not None and ZONE not in dict(kind.domains):
+            doubt = Doubt(self._fleet.labels.domains(ZONE) != kind.nova_zone, _CELLS_UNKNOWN)
+            yield Restriction("labels", columns.is_host, wording.being("no host"), doubt=doubt)
         if kind.hosts is not None:
             rows = [columns.rows[id_] for id_ in kind.hosts if id_ in columns.rows]
             yield only(columns, rows, "labels", wording.being("not allowed for it"))
@@ -244,7 +303,8 @@ class Mobility:
         return whole
 
 
-def _softened(group: Group) -> Group:
+def softened(group: Group) -> Group:
+    """A group with its hard rules made soft, so that they rank hosts and refuse none."""
     rules = (
         msgspec.structs.replace(rule, policy=cast(Policy, f"soft-{rule.policy}"))
         if rule.hard

@@ -1,7 +1,7 @@
 """A few hosts and their servers as a CP-SAT model of where everything ends up.
 
 The model only proposes. It knows nothing of the order of moves or of provider trees, so a
-proposal counts only once the draft has replayed it through the fleet's own checks.
+proposal counts only once the builder has replayed it through the fleet's own checks.
 """
 
 import threading
@@ -18,25 +18,31 @@ from berth.planner.moves.builder import PlanBuilder
 
 Expression = Any  # A CP-SAT linear expression, or a plain integer.
 
+_MEMORY_UNITS = 64  # In the largest server.
+
 
 class Neighbourhood:
-    """`exhausted` turns true once no better proposal exists."""
+    """The model of where some servers end up, among some `hosts` and those that they came from.
+
+    `exhausted` turns true once no better proposal exists.
+    """
 
     def __init__(self, builder: PlanBuilder, hosts: Sequence[int], servers: Sequence[str]) -> None:
         self.model = cp_model.CpModel()
         self.hosts = hosts
         self.exhausted = False
-        self._draft = builder
+        self._builder = builder
         self._at: dict[str, dict[int, Expression]] = {}
         self._on: dict[int, dict[str, Expression]] = defaultdict(dict)
         for server in servers:
             self._add_server(server)
+        self.all_hosts = sorted({*hosts, *self._on})
         self._moves = sum(1 - self._at[server][builder.home(server)] for server in servers)
-        self._moves_now = sum(server in builder.moved for server in servers)
+        self._moves_now = sum(map(builder.is_away, servers))
         self.model.add(self._moves <= builder.moves_left + self._moves_now)
         self._keep_capacity()
         self.excess: dict[str, Expression] = defaultdict(int)  # By group id.
-        groups = (group for server in servers for group in builder.fleet.groups_of(server))
+        groups = (group for server in servers for group in builder.binding_groups(server))
         for group in {group.id: group for group in groups}.values():
             for rule in group.rules:
                 if rule.hard:
@@ -47,7 +53,7 @@ class Neighbourhood:
         return self._on[row]
 
     def used(self, row: int, name: str) -> Expression:
-        builder, stock = self._draft, self._draft.fleet.columns.stock(name)
+        builder, stock = self._builder, self._builder.fleet.columns.stock(name)
         total = int(stock.tree_capacity[row] - stock.tree_free[row])
         for server, there in self._on[row].items():
             total += builder.need(server).get(name, 0) * (there - (builder.host(server) == row))
@@ -56,10 +62,14 @@ class Neighbourhood:
     def proposals(
         self, cost: Expression, cost_now: int, seconds: float, deadline: Deadline
     ) -> Iterator[dict[str, int]]:
-        """Yield ever worse hosts for the servers, each better than now: by cost, then by moves."""
+        """Yield ever worse hosts for the servers, each better than now by cost, or else by moves.
+
+        Between equals, the one that moves the least memory comes first.
+        """
         weight = len(self._at) + 1
         self.model.add(cost * weight + self._moves < cost_now * weight + self._moves_now)
-        self.model.minimize(cost * weight + self._moves)
+        memory, most = self._memory_moved()
+        self.model.minimize((cost * weight + self._moves) * (most + 1) + memory)
         until = deadline.left - seconds
         while deadline.left > max(until, 0):
             solver = cp_model.CpSolver()
@@ -79,8 +89,16 @@ class Neighbourhood:
             self.exhausted = False
             self.model.add_bool_or([~self._at[server][row] for server, row in chosen.items()])
 
+    def _memory_moved(self) -> tuple[Expression, int]:
+        """In coarse units, which keep the solver's numbers small; and the most that it can be."""
+        builder = self._builder
+        largest = max(max(map(builder.memory, self._at)), 1)
+        units = {server: _MEMORY_UNITS * builder.memory(server) // largest for server in self._at}
+        moved = sum(n * (1 - self._at[s][builder.home(s)]) for s, n in units.items())
+        return moved, sum(units.values())
+
     def _add_server(self, server: str) -> None:
-        builder = self._draft
+        builder = self._builder
         eligible, home = builder.eligible(server), builder.home(server)
         rows = dict.fromkeys([home, *(row for row in self.hosts if eligible[row])])
         self._at[server] = {row: self.model.new_bool_var("") for row in rows}
@@ -90,7 +108,7 @@ class Neighbourhood:
 
     def _keep_capacity(self) -> None:
         """A host that is over capacity may stay so, as long as nothing arrives."""
-        builder = self._draft
+        builder = self._builder
         for row, servers in list(self._on.items()):
             for name in sorted({name for server in servers for name in builder.need(server)}):
                 capacity = int(builder.fleet.columns.stock(name).tree_capacity[row])
@@ -104,8 +122,8 @@ class Neighbourhood:
 
     def _keep_rule(self, group: Group, rule: Rule) -> Expression:
         """Let nobody enter a domain against the rule. Returns the model's twin of `excess`."""
-        occupancy = self._draft.fleet.occupancy(group.id, rule)
-        domain_of = self._draft.fleet.labels.domains(rule.scope)
+        occupancy = self._builder.fleet.occupancy(group.id, rule)
+        domain_of = self._builder.fleet.labels.domains(rule.scope)
         units: dict[int, dict[object, list[Expression]]] = defaultdict(lambda: defaultdict(list))
         entries: dict[int, list[tuple[object, Expression]]] = defaultdict(list)
         at_start: set[int] = set()
@@ -117,7 +135,7 @@ class Neighbourhood:
                 for domain in seat.domains:
                     units[domain][unit].append(1)
                 continue
-            home = int(domain_of[self._draft.home(member)])
+            home = int(domain_of[self._builder.home(member)])
             at_start.add(home)
             for row, there in self._at[member].items():
                 units[int(domain_of[row])][unit].append(there)

@@ -10,18 +10,44 @@ _EVERY_ORDER_UP_TO = 10
 def replay(builder: PlanBuilder, targets: dict[str, int]) -> bool:
     """Add steps that take each server to its host, or else add nothing."""
     mark, waiting = builder.mark(), dict(targets)
-    while waiting and builder.deadline.left:
+    if not _take_what_holds(builder, waiting):
+        return True
+    builder.undo(mark)
+    if len(targets) <= _EVERY_ORDER_UP_TO and _backtrack(builder, targets, set()):
+        return True
+    return builder.staging and _replay_with_detours(builder, targets)
+
+
+def _replay_with_detours(builder: PlanBuilder, targets: dict[str, int]) -> bool:
+    """Break each circle of waiting by parking one server on a third host."""
+    mark, waiting, parked = builder.mark(), dict(targets), set[str]()
+    while _take_what_holds(builder, waiting) and builder.deadline.left:
+        wanted = builder.fleet.columns.nothing()
+        wanted[list(waiting.values())] = True
+        in_the_way = [s for s in waiting if wanted[builder.host(s)] and s not in parked]
+        for server in sorted(in_the_way, key=builder.memory):
+            if any(builder.move({server: among}) for among in (~wanted, wanted)):
+                parked.add(server)
+                if builder.host(server) == waiting[server]:
+                    del waiting[server]
+                break
+        else:
+            break
+    if waiting:
+        builder.undo(mark)
+    return not waiting
+
+
+def _take_what_holds(builder: PlanBuilder, waiting: dict[str, int]) -> bool:
+    """Take steps out of `waiting` until none holds. Return whether any are left."""
+    count = 0
+    while len(waiting) != count and builder.deadline.left:
         count = len(waiting)
         for step in _steps(builder, waiting):
             if step.keys() <= waiting.keys() and builder.move(step):
                 for server in step:
                     del waiting[server]
-        if len(waiting) == count:
-            break
-    if not waiting:
-        return True
-    builder.undo(mark)
-    return len(targets) <= _EVERY_ORDER_UP_TO and _backtrack(builder, targets, set())
+    return bool(waiting)
 
 
 def _backtrack(

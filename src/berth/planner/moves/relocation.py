@@ -1,12 +1,14 @@
 """Getting one server off its host: straight, by making room, or together with its group."""
 
+from itertools import islice
+
 import numpy as np
 
 from berth.fleet.index.arrays import Mask
 from berth.model.records import affinity_group
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.usage import free_of
-from berth.scheduler.fit.bounds import cells
+from berth.scheduler.fit.domains import roomiest_domains
 
 _HOSTS_TRIED = 8
 _DOMAINS_TRIED = 12
@@ -55,7 +57,7 @@ def _relief(builder: PlanBuilder, server: str, row: int, other: str) -> float:
 
 def move_gang(builder: PlanBuilder, server: str, among: Mask) -> bool:
     """Take a server's whole affinity group to another domain, the roomiest first."""
-    gang, group = builder.gang(server), affinity_group(builder.fleet.groups_of(server))
+    gang, group = builder.gang(server), affinity_group(builder.binding_groups(server))
     if (
         group is None
         or not 1 < len(gang) <= builder.moves_left
@@ -63,16 +65,13 @@ def move_gang(builder: PlanBuilder, server: str, among: Mask) -> bool:
     ):
         return False
     gang.sort(key=builder.size, reverse=True)
-    cell = cells(builder.fleet, [rule for rule in group.rules if rule.policy == "affinity"])
-    usable = among & np.logical_or.reduce([builder.eligible(member) for member in gang])
-    times = np.full(cell.max() + 1, np.inf)
-    for name in {name for member in gang for name in builder.need(member)}:
-        free = np.bincount(cell, np.maximum(free_of(builder.fleet, name), 0) * usable)
-        times = np.minimum(times, free / sum(builder.need(m).get(name, 0) for m in gang))
-    for member in gang:
-        times[np.bincount(cell, builder.eligible(member) & among) == 0] = 0
-    times[cell[builder.host(server)]] = 0
+    rules = [rule for rule in group.rules if rule.policy == "affinity"]
+    members = [builder.gang_request(member, among) for member in gang]
+    others = (
+        hosts
+        for hosts in roomiest_domains(builder.fleet, members, rules)
+        if not hosts[builder.host(server)]
+    )
     return any(
-        times[index] >= 1 and builder.move(dict.fromkeys(gang, among & (cell == index)))
-        for index in np.argsort(-times, kind="stable")[:_DOMAINS_TRIED]
+        builder.move(dict.fromkeys(gang, among & hosts)) for hosts in islice(others, _DOMAINS_TRIED)
     )

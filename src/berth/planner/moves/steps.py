@@ -3,7 +3,7 @@
 While a server moves, a second consumer, its holder, has the allocations on the target.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace as with_changes
 
@@ -14,43 +14,41 @@ from berth.fleet.edits.servers import save_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find, find_host
 from berth.fleet.transaction import Transaction
-from berth.model.demand import Demand, Part
 from berth.model.errors import Conflict, NotFound, RuleBroken, quoted
-from berth.model.records import Allocations, Provider, Server
-from berth.model.schema.plans import Move, Step
+from berth.model.records import Allocations, Group, Provider, Server
+from berth.model.schema.plans import How, Move, Step
 from berth.planner.moves.hardware import started_with
-from berth.planner.moves.mobility import Mobility, in_pools
+from berth.planner.moves.mobility import Mobility, MoveRules, in_pools, softened
 from berth.scheduler import wording
-from berth.scheduler.explain import what_is_missing
-from berth.scheduler.filters.funnel import Funnel, restrictions_for
-from berth.scheduler.fit.tree import assign
-from berth.scheduler.request import Evaluation, ResolvedRequest
+from berth.scheduler.fit.verify import objection
+from berth.scheduler.request import ResolvedRequest
 
 Targets = Mapping[str, Allocations]  # By server id; shared pools left out.
 
 
-def arrived(fleet: Fleet, server: Server, allocations: Allocations) -> Server:
-    """The server as it is once on its target."""
+def arrived(fleet: Fleet, server: Server, allocations: Allocations, how: How) -> Server:
+    """The server as it is once on its target. A guest that starts there may use all of its CPU."""
     return replace(
         server,
         allocations=allocations | in_pools(fleet, server),
-        cpu_traits=started_with(fleet, server),
+        cpu_traits=started_with(fleet, server) if how == "live" else None,
         generation=server.generation + 1,
+        runs_on=None,
     )
 
 
-def confirm(tx: Transaction, server_id: str) -> Server | None:
+def confirm(tx: Transaction, server_id: str, how: How = "live") -> Server | None:
     """Hand the target over to the server and return it, unless it was deleted meanwhile."""
     holder, server = release(tx, server_id), tx.fleet.servers.get(server_id)
     if holder is None or server is None:
         return None
-    server = replace(arrived(tx.fleet, server, holder.allocations), updated_at=tx.now)
+    server = replace(arrived(tx.fleet, server, holder.allocations, how), updated_at=tx.now)
     save_server(tx, server)
     return server
 
 
 def without_affinity(request: ResolvedRequest) -> ResolvedRequest:
-    """The ask of a member whose whole group is changing domain."""
+    """The request of a member whose whole group is changing domain."""
     groups = tuple(
         replace(group, rules=tuple(rule for rule in group.rules if rule.policy != "affinity"))
         for group in request.groups
@@ -58,13 +56,15 @@ def without_affinity(request: ResolvedRequest) -> ResolvedRequest:
     return with_changes(request, groups=groups)
 
 
-def check_together(fleet: Fleet, targets: Targets) -> None:
+def check_together(fleet: Fleet, targets: Targets, waived: Collection[str] = ()) -> None:
     """Raise a Conflict unless these moves hold both while under way and once done.
 
     Only affinity may lapse in between, which is why such a step is marked.
     """
     trial = Transaction(fleet)
     try:
+        for group_id in waived:
+            trial.put(softened(fleet.all(Group)[group_id]))
         for server_id, allocations in targets.items():
             _check_apart(fleet, server_id, fleet.host_rows(allocations)[0])
             hold(trial, fleet.servers[server_id], allocations)
@@ -108,42 +108,46 @@ def about(move: Move) -> Iterator[None]:
         raise Conflict(f"{quoted(move.name)} cannot go to {move.target}. {error}") from None
 
 
-def check_step(fleet: Fleet, step: Step) -> Targets:
+def check_step(fleet: Fleet, step: Step, rules: MoveRules | None = None) -> Targets:
     """Return the moves still to make, or raise a Conflict that says why they no longer hold."""
-    mobility, targets = Mobility(fleet), {}
+    rules = rules or MoveRules()
+    # A plan stored in format 1 has no `after`. It was made before moves had a zone or a `how`.
+    from_format_1 = step.after is None
+    if from_format_1:
+        rules = with_changes(rules, within=(), spare_down_hosts=False)
+    mobility, targets = Mobility(fleet, rules), {}
+    overdraft: Allocations = {}
     for move in step.moves:
         with about(move):
             server = fleet.servers.get(move.server)
             if server is None:
                 raise Conflict("It has been deleted.")
+            if is_there(fleet, move) and not fleet.is_moving(server):
+                continue
             if reason := mobility.stays(server):
                 raise Conflict(reason)
-            if is_there(fleet, move):
-                continue
             if (host := fleet.host_of(server)) and host.name != move.source:
                 raise Conflict(f"It is on {host.name} now, not on {move.source}.")
-            request = mobility.request(server)
-            targets[server.id] = check_target(
-                fleet, without_affinity(request) if step.group else request, move
-            )
-    check_together(fleet, targets)
+            if not from_format_1 and (how := mobility.how(server)) != move.how:
+                raise Conflict(f"It would now take a {how} move, not a {move.how} one.")
+            request = mobility.request(server, move.how)
+            if step.group:
+                request = without_affinity(request)
+            else:
+                row = fleet.columns.rows[find_host(fleet, move.target).id]
+                overdraft = mobility.overdraft(server, row)
+            with fleet.released(overdraft):
+                targets[server.id] = check_target(fleet, request, move)
+    with fleet.released(overdraft):
+        check_together(fleet, targets, rules.waived)
     return targets
 
 
 def check_target(fleet: Fleet, request: ResolvedRequest, move: Move) -> Allocations:
-    """Ask the scheduler about the planned host. Returns the planned allocations, by id."""
-    if (
-        request.demand.totals()
-        != Demand(parts=tuple(map(Part, move.allocations.values()))).totals()
-    ):
-        raise Conflict("Its size has changed.")
-    row = fleet.columns.rows[find_host(fleet, move.target).id]
-    evaluation = Evaluation.of(fleet, request)
-    funnel = Funnel.of(fleet.columns, restrictions_for(evaluation))
-    if not funnel.passed[row]:
-        raise Conflict(
-            f"{move.target} {what_is_missing(evaluation, funnel, row) or 'is not a host'}."
-        )
-    if assign(evaluation, row) is None:
-        raise Conflict(f"{move.target} has no set of providers that serves it.")
-    return {find(fleet, Provider, name).id: held for name, held in move.allocations.items()}
+    """Ask the scheduler about the very providers that were planned. Returns them by id."""
+    allocations = {find(fleet, Provider, name).id: held for name, held in move.allocations.items()}
+    if reason := objection(fleet, request, allocations):
+        raise Conflict(reason)
+    if fleet.host_rows(allocations) != [fleet.columns.rows[find_host(fleet, move.target).id]]:
+        raise Conflict("Its providers belong to another host now.")
+    return allocations

@@ -1,61 +1,81 @@
 """The server's half of applying a plan: begin a step, then confirm each of its moves, or abort it.
 
-Nothing here moves a machine or runs a command. The applier does that between these calls.
+Nothing here moves a machine or runs a command. The applier does that between these calls. Several
+steps may be under way at once, and they may finish in any order that their `after` allows.
 """
 
-import numpy as np
+from dataclasses import dataclass
 
-from berth.fleet.edits.hosts import set_enabled
+import msgspec
+from msgspec.structs import replace
+
 from berth.fleet.edits.moves import hold, release
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
-from berth.model.names import DISABLED
-from berth.model.records import MIGRATION, PlanStatus, PlanText
+from berth.model.records import MIGRATION, Allocations, PlanStatus, PlanText
 from berth.model.schema.plans import (
     AbortSpec,
     Batch,
     BeginSpec,
     ConfirmSpec,
-    Drain,
     Goal,
     Move,
+    MovingGoal,
     Plan,
     PlanSummary,
     Step,
 )
-from berth.planner.batch.pack import book_packed, read_batch
 from berth.planner.moves import steps
-from berth.planner.moves.goals import drained_hosts
-from berth.scheduler import wording
+from berth.planner.moves.goal_names import move_rules
+from berth.planner.moves.retarget import retargeted
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.observability.journals import record_event
+from berth.service.plans import emptied_hosts
+from berth.service.plans.batches import book_batch
 from berth.service.plans.plans import find_plan, read_text, summary, update
+
+
+@dataclass(frozen=True)
+class _StoredPlan:
+    """A plan as a write finds it."""
+
+    tx: Transaction
+    status: PlanStatus
+    goal: Goal
+    plan: Plan
+
+    def step(self, number: int) -> Step:
+        """A step by its number. A plan with none still takes one call to be applied."""
+        return self.plan.steps[number - 1] if number <= len(self.plan.steps) else Step(())
+
+    def is_finished(self, number: int) -> bool:
+        return number <= self.status.done or number in self.status.ahead
+
+    def under_way(self) -> list[int]:
+        return self.plan.under_way(self.status.done, self.status.ahead, self.status.awaited)
 
 
 def begin_step(service: Service, caller: Caller, id_: str, spec: BeginSpec) -> PlanSummary:
     """Check the step against the fleet as it is, and book its targets. Or mark the plan stale."""
     caller.require("admin")
-    goal, plan = _load(service, id_)
 
     def work(tx: Transaction) -> PlanStatus:
-        status = find_plan(tx.fleet, id_)
-        _check_turn(status, spec.step)
-        if status.awaited:
-            if spec.resume:
-                return status
-            raise Conflict(
-                f"Step {spec.step} of plan {id_} is under way. If its applier has stopped, "
-                f"run `berth plan apply {id_} --resume`, or `berth plan abort {id_}`."
-            )
+        stored = _load(tx, id_)
+        _check_turn(stored, spec)
+        if spec.step in stored.under_way():
+            return stored.status
         mark = tx.mark()
         try:
-            return _begin(tx, status, goal, plan.steps[status.done] if plan.steps else Step(()))
+            return _begin(stored, caller, spec)
         except (Conflict, NotFound, Invalid) as error:
+            if spec.alongside or spec.not_on:
+                # That says nothing against the plan itself.
+                raise Conflict(str(error)) from None
             tx.rollback(mark)
             message = f"Step {spec.step} no longer holds: {error} Ask for a new plan."
-            return update(tx, status, state="stale", message=message)
+            return update(tx, stored.status, state="stale", message=message)
 
     return summary(service.store.write(work))
 
@@ -63,101 +83,130 @@ def begin_step(service: Service, caller: Caller, id_: str, spec: BeginSpec) -> P
 def confirm_move(service: Service, caller: Caller, id_: str, spec: ConfirmSpec) -> PlanSummary:
     """A server of Nova's stays awaited until its allocations show that it has moved."""
     caller.require("admin")
-    goal, plan = _load(service, id_)
 
     def work(tx: Transaction) -> PlanStatus:
-        status = find_plan(tx.fleet, id_)
-        moves = plan.steps[spec.step - 1].moves if spec.step <= len(plan.steps) else ()
-        move = next((move for move in moves if move.server == spec.server), None)
-        if move is None:
+        stored = _load(tx, id_)
+        status, step = stored.status, stored.step(spec.step)
+        if spec.server not in step.subjects:
             raise Invalid(f"Step {spec.step} does not move the server {quoted(spec.server)}.")
-        if spec.step <= status.done:
+        if stored.is_finished(spec.step):
             return status  # A repeat, after a lost reply.
-        if spec.step > status.done + 1 or not status.awaited:
+        if spec.step not in stored.under_way():
             raise Conflict(f"Step {spec.step} of plan {id_} is not under way.")
-        if move.server not in status.awaited:
+        if spec.server not in status.awaited:
             return status
-        if move.origin == "berth":
+        move = next((move for move in step.moves if move.server == spec.server), None)
+        if move is None:
+            emptied_hosts.end_maintenance(tx, id_, spec.server)
+        elif move.origin == "berth":
             _hand_over(tx, id_, move)
         elif not _has_moved(tx.fleet, status, move):
             return status
-        awaited = {server: held for server, held in status.awaited.items() if server != move.server}
-        return update(tx, status, awaited=awaited) if awaited else _end_step(tx, status, goal)
+        awaited = {key: held for key, held in status.awaited.items() if key != spec.server}
+        if awaited.keys() & step.subjects:
+            return update(tx, status, awaited=awaited)
+        return _end_step(stored, spec.step, awaited)
 
     return summary(service.store.write(work))
 
 
 def abort_step(service: Service, caller: Caller, id_: str, spec: AbortSpec) -> PlanSummary:
-    """Free the targets of the moves that were not confirmed. The step can be begun again."""
+    """Free the targets of the moves that were not confirmed. Their steps can be begun again."""
     caller.require("admin")
 
     def work(tx: Transaction) -> PlanStatus:
-        status = find_plan(tx.fleet, id_)
-        if not status.awaited:
-            raise Conflict(f"No step of plan {id_} is under way.")
-        for server in status.awaited:
-            release(tx, server)
-        message = f"Step {status.done + 1} was rolled back. {spec.reason}"
+        stored = _load(tx, id_)
+        status = stored.status
+        numbers = [number for number in stored.under_way() if spec.step in (None, number)]
+        if not numbers and (spec.step or status.state not in ("applying", "failed", "stale")):
+            which = f"Step {spec.step} of plan {id_} is not" if spec.step else ""
+            raise Conflict(f"{which or f'No step of plan {id_} is'} under way.")
+        awaited = dict(status.awaited)
+        for step in map(stored.step, numbers):
+            if step.emptied:
+                emptied_hosts.fail_maintenance(tx, id_, step.emptied)
+            for key in step.subjects:
+                if awaited.pop(key, None) is not None:
+                    release(tx, key)
+        if awaited:
+            return update(tx, status, awaited=awaited)
+        if spec.step is None:
+            emptied_hosts.end_waves(tx, id_)
+        message = "".join(f"Step {n} was rolled back. " for n in numbers[:10]) + spec.reason
         return update(tx, status, state="failed", message=message, awaited={}, begun_at=None)
 
     return summary(service.store.write(work))
 
 
-def _load(service: Service, id_: str) -> tuple[Goal, Plan]:
-    with service.store.read() as fleet:
-        status, text = summary(find_plan(fleet, id_)), fleet.all(PlanText)[id_]
-    goal, plan = read_text(text)
+def _load(tx: Transaction, id_: str) -> _StoredPlan:
+    status = find_plan(tx.fleet, id_)
+    goal, plan = read_text(tx.fleet.all(PlanText)[id_])
     if plan is None:
-        why = status.message if status.state == "failed" else "It is still being made."
+        shown = summary(status)
+        why = shown.message if shown.state == "failed" else "It is still being made."
         raise Conflict(f"Plan {id_} has no steps to apply. {why}")
     if isinstance(goal, Batch) and plan.left:
         raise Conflict(f"Plan {id_} found no room for the whole batch, so it books nothing.")
-    return goal, plan
+    return _StoredPlan(tx, status, goal, plan)
 
 
-def _check_turn(status: PlanStatus, step: int) -> None:
+def _check_turn(stored: _StoredPlan, spec: BeginSpec) -> None:
+    status, id_ = stored.status, stored.status.id
     if status.state == "done":
-        raise Conflict(f"Plan {status.id} has been applied already.")
-    if step != status.done + 1:
+        raise Conflict(f"Plan {id_} has been applied already.")
+    if not stored.plan.may_begin(spec.step, status.done, status.ahead):
         raise Conflict(
-            f"The next step of plan {status.id} is {status.done + 1}, not {step}. "
+            f"The next step of plan {id_} is {status.done + 1}, not {spec.step}. "
             "Is another applier at work?"
+        )
+    under_way = stored.under_way()
+    if under_way and not (spec.resume if spec.step in under_way else spec.alongside):
+        raise Conflict(
+            f"Step {under_way[0]} of plan {id_} is under way. If its applier has stopped, "
+            f"run `berth plan apply {id_} --resume`, or `berth plan abort {id_}`."
         )
 
 
-def _begin(tx: Transaction, status: PlanStatus, goal: Goal, step: Step) -> PlanStatus:
-    fleet = tx.fleet
+def _begin(stored: _StoredPlan, caller: Caller, spec: BeginSpec) -> PlanStatus:
+    tx, status, goal = stored.tx, stored.status, stored.goal
     if isinstance(goal, Batch):
-        _book_batch(tx, status, goal, step)
-        return _end_step(tx, status, goal)
-    targets = steps.check_step(fleet, step)
-    if isinstance(goal, Drain):
-        for row in np.flatnonzero(drained_hosts(fleet, goal)).tolist():
-            if DISABLED not in (host := fleet.columns.provider(row)).traits:
-                set_enabled(tx, host, False, f"Drained by plan {status.id}.")
-    if not targets:
-        return _end_step(tx, status, goal)
-    # A group that changes domain is in two for a while, which check_step has allowed for.
-    tx.trusted = step.group is not None
-    for server, allocations in targets.items():
-        if fleet.servers[server].origin == "berth":
-            hold(tx, fleet.servers[server], allocations)
-    awaited = {server: fleet.servers[server].allocations for server in targets}
-    return update(tx, status, state="applying", message="", awaited=awaited, begun_at=tx.now)
+        book_batch(tx, caller, status, goal, stored.step(spec.step))
+        return _end_step(stored, spec.step, {})
+    step = _step_to_take(stored, goal, spec)
+    rules = move_rules(tx.fleet, goal)
+    targets = steps.check_step(tx.fleet, step, rules)
+    emptied_hosts.prepare(tx, status, goal, stored.plan, step)
+    # check_step has judged all that the commit would, and allowed for what the goal permits.
+    tx.trusted = step.group is not None or bool(rules.waived) or rules.overcommit
+    awaited: dict[str, Allocations] = {step.emptied: {}} if step.emptied else {}
+    for id_, allocations in targets.items():
+        server = tx.fleet.servers[id_]
+        awaited[id_] = server.allocations
+        if server.origin == "berth":
+            hold(tx, server, allocations)
+    if not awaited:
+        return _end_step(stored, spec.step, status.awaited)
+    begun_at = status.begun_at or tx.now
+    awaited = status.awaited | awaited
+    return update(tx, status, state="applying", message="", awaited=awaited, begun_at=begun_at)
 
 
-def _book_batch(tx: Transaction, status: PlanStatus, goal: Batch, step: Step) -> None:
-    orders = read_batch(tx.fleet, goal, status.project, status.user)
-    servers = ((order, index) for order in orders for index in range(order.count))
-    for (order, index), move in zip(servers, step.moves, strict=True):
-        with steps.about(move):
-            allocations = steps.check_target(tx.fleet, order, move)
-        record_event(tx, "booked", book_packed(tx, order, index, allocations))
-    tx.verify()
+def _step_to_take(stored: _StoredPlan, goal: MovingGoal, spec: BeginSpec) -> Step:
+    """The step as planned or, with `not_on`, its stand-in. The stored plan says which it is."""
+    tx, plan = stored.tx, stored.plan
+    written = stored.step(spec.step)
+    step = replace(written, moves=written.planned or written.moves, planned=())
+    if spec.not_on:
+        step = retargeted(tx.fleet, goal, plan, step, spec.not_on)
+    if step != written:
+        changed = (*plan.steps[: spec.step - 1], step, *plan.steps[spec.step :])
+        text = msgspec.json.encode(replace(plan, steps=changed)).decode()
+        tx.put(replace(tx.fleet.all(PlanText)[stored.status.id], plan=text))
+    return step
 
 
 def _hand_over(tx: Transaction, plan: str, move: Move) -> None:
-    if server := steps.confirm(tx, move.server):
+    if server := steps.confirm(tx, move.server, move.how):
         record_event(tx, "moved", server, move.source)
     elif move.server in tx.fleet.servers and not steps.is_there(tx.fleet, move):
         raise Conflict(
@@ -184,19 +233,19 @@ def _has_moved(fleet: Fleet, status: PlanStatus, move: Move) -> bool:
     return move.server not in fleet.servers or steps.is_there(fleet, move)
 
 
-def _end_step(tx: Transaction, status: PlanStatus, goal: Goal) -> PlanStatus:
-    done = min(status.done + 1, status.steps)
-    state, message = "done" if done == status.steps else "applying", ""
-    if state == "done" and isinstance(goal, Drain):
-        message = _still_there(tx.fleet, goal)
-    return update(tx, status, state=state, message=message, done=done, awaited={}, begun_at=None)
-
-
-def _still_there(fleet: Fleet, goal: Drain) -> str:
-    """Servers may have arrived between the making of a drain and its first step."""
-    try:
-        rows = np.flatnonzero(drained_hosts(fleet, goal)).tolist()
-    except (NotFound, Invalid) as error:
-        return f"The drained hosts could not be checked. {error}"
-    count = sum(len(fleet.servers_on(row)) for row in rows)
-    return f"The drained hosts still hold {wording.counted(count, 'server')}." if count else ""
+def _end_step(stored: _StoredPlan, number: int, awaited: dict[str, Allocations]) -> PlanStatus:
+    status = stored.status
+    done, ahead = status.done, {*status.ahead, number}
+    while done < status.steps and done + 1 in ahead:
+        done += 1
+    over = done == status.steps
+    return update(
+        stored.tx,
+        status,
+        state="done" if over else "applying",
+        message=emptied_hosts.shortfall(stored.tx.fleet, stored.goal, stored.plan) if over else "",
+        done=done,
+        ahead=() if over else tuple(sorted(n for n in ahead if n > done)),
+        awaited=awaited,
+        begun_at=status.begun_at if awaited else None,
+    )

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -16,18 +17,21 @@ from berth.fleet.views import moment
 from berth.model.errors import BerthError, Conflict, NotFound, quoted
 from berth.model.records import PlanStatus, PlanText
 from berth.model.schema.plans import Batch, Goal, Plan, PlanSummary, PlanView, Progress
-from berth.planner.batch.pack import read_batch
-from berth.planner.moves.goals import check_goal
+from berth.planner.moves.goal_names import check_goal
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, paginate
 from berth.service.context.service import Service
-from berth.service.plans import search_process
+from berth.service.plans import emptied_hosts, search_process
+from berth.service.plans.batches import checked_requests
 from berth.service.plans.search_process import SearchJob, SearchUpdate
 
 KEPT = 100
 MOST_SEARCHES = 2
 _HEARTBEAT = 1.0
-_SILENT_FOR = 60.0  # A search that has not reported for so long died with its server.
+# A search that has not reported for so long died with its server. Should it only have been slow,
+# its result is still stored when it comes.
+_SILENT_FOR = 15.0
+_SILENT_ONCE_STOPPED = 2.5
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +43,7 @@ def create_plan(service: Service, caller: Caller, goal: Goal) -> PlanSummary:
 
     def work(tx: Transaction) -> PlanStatus:
         if isinstance(goal, Batch):
-            read_batch(tx.fleet, goal, caller.project)
+            checked_requests(tx.fleet, caller, goal, caller.project, caller.user)
         else:
             check_goal(tx.fleet, goal)
         _make_way(tx)
@@ -101,6 +105,7 @@ def find_plan(fleet: Fleet, id_: str) -> PlanStatus:
     return fleet.all(PlanStatus)[id_]
 
 
+@lru_cache(maxsize=2)  # An applier needs the same plan for each of its calls.
 def read_text(text: PlanText) -> tuple[Goal, Plan | None]:
     goal: Goal = msgspec.json.decode(text.goal, type=Goal)
     return goal, msgspec.json.decode(text.plan, type=Plan) if text.plan else None
@@ -116,17 +121,19 @@ def summary(status: PlanStatus) -> PlanSummary:
     state, message = status.state, status.message
     if state == "planning" and not _is_searching(status):
         state, message = "failed", "The server stopped during the search. Ask for the plan again."
-    awaited, created = list(status.awaited), moment(status.created_at)
-    return PlanSummary(
-        status.id, status.kind, state, message, status.steps, status.done, awaited, created
-    )
+    progress = status.steps, status.done, list(status.awaited)
+    created = moment(status.created_at)
+    return PlanSummary(status.id, status.kind, state, message, *progress, created, status.ahead)
 
 
 def _is_searching(status: PlanStatus) -> bool:
-    return status.state == "planning" and time.time() < status.updated_at + _SILENT_FOR
+    silent_for = _SILENT_ONCE_STOPPED if status.stop else _SILENT_FOR
+    return status.state == "planning" and time.time() < status.updated_at + silent_for
 
 
 def _delete(tx: Transaction, status: PlanStatus) -> None:
+    if status.kind == "rolling":
+        emptied_hosts.end_waves(tx, status.id)
     tx.delete(tx.fleet.all(PlanText)[status.id])
     tx.delete(status)
 

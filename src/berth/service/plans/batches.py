@@ -1,0 +1,36 @@
+"""Booking the servers of a batch plan where it put them."""
+
+from berth.fleet.fleet import Fleet
+from berth.fleet.transaction import Transaction
+from berth.model.errors import at
+from berth.model.records import PlanStatus
+from berth.model.schema.plans import Batch, Step
+from berth.planner.batch.pack import book_packed, read_batch
+from berth.planner.moves import steps
+from berth.scheduler.request import ResolvedRequest
+from berth.service.context.access import Caller
+from berth.service.observability.journals import record_event
+
+
+def checked_requests(
+    fleet: Fleet, caller: Caller, goal: Batch, project: str, user: str
+) -> list[ResolvedRequest]:
+    """A batch's requests, each checked as one that is booked alone would be."""
+    requests = read_batch(fleet, goal, project, user)
+    for index, request in enumerate(requests):
+        if request.flavor is not None:
+            with at("requests", index):
+                caller.check_may_book(request.flavor)
+    return requests
+
+
+def book_batch(
+    tx: Transaction, caller: Caller, status: PlanStatus, goal: Batch, step: Step
+) -> None:
+    requests = checked_requests(tx.fleet, caller, goal, status.project, status.user)
+    servers = ((request, index) for request in requests for index in range(request.count))
+    for (request, index), move in zip(servers, step.moves, strict=True):
+        with steps.about(move):
+            allocations = steps.check_target(tx.fleet, request, move)
+        record_event(tx, "booked", book_packed(tx, request, index, allocations))
+    tx.verify()
