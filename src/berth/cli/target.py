@@ -6,7 +6,7 @@ def capacity(target: Target) -> None:
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,10 @@ import typer
 from berth.cli.flags import WrongUsage
 from berth.cli.fleet_files import FileOptions, apply_to, show_warnings
 from berth.cli.options import Token, Url
+from berth.cli.render import output
 from berth.client import Client
+from berth.model.errors import BerthError
+from berth.model.schema.freshness import Sources
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,7 @@ class Target(FileOptions):
                 raise WrongUsage("--column and --ratio say how to read files, so need --fleet.")
             with Client(self.url, self.token, timeout=timeout) as client:
                 yield client
+                _say_how_old(client)
             return
         if self.url is not None or self.token is not None:
             raise WrongUsage("--fleet needs no server, so it takes no --url or --token.")
@@ -51,3 +55,10 @@ class Target(FileOptions):
         with offline_client() as client:
             show_warnings(apply_to(client, file).warnings)
             yield client
+
+
+def _say_how_old(client: Client) -> None:
+    """An answer about a followed cloud is as old as its last reading."""
+    with suppress(BerthError):  # An older server lacks the route.
+        for source in client.request("GET", "sources", into=Sources).sources:
+            output.note(source.message)

@@ -37,7 +37,6 @@ def parse_fleet(data: bytes, name: str, columns: ColumnMap | None = None) -> Fle
     return _joined([(data, name)], columns)
 
 
-@texts.collector_paused()
 def _joined(files: Sequence[tuple[bytes, str]], columns: ColumnMap | None) -> FleetFile:
     columns, parts = columns or ColumnMap(), []
     for data, name in files:

@@ -48,7 +48,6 @@ def read_requests(path: str | os.PathLike[str], labels: Collection[str] = ()) ->
     return parse_requests(*texts.read_file(path, MAX_REQUESTS_BYTES), labels)
 
 
-@texts.collector_paused()
 def parse_requests(data: bytes, name: str, labels: Collection[str] = ()) -> RequestFile:
     """`labels` are the fleet's label keys: a CSV column named as one is a condition on it."""
     texts.check_size(data, name, MAX_REQUESTS_BYTES)

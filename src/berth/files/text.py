@@ -1,6 +1,5 @@
 """Read a file as people save it, and say where in it something is wrong."""
 
-import gc
 import json
 import os
 import sys
@@ -67,18 +66,6 @@ def decode_text(data: bytes, name: str) -> str:
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Parsing makes millions of objects and no cycles; looking for some would double its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def unfenced(text: str) -> str:

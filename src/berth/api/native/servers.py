@@ -1,5 +1,7 @@
 """Routes for servers, and for the decisions and events about them."""
 
+from msgspec.structs import asdict
+
 from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
 from berth.model.limits import PAGE_SIZE
@@ -24,6 +26,9 @@ class EventQuery(Spec, frozen=True):
 class DecisionQuery(Spec, frozen=True):
     before: Number = 2**62
     limit: PageSize = 100
+    project: Name | None = None
+    name: Name | None = None
+    refused: bool = False
 
 
 @routes.post("/servers", status=201)
@@ -78,7 +83,7 @@ def delete_server(call: Call, server: str) -> None:
 @routes.get("/decisions")
 def list_decisions(call: Call, query: DecisionQuery) -> Page[DecisionView]:
     """List recent decisions, newest first."""
-    return journals.list_decisions(call.service, call.caller, query.before, query.limit)
+    return journals.list_decisions(call.service, call.caller, **asdict(query))
 
 
 @routes.get("/decisions/{decision}")

@@ -13,10 +13,10 @@ def check_inventory(inventory: Inventory) -> None:
         least = 0 if field == "reserved" else 1
         if not least <= getattr(inventory, field) <= MAX_AMOUNT:
             raise Invalid(f"Must be from {least} to {MAX_AMOUNT:,}.", field=(field,))
-    if not abs(inventory.allocation_ratio) <= MAX_RATIO:
-        raise Invalid(f"Must be a number up to {MAX_RATIO:g}.", field=("allocation_ratio",))
-    if inventory.capacity < 0:
-        raise contradiction(inventory) or AssertionError(inventory)
+    if not 0 <= inventory.allocation_ratio <= MAX_RATIO:
+        raise Invalid(f"Must be from 0 to {MAX_RATIO:g}.", field=("allocation_ratio",))
+    if inventory.capacity < 0 and (error := contradiction(inventory)):
+        raise error
 
 
 def contradiction(inventory: Inventory) -> Invalid | None:
@@ -24,8 +24,6 @@ def contradiction(inventory: Inventory) -> Invalid | None:
     if inventory.reserved > inventory.total:
         message = f"Cannot reserve more than the total of {inventory.total:,}."
         return Invalid(message, field=("reserved",))
-    if inventory.allocation_ratio < 0:
-        return Invalid("Must not be below 0.", field=("allocation_ratio",))
     if inventory.min_unit > inventory.max_unit:
         return Invalid(f"Must not be above max_unit, {inventory.max_unit:,}.", field=("min_unit",))
     return None

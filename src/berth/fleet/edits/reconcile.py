@@ -16,6 +16,7 @@ from berth.fleet.edits.hosts import update_provider
 from berth.fleet.edits.inventory import check_inventory
 from berth.fleet.edits.nova_settings import configure_nova
 from berth.fleet.edits.servers import delete_server, set_groups
+from berth.fleet.edits.sources import note_reading
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.transaction import Transaction
 from berth.model import limits
@@ -154,6 +155,8 @@ def reconcile(
     What an operator added stays: labels, groups, a group's edited rules, disabling and outages.
     A new group of Nova's gets its rule over `nova_scope`.
     """
+    if not note_reading(tx, source, picture):
+        return Reconciler(tx, source).finish()
     return _PictureWriter(tx, source, picture, nova_scope).write()
 
 
@@ -194,6 +197,9 @@ class _PictureWriter(Reconciler):
         for facts in picture.host_facts:
             if facts.id in self.fleet.providers:
                 self._put_plain(facts)
+        for pinning in picture.pinnings:
+            if pinning.id in self.fleet.servers and pinning.host in self.fleet.providers:
+                self._put_plain(pinning)
         self._check_provider_names()
         return self.finish()
 

@@ -1,6 +1,8 @@
 """What a source, such as a followed cloud, says that it has."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from berth.model.nova_settings import NovaSettings
 from berth.model.records import (
@@ -11,8 +13,10 @@ from berth.model.records import (
     Membership,
     Migration,
     Outage,
+    Pinning,
     Provider,
     Server,
+    SourceFault,
 )
 from berth.model.schema.specs import Name
 
@@ -22,10 +26,12 @@ class Picture(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
     Without `gone` the picture is whole. With it, the picture holds only what changed, and `gone`
     has the ids of what went. A provider always comes with its outage, if it has one, and a server
-    with its membership and migration.
+    with its membership, migration and pinning.
 
     Under `annotate`, Berth is the source's Placement and knows providers and allocations best. The
     picture then only describes those that Berth has, and makes or deletes none.
+
+    `age` is the seconds since the reading began. The `follower` reads again every `interval`.
     """
 
     aggregates: list[Aggregate] = []
@@ -41,3 +47,8 @@ class Picture(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     gone: list[Name] | None = None
     annotate: bool = False
     nova: NovaSettings | None = None
+    pinnings: list[Pinning] = []
+    faults: tuple[SourceFault, ...] = ()
+    follower: Name | None = None
+    age: Annotated[float, Meta(ge=0, le=1e9)] = 0
+    interval: Annotated[float, Meta(gt=0, le=1e9)] | None = None

@@ -4,7 +4,7 @@ from typing import Any
 
 from berth.fleet.fleet import Fleet
 from berth.model.records import Provider, Server
-from berth.planner.moves.hardware import started_with
+from berth.planner.moves.hardware import DeviceKinds, started_with
 from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.scheduler.book import elsewhere
 from berth.scheduler.request import Restriction
@@ -19,5 +19,7 @@ def terms_of_move(
     """
     mobility = Mobility(fleet, MoveRules(within=()) if target else None)
     how = "cold" if cold else mobility.how(server)
-    changes = {"cpu_traits": started_with(fleet, server)} if how == "live" else {}
+    changes: dict[str, Any] = {"cpu_traits": started_with(fleet, server)} if how == "live" else {}
+    if server.demand is not None:
+        changes["demand"] = DeviceKinds(fleet).kept(server, server.demand)
     return (elsewhere(fleet, server, target), *mobility.request(server, how).restrictions), changes

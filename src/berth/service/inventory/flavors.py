@@ -11,6 +11,7 @@ from berth.model.schema.specs import FlavorSpec
 from berth.model.schema.views import FlavorView
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, paginate
+from berth.service.context.redactor import Redactor
 from berth.service.context.service import Service
 
 
@@ -38,13 +39,14 @@ def create_flavor(service: Service, caller: Caller, spec: FlavorSpec) -> FlavorV
 def list_flavors(service: Service, caller: Caller, paging: Paging) -> Page[FlavorView]:
     caller.require("reader")
     with service.store.read() as fleet:
-        return paginate(visible_flavors(fleet, caller), paging, flavor_view)
+        shown = Redactor(fleet, caller).flavor
+        return paginate(visible_flavors(fleet, caller), paging, lambda f: flavor_view(shown(f)))
 
 
 def show_flavor(service: Service, caller: Caller, reference: str) -> FlavorView:
     caller.require("reader")
     with service.store.read() as fleet:
-        return flavor_view(find_flavor(fleet, caller, reference))
+        return flavor_view(Redactor(fleet, caller).flavor(find_flavor(fleet, caller, reference)))
 
 
 def delete_flavor(service: Service, caller: Caller, reference: str) -> None:

@@ -18,6 +18,7 @@ from berth.service.context.paging import Page, Paging, page_of
 from berth.service.context.redactor import Redactor
 from berth.service.context.service import Service
 from berth.service.servers import booking
+from berth.service.servers.admission import admit
 from berth.service.servers.idempotency import IdempotencyKey
 
 
@@ -54,6 +55,7 @@ def create_servers(
         None
         if idempotency_key is None
         else IdempotencyKey.of(caller.project, idempotency_key, request),
+        written=request,
     )
 
 
@@ -69,7 +71,8 @@ def explain(
     with service.store.read() as fleet:
         tx = Transaction(fleet)
         try:
-            decision = place(tx, resolve(fleet, asker, request), service.strategy).decision
+            admitted = admit(fleet, caller, lambda fleet: resolve(fleet, asker, request), request)
+            decision = place(tx, admitted, service.strategy).decision
         finally:
             tx.rollback()
         view = DecisionView(
@@ -82,6 +85,7 @@ def explain(
             servers=[],
             choices=list(decision.choices),
             refusal=decision.refusal,
+            request=request,
         )
         return Redactor(fleet, caller).decision(view)
 
