@@ -10,6 +10,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.model.demand import Demand, Part, TraitFilter
 from berth.model.records import HostFacts, Provider, Server
+from berth.model.schema.plans import How
 from berth.scheduler import wording
 from berth.scheduler.request import Restriction
 
@@ -35,6 +36,11 @@ def started_with(fleet: Fleet, server: Server) -> frozenset[str]:
         return server.cpu_traits
     host = fleet.host_of(server)
     return _cpu_traits(host.traits) if host else frozenset()
+
+
+def cpu_after(fleet: Fleet, server: Server, how: How) -> frozenset[str] | None:
+    """A guest's `cpu_traits` once it has moved. One that starts on its target takes that CPU."""
+    return started_with(fleet, server) if how == "live" else None
 
 
 @lru_cache(maxsize=4096)

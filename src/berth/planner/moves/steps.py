@@ -17,7 +17,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, NotFound, RuleBroken, quoted
 from berth.model.records import Allocations, Group, Provider, Server
 from berth.model.schema.plans import How, Move, Step
-from berth.planner.moves.hardware import started_with
+from berth.planner.moves.hardware import cpu_after
 from berth.planner.moves.mobility import Mobility, MoveRules, in_pools, softened
 from berth.scheduler import wording
 from berth.scheduler.fit.verify import objection
@@ -27,11 +27,11 @@ Targets = Mapping[str, Allocations]  # By server id; shared pools left out.
 
 
 def arrived(fleet: Fleet, server: Server, allocations: Allocations, how: How) -> Server:
-    """The server as it is once on its target. A guest that starts there may use all of its CPU."""
+    """The server as it is once on its target."""
     return replace(
         server,
         allocations=allocations | in_pools(fleet, server),
-        cpu_traits=started_with(fleet, server) if how == "live" else None,
+        cpu_traits=cpu_after(fleet, server, how),
         generation=server.generation + 1,
         runs_on=None,
     )

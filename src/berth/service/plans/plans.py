@@ -28,10 +28,10 @@ from berth.service.plans.search_process import SearchJob, SearchUpdate
 KEPT = 100
 MOST_SEARCHES = 2
 _HEARTBEAT = 1.0
-# A search that has not reported for so long died with its server. Should it only have been slow,
-# its result is still stored when it comes.
-_SILENT_FOR = 15.0
-_SILENT_ONCE_STOPPED = 2.5
+# A search that has not reported for so long died with its server.
+_DEAD_AFTER = 30.0
+# Much sooner, it no longer holds up new ones. At worst, it was only slow and three run at once.
+_OVERDUE_AFTER = 2.5
 
 _log = logging.getLogger(__name__)
 
@@ -126,8 +126,7 @@ def summary(status: PlanStatus) -> PlanSummary:
     return PlanSummary(status.id, status.kind, state, message, *progress, created, status.ahead)
 
 
-def _is_searching(status: PlanStatus) -> bool:
-    silent_for = _SILENT_ONCE_STOPPED if status.stop else _SILENT_FOR
+def _is_searching(status: PlanStatus, silent_for: float = _DEAD_AFTER) -> bool:
     return status.state == "planning" and time.time() < status.updated_at + silent_for
 
 
@@ -140,13 +139,14 @@ def _delete(tx: Transaction, status: PlanStatus) -> None:
 
 def _make_way(tx: Transaction) -> None:
     plans = sorted(tx.fleet.all(PlanStatus).values(), key=attrgetter("number"))
-    if len(searching := [plan.id for plan in plans if _is_searching(plan)]) >= MOST_SEARCHES:
+    searching = [plan.id for plan in plans if _is_searching(plan, _OVERDUE_AFTER)]
+    if len(searching) >= MOST_SEARCHES:
         raise Conflict(
             f"Plans {' and '.join(searching)} are still being made. "
             "Wait for one, or end it with `berth plan stop`."
         )
     for plan in plans[: -KEPT + 1]:
-        if plan.state != "applying" and plan.id not in searching:
+        if not (plan.state == "applying" or plan.awaited or _is_searching(plan)):
             _delete(tx, plan)
 
 

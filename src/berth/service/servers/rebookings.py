@@ -6,10 +6,10 @@ from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, TraitFilter
 from berth.model.errors import Invalid, quoted
 from berth.model.records import ZONE, Flavor, Provider, Server
-from berth.planner.moves.hardware import started_with
-from berth.planner.moves.mobility import Mobility, MoveRules
+from berth.model.schema.plans import How
+from berth.planner.moves.one_server import move_terms
 from berth.scheduler import wording
-from berth.scheduler.book import check_ours, elsewhere, request_for
+from berth.scheduler.book import check_ours, request_for
 from berth.scheduler.filters.funnel import only
 from berth.scheduler.schedule import feasible_hosts
 from berth.service.context.access import Caller
@@ -20,12 +20,13 @@ from berth.service.servers.booking import Rebooking
 IMAGE = "image"
 
 
-def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
-    """A live guest keeps running, so it needs every CPU trait that it started with."""
-    mobility = Mobility(fleet, MoveRules(within=()) if target else None)
-    request = mobility.request(server, "live" if live else "cold")
-    changes = {"cpu_traits": started_with(fleet, server)} if live else {}
-    return Rebooking((elsewhere(fleet, server, target), *request.restrictions), changes)
+def migrate(
+    fleet: Fleet, server: Server, target: Provider | None, *, live: bool | None = None
+) -> Rebooking:
+    """Unless `live` says, a server moves as a plan would move it."""
+    how: How | None = None if live is None else "live" if live else "cold"
+    terms = move_terms(fleet, server, target, how)
+    return Rebooking(terms.restrictions, terms.changes)
 
 
 def resize(
