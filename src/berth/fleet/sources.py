@@ -1,9 +1,12 @@
-"""How old the picture of each followed cloud is."""
+"""Followed clouds, and how old the picture of each is."""
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.views import moment
 from berth.model.records import Source
 from berth.model.schema.freshness import SourceView
+
+OPENSTACK = "openstack"  # The name of the source that `berth follow openstack` writes.
+CELL = "cell"  # The label by which an operator names a host's cell in Nova.
 
 # A picture is stale once its follower has missed a few rounds, and never sooner than this.
 _FRESH_SECONDS = 600

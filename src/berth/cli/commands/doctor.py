@@ -41,7 +41,8 @@ def doctor(
     if nova and not (nova_token or os_cloud or environment_names_a_cloud()):
         raise WrongUsage("--nova needs --nova-token, --os-cloud or the OS_* variables.")
     with output.progress("Checking"), Client(url, token) as client:
-        checks = client.request("GET", "doctor", into=Checkup).checks
+        checkup = client.request("GET", "doctor", into=Checkup)
+        checks = checkup.checks
         if nova or os_cloud:
             with Nova(credentials_for(nova, nova_token, os_cloud), nova) as compute:
                 orphans = list(_orphans(client, compute))
@@ -55,10 +56,12 @@ def doctor(
                 )
             )
     if json:
-        output.print_json(Checkup(checks))
+        output.print_json(checkup)
     else:
         for done in checks:
             _show(done)
+        for note in checkup.notes:
+            output.say(output.styled("note", "yellow"), f"    {note}")
     if any(done.count for done in checks):
         raise typer.Exit(FAILED)
 

@@ -79,6 +79,8 @@ def _report(synced: Synced, dry_run: bool) -> None:
         f"{'Would copy' if dry_run else 'Copied'} {synced.aggregates:,} aggregate(s) and "
         f"{synced.groups:,} group(s). Nova has deleted {synced.groups_removed:,} that Berth had."
     )
+    for warning in synced.warnings:
+        output.problem("Warning", warning)
     verb = "would be" if dry_run else "now"
     output.say()
     output.table(

@@ -1,11 +1,15 @@
-"""Recording when, and by whom, a followed cloud was last read."""
+"""Recording when and by whom a followed cloud was last read, and which moves it has refused."""
+
+from msgspec.structs import replace
 
 from berth.fleet.transaction import Transaction
 from berth.model.errors import StaleGeneration
-from berth.model.records import Source
+from berth.model.records import RefusedMove, Source
 from berth.model.schema.sources import Picture
 
-_MOST_FAULTS = 1000
+REFUSAL_SECONDS = 24 * 3600  # Whatever made a cloud refuse a move may have been mended by then.
+
+_MOST_KEPT = 1000
 _CLOCK_SLACK = 60  # Seconds by which the replica that took the last picture may have been ahead.
 
 
@@ -22,5 +26,16 @@ def note_reading(tx: Transaction, name: str, picture: Picture) -> bool:
         if old and read_at < old.read_at < tx.now + _CLOCK_SLACK:
             return False
     interval = picture.interval or (old.interval if old else None)
-    tx.put(Source(name, read_at, follower, interval, picture.faults[:_MOST_FAULTS]))
+    faults, refusals = picture.faults[:_MOST_KEPT], _recent(tx, old) if old else ()
+    tx.put(Source(name, read_at, follower, interval, faults, refusals))
     return True
+
+
+def note_refusal(tx: Transaction, source: Source, server: str, host: str) -> None:
+    others = (each for each in _recent(tx, source) if (each.server, each.host) != (server, host))
+    refusals = (*others, RefusedMove(server, host, tx.now))
+    tx.put(replace(source, refusals=refusals[-_MOST_KEPT:]))
+
+
+def _recent(tx: Transaction, source: Source) -> tuple[RefusedMove, ...]:
+    return tuple(each for each in source.refusals if each.at > tx.now - REFUSAL_SECONDS)

@@ -1,6 +1,7 @@
 """A filter and a weigher for nova-scheduler. They need nothing that Nova does not install.
 
-They reach Berth with the address and the credentials in nova.conf's [placement] section.
+They reach Berth with the address and the credentials in nova.conf's [placement] section. This file
+must keep running on Python 3.9, which many Novas have.
 """
 
 import logging
@@ -68,7 +69,10 @@ class BerthFilter(filters.BaseHostFilter):  # type: ignore[misc]
             f"{root}/berth/v1/nova/filter",
             json=question,
             timeout=CONF.berth.timeout,
-            connect_retries=1,  # The call is safe to repeat.
+            # The call is safe to repeat, and a replica that is restarting answers 503.
+            connect_retries=1,
+            status_code_retries=2,
+            retriable_status_codes=[502, 503, 504],
         ).json()
 
     def _placement_url(self) -> str:

@@ -1,13 +1,12 @@
 """The services of one cloud that Berth reads."""
 
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from contextlib import ExitStack
+from typing import Any
 from urllib.parse import quote
 
 from berth.integrations.openstack.compute import Nova
-from berth.integrations.openstack.connection import Connection, Progress
+from berth.integrations.openstack.connection import Connection
 from berth.integrations.openstack.credentials import Credentials
 from berth.integrations.openstack.placement.client import Placement
 from berth.model.errors import Forbidden
@@ -31,22 +30,18 @@ class Glance(Connection):
         return image and {key: value for key, value in image.items() if isinstance(value, str)}
 
 
-class Cloud(NamedTuple):
-    """`glance` is None if the catalog has none."""
+class Cloud(ExitStack):
+    """A connection to each service. A wrong address or password is reported at once.
 
-    nova: Nova
-    placement: Placement
-    glance: Glance | None
+    `glance` is None if the catalog has none.
+    """
 
-
-@contextmanager
-def open_cloud(credentials: Credentials, progress: Progress = lambda *_: None) -> Iterator[Cloud]:
-    """Connect to each service. A wrong address or password is reported at once."""
-    with ExitStack() as stack:
-        nova = stack.enter_context(Nova(credentials, progress=progress))
-        nova.negotiate(tries=1)
-        placement = stack.enter_context(Placement(credentials, progress=progress))
-        glance = None
-        if credentials.endpoint(Glance.service_type):
-            glance = stack.enter_context(Glance(credentials, progress=progress))
-        yield Cloud(nova, placement, glance)
+    def __init__(self, credentials: Credentials) -> None:
+        super().__init__()
+        with ExitStack() as opened:
+            self.nova = opened.enter_context(Nova(credentials))
+            self.nova.negotiate(tries=1)
+            self.placement = opened.enter_context(Placement(credentials))
+            has_glance = credentials.endpoint(Glance.service_type)
+            self.glance = opened.enter_context(Glance(credentials)) if has_glance else None
+            self.push(opened.pop_all())

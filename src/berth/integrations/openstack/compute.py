@@ -256,6 +256,13 @@ class Nova(Connection):
         found = self.get(f"/servers/{id_}", dict[str, Instance])
         return None if found is None else found.get("server", Instance(id_))
 
+    def action_errors(self, instance_id: str, request_id: str) -> list[str]:
+        """Why the steps of one action failed. Nova tells this from microversion 2.84."""
+        found = self.get(f"/servers/{instance_id}/os-instance-actions/{request_id}")
+        with self.expecting_its_replies():
+            events = found["instanceAction"].get("events", ()) if found else ()
+            return [str(event["details"]) for event in events if event.get("details")]
+
     def groups(self) -> list[ServerGroup]:
         """Nova pages these by offset, so a deletion meanwhile would hide one. Pages overlap."""
         groups: dict[str, ServerGroup] = {}

@@ -1,9 +1,16 @@
 """An OpenStack cloud as a source of pictures."""
 
+import time
+
 from msgspec.structs import replace
 
 from berth.client import Client
 from berth.client.follower import Follower
+from berth.fleet.edits.nova_settings import configure_nova
+from berth.fleet.edits.reconcile import reconcile
+from berth.fleet.fleet import Fleet
+from berth.fleet.sources import OPENSTACK
+from berth.fleet.transaction import Transaction
 from berth.integrations.openstack.cloud import Cloud
 from berth.integrations.openstack.needs import InstanceNeeds
 from berth.integrations.openstack.picture import draw
@@ -12,8 +19,6 @@ from berth.model.nova_settings import NovaSettings
 from berth.model.schema.freshness import Sources
 from berth.model.schema.sources import Picture
 from berth.model.schema.views import Applied
-
-SOURCE = "openstack"
 
 
 class OpenStackSource:
@@ -35,12 +40,24 @@ class OpenStackSource:
         return picture
 
 
+def read_fleet(cloud: Cloud, settings: NovaSettings) -> tuple[Fleet, tuple[str, ...]]:
+    """A cloud as a fleet in memory, and the warnings about what was left out."""
+    source, fleet = OpenStackSource(cloud), Fleet()
+    picture = source.read(settings)
+    with Transaction(fleet) as tx:
+        configure_nova(tx, settings)
+        applied = reconcile(
+            tx, OPENSTACK, replace(picture, age=time.monotonic() - source.reading.began)
+        )
+    return fleet, applied.warnings
+
+
 class OpenStackFollower:
     """Keeps a Berth server in step with a cloud, one round at a time."""
 
     def __init__(self, cloud: Cloud, client: Client, interval: float | None = None) -> None:
         self.source, self._client = OpenStackSource(cloud), client
-        self._follower = Follower(client, SOURCE, interval)
+        self._follower = Follower(client, OPENSTACK, interval)
 
     def catch_up(self) -> Applied:
         """Read what has changed, and hand it over."""

@@ -1,8 +1,16 @@
-"""How old the pictures of followed clouds are."""
+"""How old the pictures of followed clouds are, and which moves those clouds have refused."""
 
 from datetime import datetime
 
+from berth.model.schema.specs import Name, Spec
 from berth.model.schema.views import View
+
+
+class RefusalSpec(Spec, frozen=True):
+    """The cloud would not move this server to this host."""
+
+    server: Name
+    host: Name
 
 
 class SourceView(View, frozen=True):

@@ -24,7 +24,10 @@ class Check(View, frozen=True):
 
 
 class Checkup(View, frozen=True):
+    """`notes` say what Berth cannot know. They are no fault."""
+
     checks: list[Check]
+    notes: tuple[str, ...] = ()
 
 
 def check(name: str, title: str, findings: Iterable[Finding], remedy: str) -> Check:

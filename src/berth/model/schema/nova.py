@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from berth.model.records import Policy
-from berth.model.schema.specs import Metadata, Name, Positive, Spec
+from berth.model.schema.specs import Name, Positive, Spec
 from berth.model.schema.views import GroupView, View
 
 Uuid = Annotated[str, Meta(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$(?!\n)")]
@@ -50,7 +50,7 @@ class NovaAggregate(Spec, frozen=True):
 
     id: Uuid
     name: Name
-    metadata: Metadata = field(default_factory=dict)
+    metadata: dict[_AnyName, _AnyName] = field(default_factory=dict)
     hosts: list[Name] = field(default_factory=list)
 
 
@@ -89,3 +89,4 @@ class Synced(View, frozen=True):
     groups_removed: int
     drift: list[Drift]
     crowded: list[GroupView]
+    warnings: tuple[str, ...] = ()

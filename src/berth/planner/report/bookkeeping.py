@@ -7,6 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.nova.settings import nova_settings
+from berth.fleet.sources import CELL, OPENSTACK
 from berth.model.records import Flavor, Source
 from berth.model.schema.report import ReportFinding, Section
 from berth.planner.report.wording import command, name_of, section, some
@@ -66,7 +68,7 @@ def unchecked_needs(fleet: Fleet) -> Section:
         "What Berth cannot check",
         findings,
         ok="Berth models every need that it can see.",
-        problem="Berth's advice about these may be wrong, and says so.",
+        problem="Where these matter, Berth's advice may be wrong.",
     )
     return replace(found, verdict="unknown") if findings else found
 
@@ -82,3 +84,26 @@ def blind_spots(fleet: Fleet) -> Iterator[ReportFinding]:
             needy[sentence].append(name_of(server))
     for sentence, names in sorted(needy.items(), key=lambda item: (-len(item[1]), item[0])):
         yield ReportFinding(some(names), sentence, None)
+    if OPENSTACK in fleet.all(Source):
+        yield from _hidden_by_nova(fleet)
+
+
+def _hidden_by_nova(fleet: Fleet) -> Iterator[ReportFinding]:
+    if nova_settings(fleet).enabled_filters is None:
+        problem = (
+            "Nova's API does not show which filters it runs, so Berth takes aggregates and specs "
+            "to mean what they say. Give it nova.conf: --nova-conf takes it too."
+        )
+        yield ReportFinding("Filters", problem, "berth nova configure /etc/nova/nova.conf")
+    if not fleet.labels.in_use(CELL):
+        problem = (
+            "Nova moves nothing between cells, and its API does not show them. If a zone has "
+            f"several, put each cell's hosts in an aggregate with the property {CELL}=NAME."
+        )
+        yield ReportFinding("Cells", problem, "nova-manage cell_v2 list_hosts")
+    for refusal in fleet.all(Source)[OPENSTACK].refusals:
+        server, host = fleet.servers.get(refusal.server), fleet.providers.get(refusal.host)
+        if server and host:
+            problem = f"Nova refused to move it to {host.name}, so plans avoid that for a day."
+            mend = command("openstack server event list", server.id)
+            yield ReportFinding(name_of(server), problem, mend)

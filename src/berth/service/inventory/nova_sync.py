@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from berth.fleet.edits import aggregates, mirrors
 from berth.fleet.edits.groups import delete_group
+from berth.fleet.edits.hosts import check_label
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
-from berth.model.errors import Conflict, at, quoted
+from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.records import Aggregate, Group
 from berth.model.schema.nova import Drift, NovaAggregate, NovaListing, NovaNode, Synced
 from berth.service.context.access import Caller
@@ -19,7 +22,8 @@ def sync(service: Service, caller: Caller, listing: NovaListing) -> Synced:
 
     def work(tx: Transaction) -> Synced:
         fleet, start = tx.fleet, tx.mark()
-        drift = _copy_aggregates(tx, listing)
+        warnings = tuple(_copy_aggregates(tx, listing))
+        drift = _align_aggregates(tx, listing)
         listed = {group.id for group in listing.groups}
         # A group that the filter brought while the listing was being read is not in it.
         older = (g for g in fleet.all(Group).values() if g.created_at < tx.now - listing.age)
@@ -33,21 +37,31 @@ def sync(service: Service, caller: Caller, listing: NovaListing) -> Synced:
         crowded = [view for view in views if not all(rule.holds for rule in view.rules)]
         if listing.dry_run:
             tx.rollback(start)
-        return Synced(len(listing.aggregates), len(groups), len(gone), drift, crowded)
+        return Synced(len(listing.aggregates), len(groups), len(gone), drift, crowded, warnings)
 
     return service.store.write(work)
 
 
-def _copy_aggregates(tx: Transaction, listing: NovaListing) -> list[Drift]:
-    """Nova uses one UUID for its aggregate and for Placement's."""
+def _copy_aggregates(tx: Transaction, listing: NovaListing) -> Iterator[str]:
+    """Yields a warning for each key left out. Nova's aggregate and Placement's share an id."""
     fleet = tx.fleet
     before = {told.id: fleet.all(Aggregate).get(told.id) for told in listing.aggregates}
     for old, told in zip(before.values(), listing.aggregates, strict=False):
         if old is not None and old.name != told.name:
             tx.delete(old)  # First, so that two aggregates may swap names.
     for told in listing.aggregates:
+        labels = {}
+        for key, value in told.metadata.items():
+            try:
+                check_label(fleet, key, value)
+                labels[key] = value
+            except Invalid as error:
+                yield f"The key {quoted(key)} of {quoted(told.name)} is left out. {error}"
         with at(f"aggregate {told.name}"):
-            _copy_aggregate(tx, told, before[told.id])
+            _copy_aggregate(tx, replace(told, metadata=labels), before[told.id])
+
+
+def _align_aggregates(tx: Transaction, listing: NovaListing) -> list[Drift]:
     by_host = sorted(listing.nodes, key=lambda node: node.host)
     nodes = {host: list(found) for host, found in groupby(by_host, lambda node: node.host)}
     # Hosts of their own. Whatever else is in an aggregate, such as a shared pool, is left there.
@@ -63,10 +77,11 @@ def _copy_aggregate(tx: Transaction, told: NovaAggregate, old: Aggregate | None)
                     f"Berth has another aggregate named {quoted(told.name)}. Rename one."
                 )
             tx.delete(namesake)  # Nova deleted it and made it again.
+    # Nova has no limit on the number of keys, so Berth's own does not apply.
     if old is None:
-        aggregates.new_aggregate(tx, told.name, told.metadata, told.id)
-    else:
-        aggregates.change_aggregate(tx, old, told.name, told.metadata)
+        tx.put(Aggregate(told.id, tx.next_number(Aggregate), told.name, told.metadata, tx.now))
+    elif (old.name, old.metadata) != (told.name, told.metadata):
+        tx.put(replace(old, name=told.name, metadata=told.metadata, updated_at=tx.now))
 
 
 def _align(

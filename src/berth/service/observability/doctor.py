@@ -1,13 +1,17 @@
 """Checks of a running Berth. They change nothing, and hold up other requests only briefly."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from berth.fleet.sources import source_views
 from berth.fleet.views import moment
 from berth.model.records import Outage
-from berth.model.schema.health import Checkup, Finding, check
+from berth.model.schema.health import MOST_FINDINGS_LISTED, Check, Checkup, Finding, check
+from berth.planner.report.bookkeeping import blind_spots, leftovers, overcommitted, source_faults
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.observability.breaches import broken_rules
@@ -54,11 +58,38 @@ def examine(service: Service, caller: Caller) -> Checkup:
                 "hosts",
                 "No host's agent has fallen silent",
                 _silent(service),
-                "Start `berth agent` there. If the host is lost, `berth plan drain HOST`. If it "
-                "has no agent any more, `berth agent --retire --name HOST`.",
+                "Start `berth agent` there. If the host is lost, `berth plan evacuate HOST`. If "
+                "it has no agent any more, `berth agent --retire --name HOST`.",
             ),
-        ]
+            *_of_followed_clouds(service),
+        ],
+        _notes(service),
     )
+
+
+def _of_followed_clouds(service: Service) -> Iterator[Check]:
+    with service.store.read() as fleet:
+        sources = source_views(fleet, time.time())
+        wrong = [*leftovers(fleet), *source_faults(fleet)] if sources else []
+    if sources:
+        yield check(
+            "sources",
+            "The picture of each followed cloud is fresh",
+            (Finding(source.name, source.message) for source in sources if source.stale),
+            "Start `berth follow`, or see what its output says.",
+        )
+        yield check(
+            "cloud",
+            "Each followed cloud's own records agree",
+            (Finding(found.subject, found.problem) for found in wrong),
+            "`berth report` gives the command that mends each.",
+        )
+
+
+def _notes(service: Service) -> tuple[str, ...]:
+    with service.store.read() as fleet:
+        found = islice(blind_spots(fleet), MOST_FINDINGS_LISTED)
+        return tuple(f"{each.subject}: {each.problem}" for each in found)
 
 
 def _miscounts(service: Service) -> Iterator[Finding]:
@@ -88,14 +119,7 @@ def _miscounts(service: Service) -> Iterator[Finding]:
 
 def _overcommitted(service: Service) -> list[Finding]:
     with service.store.read() as fleet:
-        return [
-            Finding(
-                fleet.columns.provider(row).name,
-                f"{fleet.columns.used(row, name):,} {name} used of {stock.capacity[row]:,}",
-            )
-            for name, stock in sorted(fleet.columns.stocks.items())
-            for row in np.flatnonzero(stock.free < 0).tolist()
-        ]
+        return [Finding(found.subject, found.problem) for found in overcommitted(fleet)]
 
 
 def _breaches(service: Service) -> Iterator[Finding]:
@@ -109,5 +133,5 @@ def _silent(service: Service) -> list[Finding]:
         return [
             Finding(host.name, f"last heard at {moment(outage.since):%Y-%m-%d %H:%M:%S} UTC")
             for outage in sorted(fleet.all(Outage).values(), key=lambda outage: outage.since)
-            if (host := fleet.providers.get(outage.id))
+            if not outage.forced and (host := fleet.providers.get(outage.id))
         ]
