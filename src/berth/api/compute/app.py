@@ -2,7 +2,16 @@
 
 from wsgiref.types import WSGIApplication
 
-from berth.api.compute import aggregates, flavors, groups, hypervisors, networks, servers, versions
+from berth.api.compute import (
+    aggregates,
+    flavors,
+    groups,
+    hypervisors,
+    networks,
+    servers,
+    services,
+    versions,
+)
 from berth.api.http import rest
 from berth.service.context.service import Service
 
@@ -25,7 +34,7 @@ _NOT_SERVED = ("/os-", "/servers/", "/images", "/limits")
 
 
 def create_app(service: Service) -> WSGIApplication:
-    modules = versions, flavors, aggregates, hypervisors, groups, servers, networks
+    modules = versions, flavors, aggregates, hypervisors, services, groups, servers, networks
     routes = [route for module in modules for route in module.routes]
     return rest.create_app(
         service, PREFIX, routes, _error_body, begin=versions.negotiate, not_served=_NOT_SERVED

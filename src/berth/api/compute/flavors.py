@@ -9,11 +9,13 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from berth.api.compute import versions
-from berth.api.compute.replies import links, paged
+from berth.api.compute.replies import links, page_of
 from berth.api.compute.versions import since
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
 from berth.fleet.nova.flavors import NovaFlavor
+from berth.model.demand import Demand
 from berth.model.errors import Conflict, Invalid, NotFound, quoted
 from berth.model.limits import MAX_CONDITIONS
 from berth.model.records import Flavor
@@ -66,13 +68,13 @@ class _SetSpecs(Spec, frozen=True):
     extra_specs: _Specs
 
 
-class _Tenant(Spec, frozen=True):
+class _AccessTarget(Spec, frozen=True):
     tenant: Name
 
 
 class _AccessChange(Spec, frozen=True, rename="camel"):
-    add_tenant_access: _Tenant | None = None
-    remove_tenant_access: _Tenant | None = None
+    add_tenant_access: _AccessTarget | None = None
+    remove_tenant_access: _AccessTarget | None = None
 
 
 @routes.post("/flavors")
@@ -82,16 +84,9 @@ def create(call: Call) -> Json:
     id_ = ("" if new.id is None else str(new.id)).strip() or str(uuid4())
     if id_ in ("detail", ".", ".."):
         raise Invalid(f"{quoted(id_)} cannot be told from a path. Choose another id.")
-
-    made = flavors.create(
-        call.service,
-        call.caller,
-        id_,
-        new.name,
-        spelling,
-        description=new.description,
-        public=new.is_public,
-    )
+    projects = None if new.is_public else frozenset[str]()
+    flavor = Flavor(id_, 0, new.name, Demand(), {"description": new.description}, projects=projects)
+    made = flavors.create(call.service, call.caller, flavor, spelling)
     return {"flavor": _detailed(call, made)}
 
 
@@ -174,6 +169,8 @@ def change_access(call: Call, flavor: str) -> Json:
         if old.projects is None:
             raise Conflict("A public flavor has no access list. Create a private one.")
         if added is not None:
+            if added.tenant in old.projects:
+                raise Conflict(f"Project {quoted(added.tenant)} has access to this flavor already.")
             return replace(old, projects=old.projects | {added.tenant})
         if removed is None:
             raise Invalid("Give addTenantAccess or removeTenantAccess.")
@@ -211,7 +208,8 @@ def _listed(call: Call, show: Callable[[Call, SpelledFlavor], Json]) -> Json:
     ram, disk = call.number("minRam"), call.number("minDisk")
     listed = [f for f in listed if f.spelling.ram >= ram and f.spelling.disk >= disk]
     listed.sort(key=key, reverse=call.text("sort_dir") == "desc")
-    return paged(call, "flavors", listed, attrgetter("record.id"), lambda f: show(call, f))
+    page, more = page_of(call, "flavors", listed, attrgetter("record.id"))
+    return {"flavors": [show(call, flavor) for flavor in page], **more}
 
 
 def _brief(call: Call, spelled: SpelledFlavor) -> Json:

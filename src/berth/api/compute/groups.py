@@ -6,32 +6,32 @@ from msgspec import Meta
 
 from berth.api.compute import versions
 from berth.api.compute.versions import since
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
-from berth.fleet.fleet import Fleet
 from berth.model.errors import Invalid
 from berth.model.records import HOST_SCOPE, Group, Policy, Rule
 from berth.model.schema.specs import GroupSpec, Name, Positive, RuleSpec, Spec
-from berth.service.servers.groups import add_group, remove_group
-from berth.service.servers.search import by_id, groups_of, member_ids
+from berth.service.compute import groups
+from berth.service.compute.groups import GroupWithMembers
 
 routes = Routes()
 
 
-class _Rules(Spec, frozen=True):
+class _GroupRules(Spec, frozen=True):
     scope: Name = HOST_SCOPE
     max_server_per_host: Positive | None = None
     partitioned: bool = True
 
 
-class _New(Spec, frozen=True):
+class _NewGroup(Spec, frozen=True):
     name: Name
     policy: Policy
-    rules: _Rules | None = None
+    rules: _GroupRules | None = None
 
 
-class _Create(Spec, frozen=True):
-    server_group: _New
+class _CreateGroup(Spec, frozen=True):
+    server_group: _NewGroup
 
 
 class _NewWithoutRules(Spec, frozen=True):
@@ -46,51 +46,48 @@ class _CreateWithoutRules(Spec, frozen=True):
 @routes.post("/os-server-groups")
 def create(call: Call) -> Json:
     if since(call, versions.GROUP_RULES):
-        new = call.body(_Create).server_group
+        new = call.body(_CreateGroup).server_group
     else:
         old = call.body(_CreateWithoutRules).server_group
-        new = _New(old.name, old.policies[0])
+        new = _NewGroup(old.name, old.policies[0])
     if new.policy.startswith("soft-") and not since(call, versions.SOFT_POLICIES):
         raise Invalid(f"{new.policy} needs microversion 2.{versions.SOFT_POLICIES} or later.")
-    rules = new.rules or _Rules()
+    rules = new.rules or _GroupRules()
     if rules.max_server_per_host and new.policy != "anti-affinity":
         raise Invalid(f"Only anti-affinity takes max_server_per_host, not {new.policy}.")
     rule = RuleSpec(new.policy, rules.scope, rules.max_server_per_host or 1, rules.partitioned)
     spec = GroupSpec(new.name, [rule])
-    shown = call.write(
-        "member", lambda tx: _shown(call, tx.fleet, add_group(tx, call.caller, spec))
-    )
-    return {"server_group": shown}
+    return {"server_group": _shown(call, groups.create(call.service, call.caller, spec))}
 
 
 @routes.get("/os-server-groups")
 def list_all(call: Call) -> Json:
-    offset = call.number("offset")
-    with call.read() as fleet:
-        groups = groups_of(fleet, call.caller, call.flag("all_projects"))
-        # This list has no link to a next page, so it is cut only where the client asks.
-        page = groups[offset:][: call.number("limit") or None]
+    def page_of(every: list[Group]) -> list[Group]:
         if marker := call.text("marker"):  # The SDK asks for more in this way after a full page.
-            ids = [group.id for group in groups]
-            page = groups[ids.index(marker) + 1 :][: call.limit()] if marker in ids else []
-        return {"server_groups": [_shown(call, fleet, group) for group in page]}
+            ids = [group.id for group in every]
+            return every[ids.index(marker) + 1 :][: call.limit()] if marker in ids else []
+        # This list has no link to a next page, so it is cut only where the client asks.
+        return every[call.number("offset") :][: call.number("limit") or None]
+
+    everyones = call.flag("all_projects")
+    found = groups.list_all(call.service, call.caller, all_projects=everyones, page_of=page_of)
+    return {"server_groups": [_shown(call, group) for group in found]}
 
 
 @routes.get("/os-server-groups/{group}")
 def show(call: Call, group: str) -> Json:
-    with call.read() as fleet:
-        return {"server_group": _shown(call, fleet, by_id(fleet, call.caller, Group, group))}
+    return {"server_group": _shown(call, groups.show(call.service, call.caller, group))}
 
 
 @routes.delete("/os-server-groups/{group}")
 def delete(call: Call, group: str) -> None:
-    caller = call.caller
-    call.write("member", lambda tx: remove_group(tx, caller, by_id(tx.fleet, caller, Group, group)))
+    groups.delete(call.service, call.caller, group)
 
 
-def _shown(call: Call, fleet: Fleet, group: Group) -> Json:
+def _shown(call: Call, found: GroupWithMembers) -> Json:
+    group, members = found
     first, *others = group.rules
-    shown: Json = {"id": group.id, "name": group.name, "members": member_ids(fleet, group)}
+    shown: Json = {"id": group.id, "name": group.name, "members": members}
     if since(call, versions.OWNED_GROUPS):
         shown |= {"project_id": group.project, "user_id": group.user}
     if not since(call, versions.GROUP_RULES):

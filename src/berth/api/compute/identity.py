@@ -12,7 +12,8 @@ from msgspec import Struct
 from berth.api.compute.replies import timestamp
 from berth.api.http import rest
 from berth.api.http.auth import authenticate
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
 from berth.model.errors import NotFound, Unauthenticated, quoted
 from berth.model.schema.specs import Condition, Name

@@ -3,7 +3,8 @@
 Berth keeps neither, so any name stands for itself, and existing scripts run as they are.
 """
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
 
 routes = Routes()

@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.fleet.views import moment
 from berth.model.errors import Invalid, quoted
 
 T = TypeVar("T")
+
+SECONDS = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def timestamp(seconds: float, form: str = "%Y-%m-%dT%H:%M:%S.%f") -> str | None:
@@ -25,14 +28,13 @@ def next_link(call: Call, plural: str, **resume: object) -> Json:
     return {f"{plural}_links": [{"rel": "next", "href": f"{call.root}{call.request.path}?{query}"}]}
 
 
-def paged(
+def page_of(
     call: Call,
     plural: str,
     records: Sequence[T],
     id_of: Callable[[T], str],
-    show: Callable[[T], Json],
-) -> Json:
-    """The page that `marker` and `limit` ask for, of records that are in order."""
+) -> tuple[Sequence[T], Json]:
+    """The page that `marker` and `limit` ask for, of records in order, and its link onward."""
     start = 0
     if (marker := call.text("marker")) is not None:
         start = next((i + 1 for i, record in enumerate(records) if id_of(record) == marker), 0)
@@ -40,4 +42,4 @@ def paged(
             raise Invalid(f"The marker {quoted(marker)} is not in this list.")
     end = start + call.limit()
     more = next_link(call, plural, marker=id_of(records[end - 1])) if end < len(records) else {}
-    return {plural: [show(record) for record in records[start:end]], **more}
+    return records[start:end], more

@@ -1,102 +1,131 @@
-"""A server as Nova shows it. A booking is complete once made, so its status is always ACTIVE."""
+"""A server as Nova shows it. A booking is complete once made, so it is never in BUILD or ERROR."""
+
+from typing import NamedTuple
 
 from berth.api.compute import versions
-from berth.api.compute.replies import links, timestamp
+from berth.api.compute.replies import SECONDS, links, timestamp
 from berth.api.compute.versions import since
-from berth.api.http.rest import Call, Json
-from berth.fleet.fleet import Fleet
-from berth.fleet.index.bookings import demand_of
-from berth.fleet.nova.settings import nova_settings
-from berth.fleet.nova.spelling import derive, spelling_of
-from berth.fleet.nova.zones import pinned_zone, without_zone
-from berth.model.records import Flavor, Server
-from berth.service.context.redactor import Redactor
-from berth.service.inventory.zones import zone_of
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
+from berth.fleet.nova.images import IMAGE_SCOPE
+from berth.model.records import Power
+from berth.service.compute.servers import ServerFacts
 from berth.service.servers.rebookings import IMAGE
 
-_SECONDS = "%Y-%m-%dT%H:%M:%SZ"
-_RUNNING = 1
+RESERVATION = "reservation_id"  # In `Server.extra`, if the request asked for one.
 
 
-class ServerViews:
-    """For one reply, within one read."""
+class _NovaState(NamedTuple):
+    status: str
+    vm_state: str
+    power_state: int
 
-    def __init__(self, call: Call, fleet: Fleet) -> None:
-        self._call, self._fleet = call, fleet
-        self._redactor = Redactor(fleet, call.caller)
-        self._flavors: dict[tuple[str | None, int], Json] = {}
 
-    def brief(self, server: Server) -> Json:
-        own = links(self._call, "servers", server.id)
-        return {"id": server.id, "name": server.name or server.id, "links": own}
+STATES: dict[Power, _NovaState] = {
+    "running": _NovaState("ACTIVE", "active", 1),
+    "paused": _NovaState("PAUSED", "paused", 3),
+    "stopped": _NovaState("SHUTOFF", "stopped", 4),
+}
 
-    def detailed(self, server: Server) -> Json:
-        fleet, extra = self._fleet, server.extra or {}
-        host = fleet.host_of(server)
-        shown: Json = self.brief(server) | {
-            "status": "ACTIVE",
-            "tenant_id": server.project,
-            "user_id": server.user,
-            "hostId": self._redactor.opaque(host.name) if host else "",
-            "flavor": self._flavor(server),
-            "image": {"id": extra[IMAGE], "links": []} if extra.get(IMAGE) else "",
-            "metadata": server.metadata or {},
-            "created": timestamp(server.created_at, _SECONDS),
-            "updated": timestamp(server.updated_at or server.created_at, _SECONDS),
-            "addresses": {},
-            "accessIPv4": "",
-            "accessIPv6": "",
-            "key_name": extra.get("key_name"),
-            "config_drive": "",
-            "progress": 0,
-            "locked": False,
-            "os-extended-volumes:volumes_attached": [],
-            "OS-DCF:diskConfig": "MANUAL",
-            "OS-EXT-AZ:availability_zone": zone_of(fleet, host) if host else "",
-            "OS-EXT-STS:power_state": _RUNNING,
-            "OS-EXT-STS:task_state": None,
-            "OS-EXT-STS:vm_state": "active",
-            "OS-SRV-USG:launched_at": timestamp(server.created_at),
-            "OS-SRV-USG:terminated_at": None,
-        }
-        if self._call.caller.is_operator:
-            name = host.name if host else None
-            shown |= {"OS-EXT-SRV-ATTR:host": name, "OS-EXT-SRV-ATTR:hypervisor_hostname": name}
-        membership = fleet.memberships.get(server.id)
-        hints = {"group": membership.group, "partition": membership.partition} if membership else {}
-        later = (
-            (versions.SERVER_DESCRIPTION, "description", extra.get("description")),
-            (versions.SERVER_TAGS, "tags", extra.get("tags", [])),
-            (versions.SERVER_GROUPS_SHOWN, "server_groups", [hints["group"]] if hints else []),
-            (versions.PINNED_ZONE, "pinned_availability_zone", pinned_zone(demand_of(server))),
-            (versions.HINTS_SHOWN, "scheduler_hints", {k: [v] for k, v in hints.items() if v}),
-        )
-        return shown | {key: value for version, key, value in later if since(self._call, version)}
 
-    def _flavor(self, server: Server) -> Json:
-        if not since(self._call, versions.EMBEDDED_FLAVOR):
-            id_ = server.flavor or ""
-            return {"id": id_, "links": links(self._call, "flavors", id_) if id_ else []}
-        if server.demand is None:
-            return self._embedded(server)
-        key = server.flavor, id(server.demand)  # Equal demands are one object.
-        if key not in self._flavors:
-            self._flavors[key] = self._embedded(server)
-        return self._flavors[key]
+def brief(call: Call, facts: ServerFacts) -> Json:
+    server = facts.record
+    own = links(call, "servers", server.id)
+    return {"id": server.id, "name": server.name or server.id, "links": own}
 
-    def _embedded(self, server: Server) -> Json:
-        """The size as booked, which a later change to the flavor does not touch."""
-        flavor = self._fleet.all(Flavor).get(server.flavor or "")
-        demand = without_zone(demand_of(server))
-        same = flavor is not None and without_zone(flavor.demand) == demand
-        settings = nova_settings(self._fleet)
-        spelling = spelling_of(flavor, settings) if flavor and same else derive(demand, settings)
-        return {
-            "original_name": flavor.name if flavor else server.flavor or "",
-            "vcpus": spelling.vcpus,
-            "ram": spelling.ram,
-            "disk": spelling.disk,
-            "ephemeral": spelling.ephemeral,
-            "swap": spelling.swap,
-            "extra_specs": spelling.specs,
-        }
+
+def detailed(call: Call, facts: ServerFacts) -> Json:
+    """As in a list."""
+    return _basics(call, facts) | _extended(call, facts)
+
+
+def whole(call: Call, facts: ServerFacts) -> Json:
+    """As when one server is shown."""
+    return detailed(call, facts) | _groups(call, facts)
+
+
+def updated(call: Call, facts: ServerFacts) -> Json:
+    """As in the reply to a PUT."""
+    if since(call, versions.WHOLE_UPDATES):
+        return whole(call, facts)
+    return _basics(call, facts) | _groups(call, facts)
+
+
+def _basics(call: Call, facts: ServerFacts) -> Json:
+    server, extra, membership = facts.record, facts.record.extra or {}, facts.membership
+    hints = {"group": membership.group, "partition": membership.partition} if membership else {}
+    shown = brief(call, facts) | {
+        "status": STATES[server.power].status,
+        "tenant_id": server.project,
+        "user_id": server.user,
+        "hostId": facts.host.opaque_id if facts.host else "",
+        "flavor": _flavor(call, facts),
+        "image": _image(call, extra.get(IMAGE)),
+        "metadata": server.metadata or {},
+        "created": timestamp(server.created_at, SECONDS),
+        "updated": timestamp(server.updated_at or server.created_at, SECONDS),
+        "addresses": {},
+        "accessIPv4": "",
+        "accessIPv6": "",
+        "progress": 0,
+        "OS-DCF:diskConfig": "MANUAL",
+    }
+    later = (
+        (versions.SERVER_LOCK, "locked", False),
+        (versions.SERVER_DESCRIPTION, "description", extra.get("description")),
+        (versions.SERVER_TAGS, "tags", extra.get("tags", [])),
+        (versions.TRUSTED_CERTIFICATES, "trusted_image_certificates", None),
+        (versions.LOCK_REASON, "locked_reason", None),
+        (versions.HOSTNAME_FOR_ALL, "OS-EXT-SRV-ATTR:hostname", ""),
+        (versions.PINNED_ZONE, "pinned_availability_zone", facts.pinned_zone),
+        (versions.HINTS_SHOWN, "scheduler_hints", {k: [v] for k, v in hints.items() if v}),
+    )
+    return shown | {key: value for version, key, value in later if since(call, version)}
+
+
+def _extended(call: Call, facts: ServerFacts) -> Json:
+    server, host = facts.record, facts.host
+    shown: Json = {
+        "key_name": (server.extra or {}).get("key_name"),
+        "config_drive": "",
+        "os-extended-volumes:volumes_attached": [],
+        "OS-EXT-AZ:availability_zone": host.zone if host else "",
+        "OS-EXT-STS:power_state": STATES[server.power].power_state,
+        "OS-EXT-STS:task_state": None,
+        "OS-EXT-STS:vm_state": STATES[server.power].vm_state,
+        "OS-SRV-USG:launched_at": timestamp(server.created_at),
+        "OS-SRV-USG:terminated_at": None,
+    }
+    if call.caller.is_operator:
+        name = host.name if host else None
+        shown |= {"OS-EXT-SRV-ATTR:host": name, "OS-EXT-SRV-ATTR:hypervisor_hostname": name}
+    return shown
+
+
+def _groups(call: Call, facts: ServerFacts) -> Json:
+    """Nova's schema allows one group at most."""
+    groups = [facts.membership.group] if facts.membership else []
+    return {"server_groups": groups} if since(call, versions.SERVER_GROUPS_SHOWN) else {}
+
+
+def _image(call: Call, id_: str | None) -> Json | str:
+    if not id_:
+        return ""
+    shown: Json = {"id": id_, "links": links(call, "images", id_)[1:]}
+    return shown | {"properties": {}} if since(call, versions.IMAGE_PROPERTIES) else shown
+
+
+def _flavor(call: Call, facts: ServerFacts) -> Json:
+    if not since(call, versions.EMBEDDED_FLAVOR):
+        id_ = facts.record.flavor or ""
+        return {"id": id_, "links": links(call, "flavors", id_) if id_ else []}
+    size = facts.flavor
+    return {
+        "original_name": facts.flavor_name,
+        "vcpus": size.vcpus,
+        "ram": size.ram,
+        "disk": size.disk,
+        "ephemeral": size.ephemeral,
+        "swap": size.swap,
+        "extra_specs": {k: v for k, v in size.specs.items() if not k.startswith(IMAGE_SCOPE)},
+    }

@@ -1,35 +1,34 @@
 """Servers, as bookings. Scheduling ends within the request, so a refusal is its reply."""
 
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType, field
 from msgspec.structs import replace
 
+from berth.api.compute import server_views as views
 from berth.api.compute.replies import links, next_link
-from berth.api.compute.server_requests import Create, named_in_body, read_order
-from berth.api.compute.server_views import ServerViews
-from berth.api.http.rest import Call, Json, Unsupported
+from berth.api.compute.server_requests import CreateServer, new_servers
+from berth.api.http.call import Call
+from berth.api.http.rest import Json, Unsupported
 from berth.api.http.routing import Routes
-from berth.fleet.fleet import Fleet
-from berth.fleet.lookup import find_host
-from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
 from berth.model.records import Server
 from berth.model.schema.specs import Amount, Metadata, Name, Spec, Text
 from berth.model.validation import convert
-from berth.scheduler.book import check_ours
-from berth.service.inventory.flavors import find_flavor
-from berth.service.inventory.zones import zone_of
+from berth.service.compute import servers
+from berth.service.compute.requests import BadReference
+from berth.service.compute.servers import ServerFacts
 from berth.service.servers import booking
-from berth.service.servers.rebookings import IMAGE, migrate, resize
-from berth.service.servers.search import ServerSearch, by_id, name_like, search_servers
+from berth.service.servers.rebookings import IMAGE
+from berth.service.servers.search import ServerSearch, name_like
 
 routes = Routes()
 
 _Condition = Callable[[Server], bool]
-_Wish = Callable[[Fleet, Server], booking.Rebooking]
 _LIVE = "os-migrateLive"
 _MOVES = ("migrate", _LIVE, "evacuate")
 _Action = Annotated[dict[str, Any], Meta(min_length=1, max_length=1)]
@@ -39,17 +38,17 @@ class _Resize(Spec, frozen=True, forbid_unknown_fields=False):
     flavor: Name | Amount = field(name="flavorRef")
 
 
-class _Move(Spec, frozen=True, forbid_unknown_fields=False):
+class _MoveTarget(Spec, frozen=True, forbid_unknown_fields=False):
     host: Name | None = None
 
 
-class _Changes(Spec, frozen=True):
+class _ServerChanges(Spec, frozen=True):
     name: Name | None = None
     description: Text | UnsetType | None = UNSET
 
 
-class _Update(Spec, frozen=True):
-    server: _Changes
+class _UpdateServer(Spec, frozen=True):
+    server: _ServerChanges
 
 
 class _Properties(Spec, frozen=True):
@@ -58,46 +57,51 @@ class _Properties(Spec, frozen=True):
 
 @routes.post("/servers", status=202)
 def create(call: Call) -> Json:
-    body = call.body(Create)
-    first = booking.create(
-        call.service,
-        call.caller,
-        lambda fleet: read_order(fleet, call.caller, body),
-        lambda fleet, servers, decision: servers[0].id,
-    )
-    own = links(call, "servers", first)
+    body = call.body(CreateServer)
+    reservation = f"r-{secrets.token_hex(4)}" if body.server.return_reservation_id else None
+    with _named_in_body():
+        first = servers.create(call.service, call.caller, new_servers(body, reservation)).record
+    if reservation:
+        return {"reservation_id": reservation}
+    own = links(call, "servers", first.id)
     call.response.set_header("Location", own[0]["href"])
-    return {"server": {"id": first, "links": own, "OS-DCF:diskConfig": "MANUAL"}}
+    return {
+        "server": {
+            "id": first.id,
+            "links": own,
+            "OS-DCF:diskConfig": "MANUAL",
+            "security_groups": [{"name": "default"}],
+            # Nova's schema requires one. It is for whatever boots the machine, and is not stored.
+            "adminPass": str(body.server.admin_pass or secrets.token_urlsafe(9)),
+        }
+    }
 
 
 @routes.get("/servers")
 def list_briefly(call: Call) -> Json:
-    return _listed(call, ServerViews.brief)
+    return _listed(call, views.brief)
 
 
 @routes.get("/servers/detail")
 def list_in_detail(call: Call) -> Json:
-    return _listed(call, ServerViews.detailed)
+    return _listed(call, views.detailed)
 
 
 @routes.get("/servers/{server}")
 def show(call: Call, server: str) -> Json:
-    with call.read() as fleet:
-        found = by_id(fleet, call.caller, Server, server)
-        return {"server": ServerViews(call, fleet).detailed(found)}
+    return {"server": views.whole(call, servers.show(call.service, call.caller, server))}
 
 
 @routes.put("/servers/{server}")
 def update(call: Call, server: str) -> Json:
-    changes = call.body(_Update).server
+    changes = call.body(_UpdateServer).server
 
     def change(old: Server) -> Server:
         if changes.description is not UNSET:
             old = replace(old, extra=(old.extra or {}) | {"description": changes.description})
         return replace(old, name=changes.name or old.name)
 
-    _edit(call, server, change)
-    return show(call, server)
+    return {"server": views.updated(call, servers.edit(call.service, call.caller, server, change))}
 
 
 @routes.delete("/servers/{server}")
@@ -117,7 +121,9 @@ def add_metadata(call: Call, server: str) -> Json:
     def change(old: Server) -> Server:
         return replace(old, metadata=convert((old.metadata or {}) | added, Metadata) or None)
 
-    return {"metadata": _edit(call, server, change).metadata or {}}
+    return {
+        "metadata": servers.edit(call.service, call.caller, server, change).record.metadata or {}
+    }
 
 
 @routes.delete("/servers/{server}/metadata/{key:path}")
@@ -128,7 +134,7 @@ def delete_metadata(call: Call, server: str, key: str) -> None:
             raise NotFound(f"The server has no property {quoted(key)}.")
         return replace(old, metadata=metadata or None)
 
-    _edit(call, server, change)
+    servers.edit(call.service, call.caller, server, change)
 
 
 @routes.post("/servers/{server}/action", status=202)
@@ -142,96 +148,70 @@ def act(call: Call, server: str) -> None:
         raise Conflict("Berth completes a resize or migration at once. Resize or migrate again.")
     elif action == "forceDelete":
         booking.delete(call.service, call.caller, id_)
-    elif action == "resize" or action in _MOVES:
+    elif action == "resize":
         with at(action):
-            wish = (
-                _resizing(call, details) if action == "resize" else _moving(call, action, details)
-            )
-        booking.move(call.service, call.caller, id_, wish, lambda *_: None)
+            flavor = str(convert(details, _Resize).flavor)
+        with _named_in_body():
+            servers.resize(call.service, call.caller, id_, flavor)
+    elif action in _MOVES:
+        with at(action):
+            host = convert(details or {}, _MoveTarget).host
+        with _named_in_body():
+            servers.migrate(call.service, call.caller, id_, host, live=action == _LIVE)
         if action == "evacuate":
             call.response.status = 200
     else:
         raise Unsupported(quoted(action))
 
 
-def _resizing(call: Call, details: object) -> _Wish:
-    reference = str(convert(details, _Resize).flavor)
-
-    def wish(fleet: Fleet, server: Server) -> booking.Rebooking:
-        with named_in_body():
-            flavor = find_flavor(fleet, call.caller, reference)
-        return resize(call.service, call.caller, fleet, server, flavor)
-
-    return wish
-
-
-def _moving(call: Call, action: str, details: object) -> _Wish:
-    host = convert(details or {}, _Move).host
-    if host is not None:
-        call.caller.require("service")
-
-    def wish(fleet: Fleet, server: Server) -> booking.Rebooking:
-        with named_in_body():
-            target = None if host is None else find_host(fleet, host)
-        return migrate(fleet, server, target, live=action == _LIVE)
-
-    return wish
+@contextmanager
+def _named_in_body() -> Iterator[None]:
+    """What a body names but does not exist is a 400 here, as in Nova."""
+    try:
+        yield
+    except BadReference as error:
+        raise Invalid(error.message, field=error.field) from None
 
 
 def _found(call: Call, id_: str) -> Server:
-    with call.read() as fleet:
-        return by_id(fleet, call.caller, Server, id_)
+    return servers.show(call.service, call.caller, id_).record
 
 
-def _edit(call: Call, id_: str, change: Callable[[Server], Server]) -> Server:
-    def work(tx: Transaction) -> Server:
-        server = by_id(tx.fleet, call.caller, Server, id_)
-        check_ours(server, "change")
-        tx.put(changed := replace(change(server), updated_at=tx.now))
-        return changed
-
-    return call.write("member", work)
-
-
-def _listed(call: Call, show: Callable[[ServerViews, Server], Json]) -> Json:
+def _listed(call: Call, show: Callable[[Call, ServerFacts], Json]) -> Json:
     project: str | None = call.caller.project
     if call.flag("all_tenants"):
         call.caller.require("service")
         project = call.text("project_id") or call.text("tenant_id")
     sort_key = call.text("sort_key") or "created_at"
-    with call.read() as fleet:
-        search = ServerSearch(
-            project,
-            _conditions(call, fleet),
-            call.limit(),
-            call.text("marker"),
-            call.number("position"),
-            "name" if sort_key == "display_name" else sort_key,
-            call.text("sort_dir") or "desc",
-        )
-        servers, more = search_servers(fleet, call.caller, search)
-        views = ServerViews(call, fleet)
-        reply: Json = {"servers": [show(views, server) for server in servers]}
+    search = ServerSearch(
+        project,
+        _conditions(call),
+        call.limit(),
+        call.text("marker"),
+        call.number("position"),
+        "name" if sort_key == "display_name" else sort_key,
+        call.text("sort_dir") or "desc",
+        hosts=tuple(filter(None, map(call.text, ("host", "node", "compute_host")))),
+        zone=call.text("availability_zone"),
+    )
+    page, more = servers.search(call.service, call.caller, search)
+    reply: Json = {"servers": [show(call, server) for server in page]}
     if more:
-        reply |= next_link(call, "servers", marker=servers[-1].id, position=servers[-1].number)
+        last = page[-1].record
+        reply |= next_link(call, "servers", marker=last.id, position=last.number)
     return reply
 
 
-def _conditions(call: Call, fleet: Fleet) -> list[_Condition]:
-    def host_has(value_of: Callable[[Any], str]) -> Callable[[Server], str | None]:
-        return lambda server: value_of(host) if (host := fleet.host_of(server)) else None
-
+def _conditions(call: Call) -> list[_Condition]:
     values: dict[str, Callable[[Server], object]] = {
         "uuid": lambda server: server.id,
         "user_id": lambda server: server.user,
         "flavor": lambda server: server.flavor,
         "image": lambda server: (server.extra or {}).get(IMAGE),
         "key_name": lambda server: (server.extra or {}).get("key_name"),
-        "availability_zone": host_has(lambda host: zone_of(fleet, host)),
+        "reservation_id": lambda server: (server.extra or {}).get(views.RESERVATION),
         **dict.fromkeys(("ip", "ip6"), lambda _: None),
     }
-    if call.caller.is_operator:  # Or a tenant could test guesses at host names.
-        values |= dict.fromkeys(("host", "node", "compute_host"), host_has(lambda host: host.name))
 
     def equal(key: str) -> _Condition:
         wanted = call.text(key)
@@ -240,7 +220,9 @@ def _conditions(call: Call, fleet: Fleet) -> list[_Condition]:
     conditions = [equal(key) for key in values if call.text(key)]
     if name := call.text("name"):
         conditions.append(name_like(name))
-    if call.flag("deleted") or (call.text("status") or "active").lower() != "active":
+    if status := (call.text("status") or "").upper():
+        conditions.append(lambda server: views.STATES[server.power].status == status)
+    if call.flag("deleted"):
         conditions.append(lambda _: False)
     for key in "tags", "tags-any", "not-tags", "not-tags-any":
         if tags := call.text(key):

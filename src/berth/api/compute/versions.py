@@ -2,13 +2,16 @@
 
 import re
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
 from berth.model.errors import BerthError, Invalid, quoted
 
 LATEST = 100
 
 # What each microversion changes, of the things that Berth serves.
+SERVER_LOCK = 9
+FORCED_DOWN = 11
 OWNED_GROUPS = 13
 SOFT_POLICIES = 15
 SERVER_DESCRIPTION = 19
@@ -19,11 +22,16 @@ EMBEDDED_FLAVOR = 47
 HYPERVISOR_UUID = 53
 FLAVOR_DESCRIPTION = 55
 INLINE_EXTRA_SPECS = 61
+TRUSTED_CERTIFICATES = 63
 GROUP_RULES = 64
 SERVER_GROUPS_SHOWN = 71
+LOCK_REASON = 73
 NUMERIC_SWAP = 75
+WHOLE_UPDATES = 75
 NO_HYPERVISOR_USAGE = 88
+HOSTNAME_FOR_ALL = 90
 PINNED_ZONE = 96
+IMAGE_PROPERTIES = 98
 HINTS_SHOWN = 100
 
 routes = Routes()

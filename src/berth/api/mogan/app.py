@@ -4,6 +4,7 @@ import json
 from wsgiref.types import WSGIApplication
 
 from berth.api.http import rest
+from berth.api.http.call import Call
 from berth.api.http.routing import Routes
 from berth.api.mogan import aggregates, flavors, groups, servers
 from berth.api.mogan.wire import PREFIX
@@ -21,7 +22,7 @@ def create_app(service: Service) -> WSGIApplication:
 
 
 @routes.get("", public=True)
-def discover(call: rest.Call) -> rest.Json:
+def discover(call: Call) -> rest.Json:
     links = [{"rel": "self", "href": f"{call.root}{PREFIX}/"}]
     return {
         "id": "v1",

@@ -1,6 +1,7 @@
 """Flavors: resources, and conditions on aggregate metadata."""
 
 import re
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Annotated
 from uuid import uuid4
@@ -8,20 +9,19 @@ from uuid import uuid4
 from msgspec import Meta
 from msgspec.structs import replace
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.patches import Patch, patched
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
-from berth.api.mogan.wire import Patch, checked_id, common, created, patched
-from berth.fleet.edits.flavors import put_flavor
-from berth.fleet.fleet import Fleet
-from berth.fleet.transaction import Transaction
+from berth.api.mogan.wire import checked_id, common, created
 from berth.model.demand import Demand, LabelCondition, Resources
-from berth.model.errors import Conflict, Invalid, NotFound, quoted
+from berth.model.errors import Invalid, NotFound
 from berth.model.limits import MAX_CLASSES, MAX_CONDITIONS
 from berth.model.names import STANDARD_CLASSES
 from berth.model.records import Flavor
 from berth.model.schema.specs import Description, Name, Positive, Spec
 from berth.model.validation import convert
-from berth.service.inventory.flavors import find_flavor, visible_flavors
+from berth.service.compute import flavors
 
 routes = Routes()
 
@@ -32,104 +32,81 @@ class _Changeable(Spec, frozen=True, kw_only=True):
     disabled: bool = False
 
 
-class _New(_Changeable, frozen=True, kw_only=True):
+class _NewMoganFlavor(_Changeable, frozen=True, kw_only=True):
     description: Description | None
     resources: Annotated[dict[Name, Positive], Meta(min_length=1, max_length=MAX_CLASSES)]
     resource_aggregates: Annotated[dict[Name, Name], Meta(max_length=MAX_CONDITIONS)] | None = None
 
 
-class _Tenant(Spec, frozen=True):
+class _GrantedTenant(Spec, frozen=True):
     tenant_id: Name
 
 
 @routes.post("/flavors", status=201)
 def create(call: Call) -> Json:
-    new = call.body(_New)
+    new = call.body(_NewMoganFlavor)
     wanted = sorted((new.resource_aggregates or {}).items())
     labels = tuple(LabelCondition(key, frozenset([value])) for key, value in wanted)
-
-    def work(tx: Transaction) -> Flavor:
-        flavor = Flavor(
-            str(uuid4()),
-            tx.next_number(Flavor),
-            new.name,
-            Demand(_resources(new.resources), labels=labels),
-            {"description": new.description},
-        )
-        return put_flavor(tx, _changed(flavor, new))
-
-    return created(call, _shown(call, call.write("admin", work)))
+    demand = Demand(_resources(new.resources), labels=labels)
+    flavor = Flavor(str(uuid4()), 0, new.name, demand, {"description": new.description})
+    made = flavors.create(call.service, call.caller, _changed(flavor, new))
+    return created(call, _shown(call, made.record))
 
 
 @routes.get("/flavors")
 def list_all(call: Call) -> Json:
-    with call.read() as fleet:
-        flavors = sorted(visible_flavors(fleet, call.caller), key=attrgetter("number"))
-    usable = (flavor for flavor in flavors if call.caller.is_operator or not flavor.disabled)
-    return {"flavors": [_shown(call, flavor) for flavor in usable]}
+    found = (flavor.record for flavor in flavors.list_all(call.service, call.caller))
+    usable = (flavor for flavor in found if call.caller.is_operator or not flavor.disabled)
+    return {"flavors": [_shown(call, one) for one in sorted(usable, key=attrgetter("number"))]}
 
 
 @routes.get("/flavors/{flavor}")
 def show(call: Call, flavor: str) -> Json:
-    with call.read() as fleet:
-        return _shown(call, found(call, fleet, flavor))
+    return _shown(call, flavors.show(call.service, call.caller, flavor_id(call, flavor)).record)
 
 
 @routes.patch("/flavors/{flavor}")
 def update(call: Call, flavor: str) -> Json:
     patch = call.body(Patch)
 
-    def work(tx: Transaction) -> Flavor:
-        old = found(call, tx.fleet, flavor)
+    def change(old: Flavor) -> Flavor:
         fields = {"name": old.name, "is_public": old.projects is None, "disabled": old.disabled}
-        new = convert(patched(fields, patch), _Changeable, strict=False)
-        return put_flavor(tx, _changed(old, new))
+        new = convert(patched(fields, patch, only_its_keys=True), _Changeable, strict=False)
+        return _changed(old, new)
 
-    return _shown(call, call.write("admin", work))
+    return _shown(call, _edit(call, flavor, change))
 
 
 @routes.delete("/flavors/{flavor}")
 def delete(call: Call, flavor: str) -> None:
-    def work(tx: Transaction) -> None:
-        old = found(call, tx.fleet, flavor)
-        if any(server.flavor == old.id for server in tx.fleet.servers.values()):
-            raise Conflict(f"Servers use flavor {quoted(old.name)}. Disable it, or delete them.")
-        tx.delete(old)
-
-    call.write("admin", work)
+    flavors.delete_unused(call.service, call.caller, flavor_id(call, flavor))
 
 
 @routes.get("/flavors/{flavor}/access")
 def list_access(call: Call, flavor: str) -> Json:
-    with call.read("service") as fleet:
-        return {"flavor_access": sorted(_projects(found(call, fleet, flavor)))}
+    call.caller.require("service")
+    found = flavors.show(call.service, call.caller, flavor_id(call, flavor))
+    return {"flavor_access": sorted(_projects(found.record))}
 
 
 @routes.post("/flavors/{flavor}/access", status=204)
 def grant(call: Call, flavor: str) -> None:
-    project = call.body(_Tenant).tenant_id
-
-    def work(tx: Transaction) -> None:
-        old = found(call, tx.fleet, flavor)
-        put_flavor(tx, replace(old, projects=_projects(old) | {project}))
-
-    call.write("admin", work)
+    project = call.body(_GrantedTenant).tenant_id
+    _edit(call, flavor, lambda old: replace(old, projects=_projects(old) | {project}))
 
 
 @routes.delete("/flavors/{flavor}/access/{project}")
 def revoke(call: Call, flavor: str, project: str) -> None:
-    def work(tx: Transaction) -> None:
-        old = found(call, tx.fleet, flavor)
-        put_flavor(tx, replace(old, projects=_projects(old) - {project}))
-
-    call.write("admin", work)
+    _edit(call, flavor, lambda old: replace(old, projects=_projects(old) - {project}))
 
 
-def found(call: Call, fleet: Fleet, id_: str) -> Flavor:
-    # A flavor that the caller may not see must get the same error as one that is not there.
-    flavor = fleet.all(Flavor).get(id_)
-    known = [id_] if flavor and call.caller.may_see(flavor) else []
-    return find_flavor(fleet, call.caller, checked_id(id_, known))
+def flavor_id(call: Call, text: str) -> str:
+    """Ids are UUIDs, except that one made through another API is good as it is."""
+    return text if flavors.is_id(call.service, call.caller, text) else checked_id(text)
+
+
+def _edit(call: Call, id_: str, change: Callable[[Flavor], Flavor]) -> Flavor:
+    return flavors.edit(call.service, call.caller, flavor_id(call, id_), change).record
 
 
 def _projects(flavor: Flavor) -> frozenset[str]:

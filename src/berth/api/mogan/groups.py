@@ -5,21 +5,21 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
 from berth.api.mogan.wire import checked_id, common, created
-from berth.fleet.fleet import Fleet
-from berth.model.records import Group, Rule
+from berth.model.records import Rule
 from berth.model.schema.specs import GroupSpec, Name, RuleSpec, Spec
-from berth.service.servers.groups import add_group, remove_group
-from berth.service.servers.search import by_id, groups_of, member_ids
+from berth.service.compute import groups
+from berth.service.compute.groups import GroupWithMembers
 
 routes = Routes()
 
 SCOPE = "affinity_zone"
 
 
-class _New(Spec, frozen=True):
+class _NewMoganGroup(Spec, frozen=True):
     name: Name
     policies: Annotated[
         list[Literal["affinity", "anti-affinity"]], Meta(min_length=1, max_length=1)
@@ -28,37 +28,32 @@ class _New(Spec, frozen=True):
 
 @routes.post("/server_groups", status=201)
 def create(call: Call) -> Json:
-    new = call.body(_New)
+    new = call.body(_NewMoganGroup)
     spec = GroupSpec(new.name, [RuleSpec(new.policies[0], SCOPE)])
-    shown = call.write(
-        "member", lambda tx: _shown(call, tx.fleet, add_group(tx, call.caller, spec))
-    )
-    return created(call, shown)
+    return created(call, _shown(call, groups.create(call.service, call.caller, spec)))
 
 
 @routes.get("/server_groups")
 def list_all(call: Call) -> Json:
-    with call.read() as fleet:
-        groups = groups_of(fleet, call.caller, call.flag("all_tenants"))
-        return {"server_groups": [_shown(call, fleet, group) for group in groups]}
+    found = groups.list_all(call.service, call.caller, all_projects=call.flag("all_tenants"))
+    return {"server_groups": [_shown(call, group) for group in found]}
 
 
 @routes.get("/server_groups/{group}")
 def show(call: Call, group: str) -> Json:
-    with call.read() as fleet:
-        return _shown(call, fleet, by_id(fleet, call.caller, Group, checked_id(group)))
+    return _shown(call, groups.show(call.service, call.caller, checked_id(group)))
 
 
 @routes.delete("/server_groups/{group}")
 def delete(call: Call, group: str) -> None:
-    id_, caller = checked_id(group), call.caller
-    call.write("member", lambda tx: remove_group(tx, caller, by_id(tx.fleet, caller, Group, id_)))
+    groups.delete(call.service, call.caller, checked_id(group))
 
 
-def _shown(call: Call, fleet: Fleet, group: Group) -> Json:
+def _shown(call: Call, found: GroupWithMembers) -> Json:
+    group, members = found
     shown = common(call, "server_groups", group) | {
         "policies": [rule.policy for rule in group.rules],
-        "members": member_ids(fleet, group),
+        "members": members,
         "project_id": group.project,
         "user_id": group.user,
     }

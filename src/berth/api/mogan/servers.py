@@ -5,21 +5,21 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from berth.api.http.rest import Call, Json
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
-from berth.api.mogan import flavors
+from berth.api.mogan.flavors import flavor_id
 from berth.api.mogan.groups import SCOPE
 from berth.api.mogan.wire import checked_id, common, created, timestamp
-from berth.fleet.fleet import Fleet
-from berth.fleet.lookup import find_owned
 from berth.model.errors import Invalid, quoted
-from berth.model.records import Flavor, Group, Server
+from berth.model.records import Server
 from berth.model.schema.specs import Amount, Count, Metadata, Name, Spec, Text
-from berth.scheduler.request import ResolvedRequest
-from berth.service.inventory.zones import in_zone, zone_of
+from berth.service.compute import servers
+from berth.service.compute.requests import NewServers
+from berth.service.compute.servers import ServerFacts
 from berth.service.servers import booking
 from berth.service.servers.rebookings import IMAGE
-from berth.service.servers.search import ServerSearch, by_id, name_like, search_servers
+from berth.service.servers.search import ServerSearch, name_like
 
 routes = Routes()
 
@@ -31,7 +31,7 @@ class _Network(Spec, frozen=True):
     port_id: Name | None = None
 
 
-class _New(Spec, frozen=True):
+class _NewMoganServer(Spec, frozen=True):
     name: Name
     image_uuid: Name
     flavor_uuid: Name
@@ -49,45 +49,36 @@ class _New(Spec, frozen=True):
     user_data: Any = None
 
 
-class _Hints(Spec, frozen=True):
+class _GroupHints(Spec, frozen=True):
     group: Name | None = None
     partition: Name | Amount | None = None
 
 
-class _Create(Spec, frozen=True):
-    server: _New
-    scheduler_hints: _Hints | None = None
+class _CreateMoganServer(Spec, frozen=True):
+    server: _NewMoganServer
+    scheduler_hints: _GroupHints | None = None
 
 
 @routes.post("/servers", status=201)
 def create(call: Call) -> Json:
-    body, caller = call.body(_Create), call.caller
-    new, hints = body.server, body.scheduler_hints or _Hints()
+    body = call.body(_CreateMoganServer)
+    new, hints = body.server, body.scheduler_hints or _GroupHints()
     for index, network in enumerate(new.networks):
         if (network.net_id is None) == (network.port_id is None):
             raise Invalid("Give one of net_id and port_id.", field=("server", "networks", index))
     kept = {IMAGE: new.image_uuid, "description": new.description, "key_name": new.key_name}
-
-    def order(fleet: Fleet) -> ResolvedRequest:
-        flavor = flavors.found(call, fleet, new.flavor_uuid)
-        return ResolvedRequest(
-            in_zone(fleet, flavor.demand, new.availability_zone),
-            name=new.name,
-            project=caller.project,
-            user=caller.user,
-            count=new.max_count or new.min_count,
-            min_count=new.min_count,
-            flavor=flavor,
-            groups=(find_owned(fleet, Group, hints.group, caller.project),) if hints.group else (),
-            partition=None if hints.partition is None else str(hints.partition),
-            metadata=new.metadata or {},
-            extra={key: value for key, value in kept.items() if value},
-        )
-
-    first = booking.create(
-        call.service, caller, order, lambda fleet, servers, _: _shown(call, fleet, servers[0])
+    wanted = NewServers(
+        name=new.name,
+        flavor=flavor_id(call, new.flavor_uuid),
+        min_count=new.min_count,
+        max_count=new.max_count or new.min_count,
+        zone=new.availability_zone,
+        group=hints.group,
+        partition=hints.partition,
+        metadata=new.metadata or {},
+        extra={key: value for key, value in kept.items() if value},
     )
-    return created(call, first)
+    return created(call, _shown(call, servers.create(call.service, call.caller, wanted)))
 
 
 @routes.get("/servers")
@@ -102,8 +93,7 @@ def list_in_detail(call: Call) -> Json:
 
 @routes.get("/servers/{server}")
 def show(call: Call, server: str) -> Json:
-    with call.read() as fleet:
-        shown = _shown(call, fleet, by_id(fleet, call.caller, Server, checked_id(server)))
+    shown = _shown(call, servers.show(call.service, call.caller, checked_id(server)))
     return _only(call, shown, tuple(shown))
 
 
@@ -114,30 +104,27 @@ def delete(call: Call, server: str) -> None:
 
 def _listed(call: Call) -> list[Json]:
     everyone = call.flag("all_tenants") and call.caller.is_operator
-    with call.read() as fleet:
-        search = ServerSearch(
-            None if everyone else call.caller.project,
-            _conditions(call, fleet),
-            call.limit(),
-            call.text("marker"),
-            sort_key=call.text("sort_key") or "created_at",
-            sort_dir=call.text("sort_dir") or "desc",
-        )
-        servers, _ = search_servers(fleet, call.caller, search)
-        return [_shown(call, fleet, server) for server in servers]
+    search = ServerSearch(
+        None if everyone else call.caller.project,
+        _conditions(call),
+        call.limit(),
+        call.text("marker"),
+        sort_key=call.text("sort_key") or "created_at",
+        sort_dir=call.text("sort_dir") or "desc",
+        flavor_name=call.text("flavor_name"),
+    )
+    page, _ = servers.search(call.service, call.caller, search)
+    return [_shown(call, server) for server in page]
 
 
-def _conditions(call: Call, fleet: Fleet) -> list[Callable[[Server], bool]]:
+def _conditions(call: Call) -> list[Callable[[Server], bool]]:
     conditions = [name_like(name)] if (name := call.text("name")) else []
     if call.text("ip") or (call.text("status") or "active").lower() != "active":
         conditions.append(lambda _: False)
     if image := call.text("image_uuid"):
         conditions.append(lambda server: (server.extra or {}).get(IMAGE) == image)
-    if flavor_id := call.text("flavor_uuid"):
-        conditions.append(lambda server: server.flavor == flavor_id)
-    if flavor_name := call.text("flavor_name"):
-        ids = {flavor.id for flavor in fleet.named(Flavor, flavor_name)}
-        conditions.append(lambda server: server.flavor in ids)
+    if flavor := call.text("flavor_uuid"):
+        conditions.append(lambda server: server.flavor == flavor)
     return conditions
 
 
@@ -151,8 +138,8 @@ def _only(call: Call, shown: Json, default: tuple[str, ...]) -> Json:
     return {key: shown[key] for key in ([*keys, "links"] if keys else default)}
 
 
-def _shown(call: Call, fleet: Fleet, server: Server) -> Json:
-    host, extra = fleet.host_of(server), server.extra or {}
+def _shown(call: Call, facts: ServerFacts) -> Json:
+    server, host, extra = facts.record, facts.host, facts.record.extra or {}
     shown = common(call, "servers", server) | {
         "description": extra.get("description"),
         "status": "active",
@@ -161,7 +148,7 @@ def _shown(call: Call, fleet: Fleet, server: Server) -> Json:
         "user_id": server.user,
         "flavor_uuid": server.flavor,
         "image_uuid": extra.get(IMAGE),
-        "availability_zone": zone_of(fleet, host) if host else None,
+        "availability_zone": host.zone if host else None,
         "addresses": {},
         "metadata": server.metadata or {},
         "launched_at": timestamp(server.created_at),
@@ -170,6 +157,6 @@ def _shown(call: Call, fleet: Fleet, server: Server) -> Json:
         "locked": False,
     }
     if call.caller.is_operator:
-        zone = min(fleet.labels.of(host).get(SCOPE, ()), default=None) if host else None
+        zone = host.affinity_zone if host else None
         shown |= {"node": host.name if host else None, SCOPE: zone, "system_metadata": {}}
     return shown

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
+from berth.api.http.routing import parameters_of
 from berth.api.native.operations import PREFIX, Operation
 from berth.model.schema.decisions import Filter, NearMiss, Reason
 from berth.service.context.paging import Page
@@ -100,7 +101,7 @@ def _reply_type(route: Operation) -> Any:
 def _parameters(route: Operation) -> list[dict[str, Any]]:
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
-        for name in route.pattern.groupindex
+        for name in parameters_of(route.path)
     ]
     for field in msgspec.structs.fields(route.query) if route.query else ():
         schema = msgspec.json.schema(field.type)

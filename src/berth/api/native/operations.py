@@ -6,24 +6,14 @@
 A handler may return a view, a Page of views, or None for 204.
 """
 
-import re
-from dataclasses import dataclass
 from typing import Any, get_type_hints
 
-import falcon
-
+from berth.api.http.call import Call
 from berth.api.http.routing import Route
-from berth.service.context.access import Caller
-from berth.service.context.service import Service
+
+__all__ = ["PREFIX", "Call", "Operation"]
 
 PREFIX = "/berth/v1"
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    service: Service
-    caller: Caller
-    request: falcon.Request
 
 
 class Operation:
@@ -37,6 +27,4 @@ class Operation:
         self.query: Any = hints.get("query")
         self.returns: Any = None if hints["return"] is type(None) else hints["return"]
         self.status = route.status if self.returns else 204
-        # A name may hold slashes, which arrive decoded; Falcon's router would split on them.
-        self.pattern = re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>.+)", self.path), re.DOTALL)
         self.plural = self.path.rpartition("/")[2]

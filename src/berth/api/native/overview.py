@@ -2,8 +2,8 @@
 
 from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
-from berth.fleet.overview import fleet_map
 from berth.model.schema.overview import FleetMap, Identity
+from berth.service.inventory import overview
 
 routes = Routes()
 
@@ -17,6 +17,4 @@ def show_identity(call: Call) -> Identity:
 @routes.get("/fleet/map")
 def show_map(call: Call) -> FleetMap:
     """Show every host's state, labels, use and traits in one compact reply."""
-    call.caller.require("service")
-    with call.service.store.read() as fleet:
-        return fleet_map(fleet)
+    return overview.show_map(call.service, call.caller)

@@ -14,8 +14,7 @@ from berth.model.limits import MAX_LEDGER_BYTES
 from berth.model.placement_dump import PlacementDump
 from berth.model.schema.queries import QueryExplanation
 from berth.model.validation import decode_json
-from berth.service.placement import candidates
-from berth.service.placement import takeover as dump
+from berth.service.placement import candidates, takeover
 
 routes = Routes()
 
@@ -31,11 +30,9 @@ class ImportOptions(Struct, frozen=True, forbid_unknown_fields=True):
 @routes.post("/placement/explain")
 def explain_candidates(call: Call, body: PastedQuery) -> QueryExplanation:
     """Say how many hosts each condition of a request for allocation candidates leaves."""
-    call.caller.require("service")
+    call.caller.require("service")  # Before the work of parsing.
     try:
-        query = pasted_query(body.query)
-        with call.service.store.read() as fleet:
-            return candidates.explain(fleet, query)
+        return candidates.explain(call.service, call.caller, pasted_query(body.query))
     except (Fault, NotFound) as error:
         raise Invalid(str(error)) from None
 
@@ -43,6 +40,6 @@ def explain_candidates(call: Call, body: PastedQuery) -> QueryExplanation:
 @routes.post("/placement/import", raw_body=PlacementDump)
 def import_placement(call: Call, query: ImportOptions) -> None:
     """Take over all that a Placement service holds, whole or not at all."""
-    call.caller.require("admin")
+    call.caller.require("admin")  # Before the work of parsing.
     found = decode_json(read_body(call.request.env, MAX_LEDGER_BYTES), PlacementDump)
-    call.service.store.write(lambda tx: dump.adopt(tx, found, replacing=query.replace))
+    takeover.import_dump(call.service, call.caller, found, replacing=query.replace)

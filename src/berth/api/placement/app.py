@@ -21,8 +21,8 @@ from berth.service.context import request as context
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.placement.access import PROJECT_USAGES, authorize
-from berth.service.placement.candidates import CandidateFinder
 from berth.service.placement.identity import database_id
+from berth.service.placement.use_cases import PlacementUseCases
 from berth.settings import Settings
 
 Headers = list[tuple[str, str]]
@@ -33,14 +33,14 @@ _log = logging.getLogger(__name__)
 
 
 def create_app(service: Service) -> WSGIApplication:
-    return _Application(service)
+    return _PlacementApp(service)
 
 
-class _Application:
+class _PlacementApp:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._database_id = database_id(service)
-        self._finder = CandidateFinder(randomize=service.settings.randomize_allocation_candidates)
+        self._use_cases = PlacementUseCases(service)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = _path(environ)
@@ -52,7 +52,7 @@ class _Application:
             version = v.negotiate(environ.get("HTTP_OPENSTACK_API_VERSION", ""))
             headers.append(("openstack-api-version", f"placement 1.{version}"))
             headers.append(("vary", "openstack-api-version"))
-            request = PlacementRequest(environ, version, self._service.store, self._finder)
+            request = PlacementRequest(environ, version, self._use_cases)
             reply = self._answer(request, path, caller)
             status, body = reply.status, reply.body or b""
             headers += _headers_of(reply, request)
@@ -75,20 +75,16 @@ class _Application:
         environ = request.environ
         if environ.get("CONTENT_LENGTH", "0").strip("0") and not environ.get("CONTENT_TYPE"):
             raise Fault(400, "content-type header required when content-length > 0")
-        template, parameters = routes.match(path)
-        if template is None:
-            raise Fault(404)
-        environ["berth.route"] = template
-        route = _route(template, environ["REQUEST_METHOD"], request.version)
+        route, arguments = routes.match(environ["REQUEST_METHOD"], path, request.version)
         if caller and route.action:
             project = None
             if route.action == PROJECT_USAGES:
                 project = queries.split(request.query_string).get("project_id", [""])[-1]
             new_defaults = self._service.settings.enforce_new_defaults
             authorize(caller, route.action, project, new_defaults=new_defaults)
-            if environ["REQUEST_METHOD"] == "GET" and template != "/traits/{}":
+            if environ["REQUEST_METHOD"] == "GET" and not path.startswith("/traits/"):
                 _require_json_accepted(environ.get("HTTP_ACCEPT") or JSON)
-        return route.handler(request, *parameters)
+        return route.handler(request, **arguments)
 
 
 def _path(environ: WSGIEnvironment) -> str:
@@ -98,18 +94,6 @@ def _path(environ: WSGIEnvironment) -> str:
         environ["SCRIPT_NAME"] = environ.get("SCRIPT_NAME", "") + _PREFIX
         path = environ["PATH_INFO"] = path.removeprefix(_PREFIX)
     return path if path.isascii() else path.encode("latin-1", "replace").decode(errors="replace")
-
-
-def _route(template: str, method: str, version: int) -> routes.Route:
-    methods = routes.ROUTES[template]
-    route = methods.get(method)
-    if route is not None and version >= route.since:
-        return route
-    if route is not None and route.before == 404:
-        raise Fault(404, f"This needs microversion 1.{route.since} or later.")
-    allowed = ", ".join(name for name in methods if name != method)
-    problem = f"The method {method} is not allowed for this resource."
-    raise Fault(405, problem, headers={"allow": allowed})
 
 
 def _require_json_accepted(accept: str) -> None:

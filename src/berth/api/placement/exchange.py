@@ -14,8 +14,7 @@ from berth.api.placement import queries
 from berth.api.placement.faults import JSON, UNDEFINED, Fault
 from berth.api.placement.validation import SchemaAt, validate
 from berth.model.errors import BerthError
-from berth.service.placement.candidates import CandidateFinder
-from berth.store.store import Store
+from berth.service.placement.use_cases import PlacementUseCases
 
 
 def _number(text: str) -> int | float:
@@ -31,8 +30,7 @@ _decode = msgspec.json.Decoder(float_hook=_number).decode
 class PlacementRequest:
     environ: WSGIEnvironment
     version: int
-    store: Store
-    finder: CandidateFinder
+    use_cases: PlacementUseCases
 
     @property
     def query_string(self) -> str:

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from berth.fleet.demands import read_demand, specs_after, write_demand
 from berth.fleet.edits.vocabulary import declare_class, declare_trait
 from berth.fleet.fleet import Fleet
-from berth.fleet.nova.flavors import EXTRA_KEY, NovaFlavor, nova_demand
+from berth.fleet.nova.flavors import EXTRA_KEY, NovaFlavor, found_demand, nova_demand
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.nova.specs import implied_by
 from berth.fleet.transaction import Transaction
 from berth.model.demand import TraitFilter
 from berth.model.errors import Conflict, at, quoted
 from berth.model.names import is_custom
+from berth.model.numa_specs import IncompleteCells
 from berth.model.records import Flavor
 from berth.model.schema.specs import FlavorSpec, PartSpec
 from berth.model.validation import convert
@@ -56,7 +57,11 @@ def put_flavor(tx: Transaction, flavor: Flavor) -> Flavor:
 
 def respelled(fleet: Fleet, flavor: Flavor, spelling: NovaFlavor) -> Flavor:
     """The flavor with these sizes and extra specs of Nova's in place of its own."""
-    demand = replace(nova_demand(spelling, nova_settings(fleet)), prefer=flavor.demand.prefer)
+    try:
+        demand = nova_demand(spelling, nova_settings(fleet))
+    except IncompleteCells:  # Specs come one call at a time, and the next may complete them.
+        demand = found_demand(spelling, nova_settings(fleet))
+    demand = replace(demand, prefer=flavor.demand.prefer)
     return replace(flavor, demand=demand, extra=flavor.extra | {EXTRA_KEY: to_builtins(spelling)})
 
 

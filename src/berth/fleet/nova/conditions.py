@@ -35,6 +35,13 @@ def field_of(key: str) -> Field | None:
     return "labels" if namespace == AGGREGATE_SCOPE or key.startswith(BERTH_LABEL) else None
 
 
+def label_of(key: str) -> str | None:
+    """The key of the label that this spec tests, if it is a scoped test of one."""
+    if field_of(key) != "labels":
+        return None
+    return key.removeprefix(BERTH_LABEL) if key.startswith(BERTH_LABEL) else key.partition(":")[2]
+
+
 def read_conditions(specs: Specs, settings: NovaSettings, needs: Needs) -> None:
     """Take in every spec that has a field, and refuse those that look like a mistyped one."""
     if policy := one_of(specs, GROUP_POLICY, ("isolate", "none")):
@@ -85,8 +92,7 @@ def _read_grouped(specs: Specs, key: str, needs: Needs) -> None:
 
 
 def _read_label(key: str, value: str, settings: NovaSettings, needs: Needs) -> None:
-    native = key.startswith(BERTH_LABEL)
-    name = key.removeprefix(BERTH_LABEL) if native else key.partition(":")[2]
+    native, name = key.startswith(BERTH_LABEL), label_of(key)
     if not name or not value or name in needs.labels:
         raise Invalid("Give one condition for each metadata key, as PREFIX:KEY=VALUE.")
     condition = LabelCondition.parse(name, value) if native else aggregate_condition(name, value)

@@ -15,6 +15,7 @@ from berth.fleet.nova.zones import with_zone
 from berth.model.demand import Demand, Resources, TraitFilter
 from berth.model.errors import Invalid, TooLarge
 from berth.model.nova_settings import NovaSettings
+from berth.model.numa_specs import IncompleteCells
 
 EXTRA_KEY = "nova"  # Where a Flavor's `extra` keeps the NovaFlavor that it was written as.
 
@@ -78,6 +79,10 @@ def found_demand(
                 zone=zone,
                 from_volume=from_volume,
             )
+        except IncompleteCells as error:
+            specs = {k: v for k, v in specs.items() if not k.startswith("hw:numa_")}
+            properties = {k: v for k, v in properties.items() if not k.startswith("hw_numa_")}
+            notes.append(f"Berth left out the NUMA nodes: {error.message}")
         except (Invalid, TooLarge) as error:
             key = str(error.field[0]) if error.field else ""
             if key in properties:

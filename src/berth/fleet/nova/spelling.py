@@ -26,7 +26,7 @@ def spelling_of(flavor: Flavor, settings: NovaSettings) -> NovaFlavor:
     """The flavor as Nova's API shows it."""
     written = msgspec.convert(flavor.extra.get(EXTRA_KEY, {}), NovaFlavor)
     demand = replace(flavor.demand, prefer=None)  # Nova has no word for it.
-    if demand in (found_demand(written, settings), _as_first_stored(written, flavor, settings)):
+    if demand == found_demand(written, settings) or _is_as_first_stored(demand, written, settings):
         return written
     inert = {key: value for key, value in written.specs.items() if not bears_on_scheduling(key)}
     derived = derive(demand, settings)
@@ -57,13 +57,11 @@ def derive(demand: Demand, settings: NovaSettings) -> NovaFlavor:
     return replace(flavor, specs=kept | specs)
 
 
-def _as_first_stored(written: NovaFlavor, flavor: Flavor, settings: NovaSettings) -> Demand | None:
+def _is_as_first_stored(demand: Demand, written: NovaFlavor, settings: NovaSettings) -> bool:
     """Format 1 read only the specs that have a field, and its flavors stay so until edited."""
-    if flavor.demand.specs:
-        return None
     read = {key: value for key, value in written.specs.items() if field_of(key)}
-    demand = found_demand(replace(written, specs=read), settings)
-    return replace(demand, specs=(), unverified=(), numa=None)
+    meant = found_demand(replace(written, specs=read), settings)
+    return demand == replace(meant, specs=(), unverified=(), numa=None)
 
 
 def _group_specs(suffix: str, part: Part) -> dict[str, str]:

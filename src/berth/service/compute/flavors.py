@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from berth.fleet.edits.flavors import put_flavor, respelled
 from berth.fleet.fleet import Fleet
+from berth.fleet.nova.conditions import label_of
 from berth.fleet.nova.flavors import NovaFlavor
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.nova.spelling import spelling_of
 from berth.fleet.transaction import Transaction
-from berth.model.demand import Demand
 from berth.model.errors import Conflict, quoted
+from berth.model.nova_settings import NovaSettings
 from berth.model.records import Flavor
 from berth.service.context.access import Caller
+from berth.service.context.redactor import Redactor
 from berth.service.context.service import Service
 from berth.service.inventory.flavors import find_flavor, visible_flavors
 
@@ -25,25 +27,25 @@ class SpelledFlavor(NamedTuple):
 
 
 def create(
-    service: Service,
-    caller: Caller,
-    id_: str,
-    name: str,
-    spelling: NovaFlavor,
-    *,
-    description: str | None,
-    public: bool,
+    service: Service, caller: Caller, flavor: Flavor, spelling: NovaFlavor | None = None
 ) -> SpelledFlavor:
+    """The flavor gets its number here and, with a `spelling`, its demand."""
     caller.require("admin")
 
     def work(tx: Transaction) -> SpelledFlavor:
-        if id_ in tx.fleet.all(Flavor):
-            raise Conflict(f"A flavor with the id {quoted(id_)} exists. Choose another id.")
-        extra, projects = {"description": description}, None if public else frozenset[str]()
-        blank = Flavor(id_, tx.next_number(Flavor), name, Demand(), extra, projects=projects)
-        return _spelled(tx.fleet, put_flavor(tx, respelled(tx.fleet, blank, spelling)))
+        if flavor.id in tx.fleet.all(Flavor):
+            raise Conflict(f"A flavor with the id {quoted(flavor.id)} exists. Choose another id.")
+        new = respelled(tx.fleet, flavor, spelling) if spelling else flavor
+        return _spelled(tx.fleet, put_flavor(tx, replace(new, number=tx.next_number(Flavor))))
 
     return service.store.write(work)
+
+
+def is_id(service: Service, caller: Caller, text: str) -> bool:
+    """Whether it is that of a flavor which the caller may see."""
+    with service.store.read() as fleet:
+        flavor = fleet.all(Flavor).get(text)
+    return flavor is not None and caller.may_see(flavor)
 
 
 def list_all(service: Service, caller: Caller) -> list[SpelledFlavor]:
@@ -51,13 +53,15 @@ def list_all(service: Service, caller: Caller) -> list[SpelledFlavor]:
     caller.require("reader")
     with service.store.read() as fleet:
         flavors, settings = visible_flavors(fleet, caller), nova_settings(fleet)
-    return [SpelledFlavor(flavor, spelling_of(flavor, settings)) for flavor in flavors]
+        redactor = Redactor(fleet, caller)
+    return [spelled_for(redactor, flavor, settings) for flavor in flavors]
 
 
 def show(service: Service, caller: Caller, reference: str) -> SpelledFlavor:
     caller.require("reader")
     with service.store.read() as fleet:
-        return _spelled(fleet, find_flavor(fleet, caller, reference))
+        flavor = find_flavor(fleet, caller, reference)
+        return spelled_for(Redactor(fleet, caller), flavor, nova_settings(fleet))
 
 
 def edit(
@@ -80,6 +84,26 @@ def edit_specs(
         return respelled(fleet, old, replace(spelling, specs=amend(spelling.specs)))
 
     _edit(service, caller, reference, change)
+
+
+def delete_unused(service: Service, caller: Caller, reference: str) -> None:
+    caller.require("admin")
+
+    def work(tx: Transaction) -> None:
+        old = find_flavor(tx.fleet, caller, reference)
+        if any(server.flavor == old.id for server in tx.fleet.servers.values()):
+            raise Conflict(f"Servers use flavor {quoted(old.name)}. Disable it, or delete them.")
+        tx.delete(old)
+
+    service.store.write(work)
+
+
+def spelled_for(redactor: Redactor, flavor: Flavor, settings: NovaSettings) -> SpelledFlavor:
+    """A flavor without the specs and conditions that name labels which the caller may not see."""
+    spelling, shown = spelling_of(flavor, settings), redactor.flavor(flavor)
+    hidden = {label.key for label in set(flavor.demand.labels) - set(shown.demand.labels)}
+    specs = {key: value for key, value in spelling.specs.items() if label_of(key) not in hidden}
+    return SpelledFlavor(shown, replace(spelling, specs=specs))
 
 
 def _edit(

@@ -9,6 +9,8 @@ from berth.fleet.fleet import Fleet
 from berth.model.schema.queries import CandidateQuery, QueryExplanation
 from berth.scheduler.candidates.explain import explain_query
 from berth.scheduler.candidates.search import Candidates, find_candidates
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
 from berth.service.placement import vocabulary
 
 
@@ -24,9 +26,11 @@ class CandidateFinder:
         return find_candidates(fleet.columns, query, next(self._turns), self._rng)
 
 
-def explain(fleet: Fleet, query: CandidateQuery) -> QueryExplanation:
-    _check_names(fleet, query)
-    return explain_query(fleet.columns, query)
+def explain(service: Service, caller: Caller, query: CandidateQuery) -> QueryExplanation:
+    caller.require("service")
+    with service.store.read() as fleet:
+        _check_names(fleet, query)
+        return explain_query(fleet.columns, query)
 
 
 def _check_names(fleet: Fleet, query: CandidateQuery) -> None:

@@ -12,8 +12,15 @@ from berth.model.limits import MAX_AMOUNT
 from berth.model.names import STANDARD_TRAITS, is_custom
 from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
 from berth.model.records import CustomClass, CustomTrait, Inventory, Provider, Server
+from berth.service.context.access import Caller
+from berth.service.context.service import Service
 from berth.service.placement import vocabulary
 from berth.service.placement.allocations import reallocated
+
+
+def import_dump(service: Service, caller: Caller, dump: PlacementDump, *, replacing: bool) -> None:
+    caller.require("admin")
+    service.store.write(lambda tx: adopt(tx, dump, replacing=replacing))
 
 
 def adopt(tx: Transaction, dump: PlacementDump, *, replacing: bool) -> None:

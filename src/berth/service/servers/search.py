@@ -1,9 +1,8 @@
-"""Finding servers, groups and pages of them as Nova's and Mogan's clients ask."""
+"""Finding servers and pages of them as Nova's and Mogan's clients ask."""
 
 import heapq
-import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -11,14 +10,16 @@ from typing import Any
 from berth.fleet.fleet import Fleet
 from berth.model.errors import Invalid, NotFound, quoted
 from berth.model.limits import MAX_NAME
-from berth.model.records import Group, Server
+from berth.model.records import Flavor, Server
 from berth.service.context.access import Caller, Owned
+from berth.service.inventory.zones import zone_of
 
 _ORDERS: dict[str, Callable[[Server], Any]] = {
     "name": attrgetter("name", "number"),
     "uuid": attrgetter("id"),
     "updated_at": lambda server: (server.updated_at or server.created_at, server.number),
 }
+_REGEX_BYTES = 1 << 18  # For one compiled pattern.
 _CREATION = ("created_at", "launched_at", "id")
 
 
@@ -28,23 +29,6 @@ def by_id(fleet: Fleet, caller: Caller, kind: type[Owned], id_: str) -> Owned:
     if record is None or caller.visible_project() not in (None, record.project):
         raise NotFound(f"There is no {kind.__name__.lower()} {quoted(id_)}.")
     return record
-
-
-def groups_of(fleet: Fleet, caller: Caller, all_projects: bool) -> list[Group]:
-    """Oldest first. A tenant who asks for all projects gets their own."""
-    project = caller.visible_project() if all_projects else caller.project
-    groups = (group for group in fleet.all(Group).values() if project in (None, group.project))
-    return sorted(groups, key=attrgetter("number"))
-
-
-def member_ids(fleet: Fleet, group: Group) -> list[str]:
-    """Oldest first; those that hold nothing at present come last."""
-
-    def age(id_: str) -> tuple[bool, int, str]:
-        server = fleet.servers.get(id_)
-        return server is None, server.number if server else 0, id_
-
-    return sorted((membership.id for membership in fleet.members(group.id)), key=age)
 
 
 @dataclass(frozen=True)
@@ -58,6 +42,10 @@ class ServerSearch:
     position: int = 0
     sort_key: str = "created_at"
     sort_dir: str = "desc"
+    _: KW_ONLY
+    hosts: tuple[str, ...] = ()
+    zone: str | None = None
+    flavor_name: str | None = None
 
 
 def search_servers(fleet: Fleet, caller: Caller, search: ServerSearch) -> tuple[list[Server], bool]:
@@ -76,9 +64,11 @@ def search_servers(fleet: Fleet, caller: Caller, search: ServerSearch) -> tuple[
         except NotFound:
             raise Invalid(f"The marker {quoted(search.marker)} is no server's id.") from None
 
+    conditions = [*search.conditions, *_conditions_on_fleet(fleet, caller, search)]
+
     def wanted(servers: Iterable[Server]) -> Iterator[Server]:
         instances = (s for s in servers if not fleet.is_stand_in(s))
-        return (s for s in instances if all(condition(s) for condition in search.conditions))
+        return (s for s in instances if all(condition(s) for condition in conditions))
 
     if key is None:
         walk = fleet.bookings.newest_first if descending else fleet.bookings.in_order
@@ -93,28 +83,33 @@ def search_servers(fleet: Fleet, caller: Caller, search: ServerSearch) -> tuple[
     return found[: search.limit], len(found) > search.limit
 
 
+def _conditions_on_fleet(
+    fleet: Fleet, caller: Caller, search: ServerSearch
+) -> Iterator[Callable[[Server], bool]]:
+    if search.hosts and caller.is_operator:  # Or a tenant could test guesses at host names.
+        yield lambda s: (host := fleet.host_of(s)) is not None and {host.name} == set(search.hosts)
+    if search.zone:
+        yield (
+            lambda s: (host := fleet.host_of(s)) is not None and zone_of(fleet, host) == search.zone
+        )
+    if search.flavor_name:
+        ids = {flavor.id for flavor in fleet.named(Flavor, search.flavor_name)}
+        yield lambda server: server.flavor in ids
+
+
 def name_like(pattern: str) -> Callable[[Server], bool]:
-    """Nova takes a regular expression. This takes `^`, `$`, `.`, `.*` and backslash escapes,
-    which cannot backtrack; any other character stands for itself."""
+    """Nova takes a regular expression. RE2 runs one in linear time, whoever wrote it.
+
+    Clients also send a plain name unescaped, so a name that holds the text itself matches too.
+    """
+    import re2
+
     if len(pattern) > 2 * MAX_NAME:
         return lambda _: False
-    tokens = re.findall(r"\\.|\.\*|.", pattern, re.DOTALL)
-    runs = [""]
-    for index, token in enumerate(tokens):
-        if token == ".*":
-            runs.append("")
-        elif token == "." or (token, index) in (("^", 0), ("$", len(tokens) - 1)):
-            runs[-1] += token
-        else:
-            runs[-1] += re.escape(token[-1])
-    steps = [re.compile(run) for run in runs]
-
-    def matches(server: Server) -> bool:
-        name, start = server.name or server.id, 0
-        for step in steps:
-            if (found := step.search(name, start)) is None:
-                return pattern in name
-            start = found.end()
-        return True
-
-    return matches
+    options = re2.Options()
+    options.log_errors, options.never_capture, options.max_mem = False, True, _REGEX_BYTES
+    try:
+        search = re2.compile(pattern, options).search
+    except re2.error:
+        return lambda server: pattern in (server.name or server.id)
+    return lambda server: pattern in (name := server.name or server.id) or bool(search(name))

@@ -12,9 +12,7 @@ from berth.api.placement.faults import Fault
 from berth.api.placement.handlers.inventories import read_inventories
 from berth.api.placement.handlers.providers import GENERATION
 from berth.api.placement.validation import canonical_uuid
-from berth.fleet.transaction import Transaction
 from berth.model.errors import OverCapacity, RuleBroken
-from berth.service.placement import allocations, providers
 from berth.service.placement.allocations import Claim, Reshaping
 from berth.service.placement.errors import InUse, UnknownClass, UnknownProvider
 
@@ -25,14 +23,13 @@ _NO_ROOM = "Unable to allocate inventory: "
 
 
 def of_consumer(request: PlacementRequest, uuid: str) -> Reply:
-    with request.store.read() as fleet:
-        server = fleet.servers.get(uuid)
-        if server is None:
-            return document({"allocations": {}})
-        held = {
-            id_: {"resources": resources, "generation": fleet.providers[id_].generation}
-            for id_, resources in server.allocations.items()
-        }
+    server, generations = request.use_cases.consumer(uuid)
+    if server is None:
+        return document({"allocations": {}})
+    held = {
+        id_: {"resources": resources, "generation": generations[id_]}
+        for id_, resources in server.allocations.items()
+    }
     fields = {
         "allocations": (0, held),
         "project_id": (v.ALLOCATIONS_AS_MAP, server.project),
@@ -45,9 +42,7 @@ def of_consumer(request: PlacementRequest, uuid: str) -> Reply:
 
 
 def of_provider(request: PlacementRequest, uuid: str) -> Reply:
-    with request.store.read() as fleet:
-        provider = providers.get(fleet, uuid)
-        servers = [fleet.servers[id_] for id_ in fleet.bookings.on_provider[uuid]]
+    provider, servers = request.use_cases.consumers_on(uuid)
     held: dict[str, dict[str, Any]] = {}
     for server in sorted(servers, key=lambda server: server.number):
         held[server.id] = {"resources": server.allocations[uuid]}
@@ -62,16 +57,16 @@ def put(request: PlacementRequest, uuid: str) -> Reply:
         raise Fault(400, f"Malformed consumer_uuid: {uuid}")
     claims = {consumer_id: _claim(request.json(schemas.consumer))}
     lead = f"Unable to allocate inventory for consumer {consumer_id}: "
-    return _write(request, lambda tx: allocations.claim(tx, claims), lead)
+    return _write(lambda: request.use_cases.claim(claims), lead)
 
 
 def post(request: PlacementRequest) -> Reply:
     claims = _claims(request.json(schemas.consumers))
-    return _write(request, lambda tx: allocations.claim(tx, claims), _NO_ROOM)
+    return _write(lambda: request.use_cases.claim(claims), _NO_ROOM)
 
 
 def delete(request: PlacementRequest, uuid: str) -> Reply:
-    request.store.write(lambda tx: allocations.release(tx, uuid))
+    request.use_cases.release(uuid)
     return NO_CONTENT
 
 
@@ -84,21 +79,16 @@ def reshape(request: PlacementRequest) -> Reply:
     }
     with told_as(InUse, 409, "update conflict: ", faults.INVENTORY_IN_USE):
         return _write(
-            request,
-            lambda tx: allocations.reshape(tx, changes, claims),
+            lambda: request.use_cases.reshape(changes, claims),
             "malformed reshaper data: ",
             reshaped=changes,
         )
 
 
-def _write(
-    request: PlacementRequest,
-    edit: Callable[[Transaction], None],
-    lead: str,
-    reshaped: Collection[str] = (),
-) -> Reply:
+def _write(write: Callable[[], None], lead: str, reshaped: Collection[str] = ()) -> Reply:
+    """Run a write of allocations, and give its errors Placement's words."""
     try:
-        request.store.write(edit)
+        write()
     except UnknownProvider as error:
         uuid = error.provider_id
         if uuid in reshaped:

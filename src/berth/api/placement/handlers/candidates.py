@@ -1,6 +1,7 @@
 """/allocation_candidates"""
 
 import time
+from functools import partial
 
 from berth.api.placement import queries
 from berth.api.placement.candidate_reply import encode_candidates
@@ -11,10 +12,8 @@ from berth.service.placement.errors import UnknownClass, UnknownTrait
 
 def search(request: PlacementRequest) -> Reply:
     query = queries.candidate_query(request.query_string, request.version)
-    with (
-        told_as(UnknownClass, 400, UNKNOWN_CLASS),
-        told_as(UnknownTrait, 400),
-        request.store.read() as fleet,
-    ):
-        body = encode_candidates(fleet, request.finder.find(fleet, query), request.version)
+    with told_as(UnknownClass, 400, UNKNOWN_CLASS), told_as(UnknownTrait, 400):
+        body = request.use_cases.candidates(
+            query, partial(encode_candidates, version=request.version)
+        )
     return Reply(200, body, time.time())

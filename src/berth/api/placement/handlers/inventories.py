@@ -1,6 +1,5 @@
 """/resource_providers/{uuid}/inventories"""
 
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import asdict
@@ -10,10 +9,8 @@ from berth.api.placement import versions as v
 from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.handlers.providers import GENERATION, body_for, get, modified
-from berth.fleet.transaction import Transaction
 from berth.model.errors import StaleGeneration
 from berth.model.records import Inventory, Provider
-from berth.service.placement import inventories, providers
 from berth.service.placement.errors import BadInventory, InUse, UnknownClass, UnknownInventory
 from berth.service.placement.inventories import Inventories
 
@@ -48,12 +45,8 @@ def create(request: PlacementRequest, uuid: str) -> Reply:
         told_as(BadInventory, 400, lead),
         told_as(UnknownClass, 400, lead),
     ):
-        provider = _write(
-            request,
-            uuid,
-            None,
-            {name: inventory},
-            lambda tx, p: inventories.add(tx, p, name, inventory),
+        provider = request.use_cases.add_inventory(
+            uuid, name, inventory, may_be_zero=request.version >= v.RESERVE_ALL
         )
     location = f"/resource_providers/{uuid}/inventories/{name}"
     return _one(provider, name)._replace(status=201, location=location)
@@ -68,8 +61,8 @@ def replace_all(request: PlacementRequest, uuid: str) -> Reply:
         told_as(InUse, 409, "update conflict: ", faults.INVENTORY_IN_USE),
         told_as(BadInventory, 400, f"Unable to update inventory {subject}"),
     ):
-        provider = _write(
-            request, uuid, body[GENERATION], new, lambda tx, p: inventories.replace_all(tx, p, new)
+        provider = request.use_cases.replace_inventories(
+            uuid, body[GENERATION], new, may_be_zero=request.version >= v.RESERVE_ALL
         )
     return _all(provider)
 
@@ -82,19 +75,15 @@ def update(request: PlacementRequest, uuid: str, name: str) -> Reply:
         told_as(UnknownInventory, 400, f"No inventory record with resource class {subject}"),
         told_as(BadInventory, 400, f"Unable to update inventory {subject}"),
     ):
-        provider = _write(
-            request,
-            uuid,
-            body[GENERATION],
-            {name: inventory},
-            lambda tx, p: inventories.update(tx, p, name, inventory),
+        provider = request.use_cases.update_inventory(
+            uuid, body[GENERATION], name, inventory, may_be_zero=request.version >= v.RESERVE_ALL
         )
     return _one(provider, name)
 
 
 def delete_all(request: PlacementRequest, uuid: str) -> Reply:
     with told_as(InUse, 409, code=faults.INVENTORY_IN_USE):
-        _write(request, uuid, None, {}, lambda tx, p: inventories.replace_all(tx, p, {}))
+        request.use_cases.replace_inventories(uuid, None, {})
     return NO_CONTENT
 
 
@@ -107,23 +96,8 @@ def delete(request: PlacementRequest, uuid: str, name: str) -> Reply:
         told_as(UnknownInventory, 404, missing),
         told_as(UnknownClass, 404, missing),
     ):
-        _write(request, uuid, None, {}, lambda tx, p: inventories.delete(tx, p, name))
+        request.use_cases.delete_inventory(uuid, name)
     return NO_CONTENT
-
-
-def _write(
-    request: PlacementRequest,
-    uuid: str,
-    generation: int | None,
-    given: Inventories,
-    edit: Callable[[Transaction, Provider], Provider],
-) -> Provider:
-    def write(tx: Transaction) -> Provider:
-        provider = providers.get(tx.fleet, uuid, generation)
-        inventories.check_capacity(uuid, given, may_be_zero=request.version >= v.RESERVE_ALL)
-        return edit(tx, provider)
-
-    return request.store.write(write)
 
 
 def _all(provider: Provider) -> Reply:

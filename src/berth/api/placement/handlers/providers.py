@@ -10,11 +10,9 @@ from berth.api.placement import versions as v
 from berth.api.placement.exchange import NO_CONTENT, PlacementRequest, Reply, document, told_as
 from berth.api.placement.faults import Fault
 from berth.api.placement.validation import SchemaAt, canonical_uuid
-from berth.fleet.fleet import Fleet
-from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, StaleGeneration
 from berth.model.records import Provider
-from berth.service.placement import providers, vocabulary
+from berth.service.placement import vocabulary
 from berth.service.placement.errors import (
     Duplicate,
     HasChildren,
@@ -23,6 +21,7 @@ from berth.service.placement.errors import (
     UnknownProvider,
     UnknownTrait,
 )
+from berth.service.placement.use_cases import ProviderInTree
 
 GENERATION = "resource_provider_generation"
 UNKNOWN_CLASS = "Invalid resource class in resources parameter: "
@@ -40,8 +39,7 @@ _LINKS = {
 
 
 def get(request: PlacementRequest, uuid: str) -> Provider:
-    with request.store.read() as fleet:
-        return providers.get(fleet, uuid)
+    return request.use_cases.provider(uuid).record
 
 
 def body_for(request: PlacementRequest, uuid: str, schema_at: SchemaAt) -> Any:
@@ -65,51 +63,42 @@ def search(request: PlacementRequest) -> Reply:
     with (
         told_as(UnknownClass, 400, UNKNOWN_CLASS),
         told_as(UnknownTrait, 400, 'Invalid trait(s) in "required" parameter: '),
-        request.store.read() as fleet,
     ):
-        found = providers.search(fleet, conditions, given.get("name"), given.get("uuid"))
-        roots = [providers.root_id(fleet, provider) for provider in found]
-    views = [_view(request, *pair) for pair in zip(found, roots, strict=True)]
-    return document({"resource_providers": views}, max(map(modified, found), default=None))
+        found = request.use_cases.search_providers(conditions, given.get("name"), given.get("uuid"))
+    latest = max((modified(provider) for provider, _ in found), default=None)
+    return document({"resource_providers": [_view(request, *one) for one in found]}, latest)
 
 
 def show(request: PlacementRequest, uuid: str) -> Reply:
-    with request.store.read() as fleet:
-        return _reply(request, fleet, providers.get(fleet, uuid))
+    return _reply(request, request.use_cases.provider(uuid))
 
 
 def create(request: PlacementRequest) -> Reply:
     body = request.json(schemas.new_provider)
     uuid = canonical_uuid(body.get("uuid", "")) or str(uuid4())
-
-    def write(tx: Transaction) -> Reply:
-        provider = providers.create(tx, uuid, body["name"], body.get("parent_provider_uuid"))
-        return _reply(request, tx.fleet, provider)
-
     with (
         told_as(Duplicate, 409, code=faults.DUPLICATE_NAME),
         told_as(Invalid, 400, f'Unable to create resource provider "{body["name"]}", {uuid}: '),
     ):
-        reply = request.store.write(write)
-    if request.version < v.CREATED_PROVIDER_BODY:
-        reply = Reply(201)
+        made = request.use_cases.create_provider(
+            uuid, body["name"], body.get("parent_provider_uuid")
+        )
+    reply = _reply(request, made) if request.version >= v.CREATED_PROVIDER_BODY else Reply(201)
     return reply._replace(location=f"/resource_providers/{uuid}")
 
 
 def update(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.changed_provider)
     parent = body.get("parent_provider_uuid", UNSET)
-
-    def write(tx: Transaction) -> Reply:
-        may_reparent = request.version >= v.REPARENTING
-        provider = providers.update(tx, uuid, body["name"], parent, may_reparent=may_reparent)
-        return _reply(request, tx.fleet, provider)
-
+    may_reparent = request.version >= v.REPARENTING
     with (
         told_as(Duplicate, 409, code=faults.DUPLICATE_NAME),
         told_as(Invalid, 400, f"Unable to save resource provider {uuid}: "),
     ):
-        return request.store.write(write)
+        changed = request.use_cases.update_provider(
+            uuid, body["name"], parent, may_reparent=may_reparent
+        )
+    return _reply(request, changed)
 
 
 def delete(request: PlacementRequest, uuid: str) -> Reply:
@@ -121,7 +110,7 @@ def delete(request: PlacementRequest, uuid: str) -> Reply:
         ),
     ):
         try:
-            request.store.write(lambda tx: providers.delete(tx, uuid))
+            request.use_cases.delete_provider(uuid)
         except UnknownProvider as error:
             raise Fault(404, f"{error} for delete") from None
     return NO_CONTENT
@@ -136,7 +125,7 @@ def set_aggregates(request: PlacementRequest, uuid: str) -> Reply:
     body = body_for(request, uuid, schemas.aggregates)
     ids, seen = (body, None) if isinstance(body, list) else (body["aggregates"], body[GENERATION])
     with told_as(StaleGeneration, 409, _STALE, faults.CONCURRENT_UPDATE):
-        provider = request.store.write(lambda tx: providers.set_aggregates(tx, uuid, seen, ids))
+        provider = request.use_cases.set_aggregates(uuid, seen, ids)
     return _aggregates(request, provider, ids)
 
 
@@ -151,11 +140,11 @@ def set_traits(request: PlacementRequest, uuid: str) -> Reply:
         told_as(StaleGeneration, 409, _STALE, faults.CONCURRENT_UPDATE),
         told_as(UnknownTrait, 400),
     ):
-        return _traits(request.store.write(lambda tx: providers.set_traits(tx, uuid, seen, names)))
+        return _traits(request.use_cases.set_traits(uuid, seen, names))
 
 
 def delete_traits(request: PlacementRequest, uuid: str) -> Reply:
-    request.store.write(lambda tx: providers.set_traits(tx, uuid, None, ()))
+    request.use_cases.set_traits(uuid, None, ())
     return NO_CONTENT
 
 
@@ -170,9 +159,8 @@ def _traits(provider: Provider) -> Reply:
     return document(view, modified(provider))
 
 
-def _reply(request: PlacementRequest, fleet: Fleet, provider: Provider) -> Reply:
-    view = _view(request, provider, providers.root_id(fleet, provider))
-    return document(view, modified(provider))
+def _reply(request: PlacementRequest, found: ProviderInTree) -> Reply:
+    return document(_view(request, *found), modified(found.record))
 
 
 def _view(request: PlacementRequest, provider: Provider, root_id: str) -> dict[str, Any]:

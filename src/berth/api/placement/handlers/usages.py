@@ -6,22 +6,19 @@ from berth.api.placement.exchange import PlacementRequest, Reply, document
 from berth.api.placement.handlers.allocations import UNTYPED
 from berth.api.placement.handlers.providers import GENERATION
 from berth.model.records import Server
-from berth.service.placement import providers, usages
+from berth.service.placement import usages
 
 _ALL_TYPES = "all"
 
 
 def of_provider(request: PlacementRequest, uuid: str) -> Reply:
-    with request.store.read() as fleet:
-        provider, row = providers.get(fleet, uuid), fleet.columns.rows[uuid]
-        used = {name: fleet.columns.used(row, name) for name in provider.inventories}
+    provider, used = request.use_cases.provider_usage(uuid)
     return document({GENERATION: provider.generation, "usages": used})
 
 
 def of_project(request: PlacementRequest) -> Reply:
     given = request.parameters(schemas.usage_query)
-    with request.store.read() as fleet:
-        consumers = usages.consumers_of(fleet, given["project_id"], given.get("user_id"))
+    consumers = request.use_cases.consumers_of(given["project_id"], given.get("user_id"))
     if request.version < v.CONSUMER_TYPES:
         return document({"usages": usages.total(consumers).amounts})
     wanted = given.get("consumer_type")

@@ -10,8 +10,6 @@ from berth.api.placement.faults import Fault
 from berth.api.placement.validation import validate
 from berth.model.errors import Conflict, Invalid
 from berth.model.names import is_custom
-from berth.model.records import CustomClass, CustomTrait
-from berth.service.placement import vocabulary
 
 
 def list_traits(request: PlacementRequest) -> Reply:
@@ -26,11 +24,9 @@ def list_traits(request: PlacementRequest) -> Reply:
     associated = given.get("associated", "true").lower()
     if associated not in ("true", "false"):
         raise Fault(400, 'The query parameter "associated" only accepts "true" or "false"')
-    with request.store.read() as fleet:
-        names = vocabulary.traits(fleet)
-        if "associated" in given:
-            in_use = vocabulary.traits_in_use(fleet)
-            names = [name for name in names if (name in in_use) == (associated == "true")]
+    names = request.use_cases.traits(
+        associated=associated == "true" if "associated" in given else None
+    )
     if operator == "in":
         names = list(filter(set(operand.split(",")).__contains__, names))
     elif operator == "startswith":
@@ -39,9 +35,7 @@ def list_traits(request: PlacementRequest) -> Reply:
 
 
 def show_trait(request: PlacementRequest, name: str) -> Reply:
-    with request.store.read() as fleet:
-        vocabulary.require_traits(fleet, [name])
-        custom = fleet.all(CustomTrait).get(name)
+    custom = request.use_cases.custom_trait(name)
     return Reply(204, modified=custom.created_at if custom else time.time())
 
 
@@ -52,25 +46,22 @@ def put_trait(request: PlacementRequest, name: str) -> Reply:
             "The trait is invalid. A valid trait must be no longer than 255 characters, start with"
             ' the prefix "CUSTOM_" and use following characters: "A"-"Z", "0"-"9" and "_"',
         )
-    is_new = request.store.write(lambda tx: vocabulary.ensure_trait(tx, name))
+    is_new = request.use_cases.ensure_trait(name)
     return Reply(201 if is_new else 204, modified=time.time(), location=f"/traits/{name}")
 
 
 def delete_trait(request: PlacementRequest, name: str) -> Reply:
-    request.store.write(lambda tx: vocabulary.delete_trait(tx, name))
+    request.use_cases.delete_trait(name)
     return NO_CONTENT
 
 
 def list_classes(request: PlacementRequest) -> Reply:
-    with request.store.read() as fleet:
-        names = vocabulary.classes(fleet)
+    names = request.use_cases.classes()
     return document({"resource_classes": [_class_view(request, name) for name in names]})
 
 
 def show_class(request: PlacementRequest, name: str) -> Reply:
-    with request.store.read() as fleet:
-        vocabulary.require_classes(fleet, [name])
-        custom = fleet.all(CustomClass).get(name)
+    custom = request.use_cases.custom_class(name)
     return document(_class_view(request, name), custom.created_at if custom else None)
 
 
@@ -87,19 +78,19 @@ def put_class(request: PlacementRequest, name: str) -> Reply:
         validate({"name": name}, schemas.resource_class, request.version, "JSON does not validate")
         return _ensure_class(request, name)
     new_name = request.json(schemas.resource_class)["name"]
-    request.store.write(lambda tx: vocabulary.rename_class(tx, name, new_name))
+    request.use_cases.rename_class(name, new_name)
     return document(_class_view(request, new_name))
 
 
 def delete_class(request: PlacementRequest, name: str) -> Reply:
     lead = "Error in delete resource class: "
     with told_as(Invalid, 400, lead), told_as(Conflict, 409, lead):
-        request.store.write(lambda tx: vocabulary.delete_class(tx, name))
+        request.use_cases.delete_class(name)
     return NO_CONTENT
 
 
 def _ensure_class(request: PlacementRequest, name: str) -> Reply:
-    is_new = request.store.write(lambda tx: vocabulary.ensure_class(tx, name))
+    is_new = request.use_cases.ensure_class(name)
     return Reply(201 if is_new else 204, location=f"/resource_classes/{name}")
 
 
