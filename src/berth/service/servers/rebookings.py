@@ -6,8 +6,7 @@ from berth.fleet.fleet import Fleet
 from berth.model.demand import Demand, TraitFilter
 from berth.model.errors import Invalid, quoted
 from berth.model.records import ZONE, Flavor, Provider, Server
-from berth.model.schema.plans import How
-from berth.planner.moves.one_server import move_terms
+from berth.planner.moves.single_move import terms_of_move
 from berth.scheduler import wording
 from berth.scheduler.book import check_ours, request_for
 from berth.scheduler.filters.funnel import only
@@ -20,13 +19,8 @@ from berth.service.servers.booking import Rebooking
 IMAGE = "image"
 
 
-def migrate(
-    fleet: Fleet, server: Server, target: Provider | None, *, live: bool | None = None
-) -> Rebooking:
-    """Unless `live` says, a server moves as a plan would move it."""
-    how: How | None = None if live is None else "live" if live else "cold"
-    terms = move_terms(fleet, server, target, how)
-    return Rebooking(terms.restrictions, terms.changes)
+def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
+    return Rebooking(*terms_of_move(fleet, server, target, cold=not live))
 
 
 def resize(
