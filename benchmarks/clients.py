@@ -4,14 +4,17 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
+import psutil
+
+from tests.support.server import Server
 
 _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 _HEADERS = (
-    "Host: berth\r\nX-Auth-Token: admin\r\nOpenStack-API-Version: placement 1.39\r\n"
+    "Host: berth\r\nOpenStack-API-Version: placement 1.39\r\n"
     "Accept: application/json\r\nContent-Type: application/json\r\n"
 )
 
@@ -32,10 +35,13 @@ class Client:
     writer: asyncio.StreamWriter
     tally: Tally
 
-    async def call(self, method: str, path: str, body: object = None) -> bytes | None:
-        """The reply's body, or None if the request failed."""
-        data = b"" if body is None else msgspec.json.encode(body)
-        head = f"{method} {path} HTTP/1.1\r\n{_HEADERS}Content-Length: {len(data)}\r\n\r\n"
+    async def call(
+        self, method: str, path: str, body: object = b"", token: str = "admin"
+    ) -> bytes | None:
+        """The reply's body, or None if the request failed. Bytes are sent as they are."""
+        data = body if isinstance(body, bytes) else msgspec.json.encode(body)
+        head = f"{method} {path} HTTP/1.1\r\n{_HEADERS}X-Auth-Token: {token}\r\n"
+        head += f"Content-Length: {len(data)}\r\n\r\n"
         began = time.perf_counter()
         self.writer.write(head.encode() + data)
         headers = await self.reader.readuntil(b"\r\n\r\n")
@@ -49,26 +55,57 @@ class Client:
 
 
 Step = Callable[[Client], Awaitable[object]]
+Call = tuple[str, str, object]  # Method, path and body.
 
 
 def drive(
     step: Step, ports: Sequence[int], clients: int, seconds: float, pause: float = 0
 ) -> Tally:
     """Each client repeats the step, over one connection, with `pause` seconds between."""
-    tally = Tally()
+    until = time.perf_counter() + seconds
 
-    async def one(port: int, until: float) -> None:
-        client = Client(*await asyncio.open_connection("127.0.0.1", port), tally)
+    async def repeat(client: Client) -> None:
         while time.perf_counter() < until:
             await step(client)
             if pause:
                 await asyncio.sleep(pause)
+
+    return _together(repeat, ports, clients)
+
+
+def send_all(calls: Iterable[Call], port: int, clients: int) -> Tally:
+    """Each client sends the next call as soon as it has its reply."""
+    unsent = iter(calls)
+
+    async def send(client: Client) -> None:
+        for call in unsent:
+            await client.call(*call)
+
+    return _together(send, [port], clients)
+
+
+def _together(life: Step, ports: Sequence[int], clients: int) -> Tally:
+    tally = Tally()
+
+    async def one(port: int) -> None:
+        client = Client(*await asyncio.open_connection("127.0.0.1", port), tally)
+        await life(client)
         client.writer.close()
 
-    async def together() -> None:
+    async def everyone() -> None:
         began = time.perf_counter()
-        await asyncio.gather(*(one(ports[n % len(ports)], began + seconds) for n in range(clients)))
+        await asyncio.gather(*(one(ports[n % len(ports)]) for n in range(clients)))
         tally.seconds = time.perf_counter() - began
 
-    asyncio.run(together())
+    asyncio.run(everyone())
     return tally
+
+
+def processes_of(*servers: Server) -> list[psutil.Process]:
+    parents = [psutil.Process(server.process.pid) for server in servers]
+    return [process for parent in parents for process in (parent, *parent.children())]
+
+
+def processor_seconds(processes: Iterable[psutil.Process]) -> float:
+    """Unlike the clock, this means much the same on a busy machine."""
+    return sum(sum(process.cpu_times()[:2]) for process in processes)

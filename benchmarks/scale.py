@@ -23,7 +23,7 @@ from uuid import uuid4
 import psutil
 
 from benchmarks import cloud
-from benchmarks.clients import Client, drive
+from benchmarks.clients import Client, drive, processes_of, processor_seconds
 from berth.model.records import Provider
 from berth.model.records import Server as ServerRecord
 from berth.store import tables
@@ -93,12 +93,6 @@ def worker_megabytes(server: Server) -> tuple[float, float]:
     return worker.memory_info().rss / 1e6, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def processor_seconds(servers: list[Server]) -> float:
-    """Unlike the clock, this means much the same on a busy machine."""
-    parents = [psutil.Process(server.process.pid) for server in servers]
-    return sum(sum(p.cpu_times()[:2]) for parent in parents for p in (parent, *parent.children()))
-
-
 def bare_commits_a_second(path_or_url: str, seconds: float) -> float:
     with closing(Database(path_or_url)) as database:
         began, count = time.perf_counter(), 0
@@ -115,13 +109,14 @@ def measure(servers: list[Server], work: Work, seconds: float) -> None:
     print(f"bare commits a second: {peer:,.0f}")
     print("request      clients  a second  p50 ms  p99 ms  CPU ms  failures")
     ports = [server.port for server in servers]
+    processes = processes_of(*servers)
     for step in work.claim, work.book, work.explain, work.candidates, work.show:
         drive(step, ports, len(ports), seconds / 20)  # Builds the caches that it needs.
         writes = step in (work.claim, work.book)
         for clients, length in [(1, seconds / 4), (CLIENTS, seconds)][: 1 + writes]:
-            before = processor_seconds(servers)
+            before = processor_seconds(processes)
             tally = drive(step, ports, clients, length)
-            cost = 1000 * (processor_seconds(servers) - before) / len(tally.latencies)
+            cost = 1000 * (processor_seconds(processes) - before) / len(tally.latencies)
             rate = len(tally.latencies) / tally.seconds
             print(
                 f"{step.__name__:12}{clients:8}{rate:10,.0f}{tally.milliseconds(0.5):8.1f}"
@@ -170,8 +165,9 @@ def main() -> None:
             servers.append(Server(folder, db=db).start(_START_SECONDS))
             stack.callback(servers[-1].stop)
             took, (megabytes, _) = time.perf_counter() - began, worker_megabytes(servers[-1])
+            used = processor_seconds(processes_of(servers[-1]))
             print(
-                f"ready on {options.on} in {took:.1f} s ({processor_seconds(servers[-1:]):.1f} s "
+                f"ready on {options.on} in {took:.1f} s ({used:.1f} s "
                 f"of processor), with {megabytes:,.0f} MB",
                 flush=True,
             )

@@ -4,11 +4,27 @@ A loop whose length or cost a request controls calls `checkpoint()` on each turn
 an error leaves every index and cache consistent. Outside `Budget`, a checkpoint does nothing.
 """
 
+import math
+import threading
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
 
 from berth.model.errors import BerthError
+
+_PRECISION_SECONDS = 0.005
+
+
+class _ProcessorClock(threading.local):
+    """This thread's processor time, up to _PRECISION_SECONDS stale: reading it is a system call."""
+
+    _read_at = -math.inf
+    _value = 0.0
+
+    def at(self, now: float) -> float:
+        if now - self._read_at > _PRECISION_SECONDS:
+            self._read_at, self._value = now, time.thread_time()
+        return self._value
 
 
 class Budget:
@@ -22,11 +38,11 @@ class Budget:
 
     @property
     def spent(self) -> float:
-        return time.thread_time() - self._started
+        return _clock.at(time.monotonic()) - self._started
 
     def __enter__(self) -> "Budget":
-        self._started = time.thread_time()
-        self._next_look = time.monotonic() + self._seconds
+        self._started = _clock.at(now := time.monotonic())
+        self._next_look = now + self._seconds
         self._token = _current.set(self)
         return self
 
@@ -34,13 +50,14 @@ class Budget:
         _current.reset(self._token)
 
     def _check(self) -> None:
-        # Reading processor time is a system call, and it cannot pass faster than the clock does.
+        # Processor time cannot pass faster than the clock does.
         if (now := time.monotonic()) >= self._next_look:
             if (left := self._seconds - self.spent) <= 0:
                 raise self._exceeded()
             self._next_look = now + left
 
 
+_clock = _ProcessorClock()
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 

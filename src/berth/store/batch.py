@@ -18,13 +18,13 @@ from berth.model.journal import Entry
 from berth.model.records import Sequence
 from berth.store import codec, commit
 from berth.store.database import CommitInDoubt, Database, DatabaseFailed, retrying
+from berth.store.fair_share import WRITER
 from berth.store.lease import Lease
 from berth.store.pending import PendingWrite
 from berth.store.replica import Position, Replica, read_head
 
 Gather = Callable[[], Iterable[PendingWrite[Any]]]
 
-_WRITER = "\0writer"  # Its party at the mutex. No project's name holds a NUL.
 MUTEX_WAIT_SECONDS = 0.05  # The most that it waits for the mutex with the database's lock held.
 _BATCH_BYTES = 4 << 20
 _log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Committer:
                     )
                 else:
                     reserved_for *= 2
-                    self._replica.mutex.reserve(_WRITER, reserved_for)
+                    self._replica.mutex.reserve(WRITER, reserved_for)
             return outcome
 
         return retrying(attempt)
@@ -77,7 +77,7 @@ class Committer:
             with self._database.routine_write() as connection:
                 head = read_head(connection, lock=True)
                 with self._lease.renewed(connection):
-                    if not self._replica.mutex.acquire(_WRITER, MUTEX_WAIT_SECONDS):
+                    if not self._replica.mutex.acquire(WRITER, MUTEX_WAIT_SECONDS):
                         return _Obstacle.MUTEX_HELD
                     try:
                         if not self._replica.catch_up(head, reload=reload):

@@ -8,9 +8,10 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
-# No project's name holds a NUL.
+# Parties that are not projects. No project's name holds a NUL.
 URGENT = "\0urgent"  # Goes ahead of all others, for work that they are all waiting for.
-SYSTEM = "\0system"
+SYSTEM = "\0system"  # Work that has no caller.
+WRITER = "\0writer"  # All the writes of a commit, at the mutex.
 
 _MOST_PARTIES_REMEMBERED = 4_096
 
@@ -39,9 +40,11 @@ class FairQueue(Generic[T]):
         self._waiting.setdefault(party, deque()).appendleft(item)
 
     def take(self) -> T:
-        party = min(self._waiting, key=self._start)
-        item = self._waiting[party][0]
-        self.remove(party, item)
+        waiting = self._waiting
+        party = min(waiting, key=self._start) if len(waiting) > 1 else next(iter(waiting))
+        item = waiting[party].popleft()
+        if not waiting[party]:
+            del waiting[party]
         return item
 
     def remove(self, party: str, item: T) -> bool:

@@ -12,7 +12,7 @@ from berth.model.errors import OutcomeUnknown, Unavailable
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.store.batch import Committer
 from berth.store.database import Database
-from berth.store.fair_share import SYSTEM, FairQueue
+from berth.store.fair_share import SYSTEM, WRITER, FairQueue
 from berth.store.pending import PendingWrite
 from berth.store.replica import Replica
 
@@ -26,7 +26,9 @@ STALL_SECONDS = 2.0
 _PROBE_SECONDS = 0.5  # How long a retry of a failing database may hold up new writes.
 MAX_WAIT_SECONDS = 60.0
 _MAX_BATCH = 128
-BATCH_SECONDS = 0.025  # A commit takes no more writes once they have held the fleet this long.
+# A commit takes no more writes once they have held the fleet this long: briefly if a reader is
+# waiting, and otherwise for as long as other replicas can be kept from the database's lock.
+_BATCH_SECONDS_IF_AWAITED, _BATCH_SECONDS = 0.025, 0.075
 _IDLE_SECONDS = 1.0
 _BUSY = "Too many writes are waiting. This one changed nothing: try again shortly."
 _log = logging.getLogger(__name__)
@@ -132,7 +134,9 @@ class Writer:
             while batch:
                 self._queue.put_back(batch[-1].party, batch.pop())
         while self._queue and len(batch) < _MAX_BATCH:
-            if now - began > BATCH_SECONDS:
+            if now - began > _BATCH_SECONDS_IF_AWAITED and (
+                now - began > _BATCH_SECONDS or self._replica.mutex.others_wait(WRITER)
+            ):
                 self._cut_short = True
                 return
             with self._guard:
