@@ -2,33 +2,33 @@
 
 from wsgiref.types import WSGIApplication
 
-import falcon
-
+from berth.api.http import rest
+from berth.api.http.call import Call
+from berth.api.http.rest import Json
+from berth.api.http.routing import Routes
 from berth.model.errors import Unavailable
 from berth.service.context.service import Service
+from berth.service.observability.readiness import check_ready
 
-
-class _Health:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
-    def on_get_alive(self, request: falcon.Request, response: falcon.Response) -> None:
-        response.media = {"status": "alive"}
-
-    def on_get_ready(self, request: falcon.Request, response: falcon.Response) -> None:
-        try:
-            self._service.store.check_ready()
-            response.media = {"status": "ready"}
-        except Unavailable as error:
-            response.status = error.status
-            response.retry_after = 1
-            response.media = {"status": "unavailable", "reason": error.message}
-
-    on_head_alive, on_head_ready = on_get_alive, on_get_ready  # As some load balancers ask.
+routes = Routes()
 
 
 def create_app(service: Service) -> WSGIApplication:
-    app, health = falcon.App(), _Health(service)
-    app.add_route("/healthz", health, suffix="alive")
-    app.add_route("/readyz", health, suffix="ready")
-    return app
+    return rest.create_app(service, "", routes)
+
+
+@routes.head("/healthz", public=True)  # As some load balancers ask.
+@routes.get("/healthz", public=True)
+def alive(call: Call) -> Json:
+    return {"status": "alive"}
+
+
+@routes.head("/readyz", public=True)
+@routes.get("/readyz", public=True)
+def ready(call: Call) -> Json:
+    try:
+        check_ready(call.service)
+    except Unavailable as error:
+        call.response.status = error.status
+        return {"status": "unavailable", "reason": error.message}
+    return {"status": "ready"}
