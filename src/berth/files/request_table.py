@@ -24,8 +24,8 @@ _NOVA_SPEC = re.compile(
 )
 _SERVER_COLUMNS = {
     **{name: name for name in ("id", "project", "power", "cpu_traits", "cpu_model")},
+    "lost_traits": "lost_traits",
     "uuid": "id",
-    "booked": "resources",  # As `berth server list --csv` writes it.
 }
 _POWER_COLUMNS = ("power_state", "powerstate", "state", "status")
 POWER_WORDS = {
@@ -51,6 +51,8 @@ def server_field(table: Table, heading: str) -> FieldPath:
     name = tables.word(heading)
     if name == "count":
         raise Misread(table.line, "A row is one server that runs, so it has no count.")
+    if heading.startswith("booked."):
+        return ("booked", heading.removeprefix("booked."))
     if name in _SERVER_COLUMNS:
         return (_SERVER_COLUMNS[name],)
     return _field(table, heading, _COMMON, ())
@@ -69,6 +71,10 @@ def read_servers(table: Table) -> Content:
     for row in table.rows:
         server: dict[str, Any] = {}
         fill_request(server, row, by_heading)
+        # `berth server list --csv` writes these two. What is booked includes a flavor's amounts.
+        booked, _ = server.pop("booked", None), server.pop("lost_traits", None)
+        if booked and "flavor" not in server:
+            server.setdefault("resources", booked)
         servers.add(row, server)
     return Content({"servers": servers.entries}, servers.find)
 
@@ -87,10 +93,8 @@ def fill_request(request: dict[str, Any], row: Row, fields: Mapping[str, FieldPa
 def _value(row: Row, heading: str, field: FieldPath) -> object:
     cell = row.cells[heading]
     match field:
-        case ("resources", _) | ("count",):
+        case ("resources" | "booked", _) | ("count",):
             return tables.number(row, heading)
-        case ("resources",):
-            return {name: n.replace(",", "") for name, n in _pairs(row, heading).items()}
         case ("specs",):
             return _pairs(row, heading)
         case ("traits",) | ("cpu_traits",):
