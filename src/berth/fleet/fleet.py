@@ -70,6 +70,8 @@ class Fleet:
         self.damaged = False  # A fault cut a change short, so the indexes cannot be trusted.
         # Each is told the old and the new record of every change, in constant time.
         self.watchers: list[Callable[[Record | None, Record | None], None]] = []
+        # Each is told the row of a host that has changed its domain under some scope.
+        self.domain_watchers: list[Callable[[int], None]] = []
         self._occupancies: dict[str, dict[Rule, Occupancy]] = {}
         self._groups_since_eviction: list[str] = []
         self._derived: dict[Callable[[Fleet], Any], Any] = {}
@@ -263,12 +265,21 @@ class Fleet:
             self.labels.relabel(self.columns.rows[old.id], None)
             self.columns.delete(old)
             return
-        force_setattr(new, "traits", loading.shared(new.traits))
+        if old is None or old.traits is not new.traits:
+            force_setattr(new, "traits", loading.shared(new.traits))
         self.columns.put(old, new)
-        if old is None or old.aggregates != new.aggregates:
-            self.labels.relabel(self.columns.rows[new.id], new)
-        if old is not None and _whereabouts(old) != _whereabouts(new):
+        if old is not None and _standing(old) != _standing(new):
             self._occupancies.clear()
+        if old is None or old.aggregates != new.aggregates:
+            self._relabel(self.columns.rows[new.id])
+
+    def _relabel(self, row: int) -> None:
+        """Only the members on a host that changes domain are counted again."""
+        if self.labels.relabel(row, self.columns.provider(row)):
+            for server in self.servers_on(row):
+                self._reseat(self.memberships.get(self.moving_server(server.id)))
+            for watcher in self.domain_watchers:
+                watcher(row)
 
     def _outage_changed(self, old: Outage | None, new: Outage | None) -> None:
         if outage := new or old:
@@ -276,7 +287,9 @@ class Fleet:
 
     def _aggregate_changed(self, old: Aggregate | None, new: Aggregate | None) -> None:
         self.labels.aggregate_changed(old, new)
-        self._occupancies.clear()
+        if (aggregate := new or old) and not (old and new and old.metadata == new.metadata):
+            for row in self.columns.members(aggregate.id).tolist():
+                self._relabel(row)
 
     def _group_changed(self, old: Group | None, new: Group | None) -> None:
         if old is not None:
@@ -341,8 +354,8 @@ class Fleet:
         return Seat(membership.partition, self.domains_of(scope, holdings))
 
 
-def _whereabouts(provider: Provider) -> tuple[object, ...]:
-    return provider.parent, provider.aggregates, SHARED in provider.traits
+def _standing(provider: Provider) -> tuple[object, ...]:
+    return provider.parent, SHARED in provider.traits
 
 
 def _creation_order(record: Record) -> int:

@@ -30,7 +30,7 @@ class Doubt(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Restriction:
     """One condition on hosts: which rows pass it, and what to say of those that do not.
 
@@ -114,7 +114,7 @@ class ResolvedRequest:
         return Membership.of(server_id, [group.id for group in self.groups], self.partition)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ProviderNeed:
     """What one provider must serve: one of the demand's parts, or one class of its resources."""
 
@@ -124,7 +124,7 @@ class ProviderNeed:
     fits: Mask
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Evaluation:
     """A request set against a fleet as it is now: what filters, scorers and the fit work from.
 

@@ -30,12 +30,18 @@ def fill(
     an early server takes a pool's last room. The servers then go where capacity found room.
     """
     budget = FitBudget()
+    if count == 1:
+        searches = not Evaluation(tx.fleet, request, ()).plain
+        only = choose(tx.fleet, replace(request, budget=budget) if searches else request, strategy)
+        if isinstance(only, Refusal):
+            return only
+        book(0, only)
+        return [only]
     filling = _Filling(
         tx, replace(request, budget=budget, count=count, min_count=None), strategy, book
     )
     start = tx.mark()
-    if count > 1:
-        filling.open_domain()
+    filling.open_domain()
     if (refusal := filling.one_by_one()) is None:
         return filling.picks
     fitted, filling.picks = len(filling.picks), []

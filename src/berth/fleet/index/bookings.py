@@ -41,6 +41,8 @@ class Bookings:
         self.on_provider = Index()
         # The order of entries depends on history. Sort by key where replicas must agree.
         self.shapes: dict[bytes, DemandCount] = {}
+        # Each is told a shape's key, its demand, and by how much its count has changed.
+        self.shape_watchers: list[Callable[[bytes, Demand, int], None]] = []
         self._by_project: dict[str, SortedKeyList[Server, int]] = {}
 
     def count(self, project: str) -> int:
@@ -78,6 +80,8 @@ class Bookings:
         shape.count += times
         if not shape.count:
             del self.shapes[key]
+        for watcher in self.shape_watchers:
+            watcher(key, shape.demand, times)
         return shape
 
     def add(self, server: Server) -> None:

@@ -44,6 +44,7 @@ class Columns:
         self._member_arrays: dict[str, Rows] = {}
         self._vacated: dict[tuple[str, int], int] = {}
         self._regrafted: list[int] = []
+        self._trees: dict[int, Rows] = {}
         self._sharing: Sharing | None = None
 
     # Reading
@@ -53,20 +54,20 @@ class Columns:
 
     @property
     def root(self) -> Rows:
-        return self._root[: len(self)]
+        return self._root[: len(self.providers)]
 
     @property
     def is_host(self) -> Mask:
-        return self._is_host[: len(self)]
+        return self._is_host[: len(self.providers)]
 
     @property
     def down(self) -> Mask:
         """The hosts whose agent has fallen silent."""
-        return self._down[: len(self)]
+        return self._down[: len(self.providers)]
 
     @property
     def changed(self) -> Ints:
-        return self._changed[: len(self)]
+        return self._changed[: len(self.providers)]
 
     @property
     def flat(self) -> bool:
@@ -98,6 +99,14 @@ class Columns:
             rows.extend(sorted(self.children.get(self.provider(parent).id, ())))
         return rows
 
+    def tree(self, root: int) -> Rows:
+        """The rows of a root's tree, ascending."""
+        if root not in self._trees:
+            if self.provider(root).id not in self.children:
+                return np.array([root], np.intp)
+            self._trees[root] = np.sort(np.array(self.subtree(root), np.intp))
+        return self._trees[root]
+
     def stock(self, name: str) -> Stock:
         """The columns of a class; all zero if no provider ever had it."""
         return self.stocks.get(name) or Stock(self._length)
@@ -110,27 +119,31 @@ class Columns:
         return int(self.stock(name).free[row])
 
     def nothing(self) -> Mask:
-        return np.zeros(len(self), np.bool_)
+        return np.zeros(len(self.providers), np.bool_)
 
     def offers(self, name: str) -> Mask:
         return self.stock(name).max_unit[: len(self)] > 0
 
     def fits(self, name: str, amount: int) -> Mask:
         """Which providers can take one more allocation of this size."""
-        stock, size = self.stock(name), len(self)
+        stock, size = self.stock(name), len(self.providers)
         fits = stock.free[:size] >= amount
-        fits &= stock.max_unit[:size] >= amount
+        if amount > stock.least_max_unit:
+            fits &= stock.max_unit[:size] >= amount
         if stock.has_steps and fits.any():
             fits &= stock.min_unit[:size] <= amount
             fits &= amount % np.maximum(stock.step_size[:size], 1) == 0
         return fits
 
     def has_any(self, traits: Iterable[str]) -> Mask:
-        found = self.nothing()
-        for trait in traits:
-            if place := self._trait_bits.get(trait):
-                found |= (self._trait_words[place[0]][: len(self)] & place[1]) != 0
-        return found
+        bits: dict[int, int] = {}
+        for word, bit in filter(None, map(self._trait_bits.get, traits)):
+            bits[word] = bits.get(word, 0) | bit
+        found, size = None, len(self.providers)
+        for word, wanted in bits.items():
+            having = (self._trait_words[word][:size] & wanted) != 0
+            found = having if found is None else found | having
+        return self.nothing() if found is None else found
 
     def matches(self, traits: TraitFilter) -> Mask:
         """Which providers meet the conditions on their own."""
@@ -306,6 +319,7 @@ class Columns:
             for parent in filter(None, (old.parent, new.parent)):
                 _toggle(self.children, parent, row)
             self._regrafted.append(row)
+            self._trees.clear()
 
     def _take_row(self, provider: Provider) -> int:
         row = self._vacated.pop((provider.id, provider.number), len(self))

@@ -105,11 +105,13 @@ class Labels:
                     edit(self._by_key.setdefault(key, Index()), value, aggregate.id)
                     for item in label_items(value):
                         edit(self._by_item.setdefault(key, Index()), item, aggregate.id)
-                    if len(self._columns.members(aggregate.id)):
-                        self._domains.pop(key, None)
 
-    def relabel(self, row: int, provider: Provider | None) -> None:
-        labels = self.of(provider) if provider and self._domains else {}
+    def relabel(self, row: int, provider: Provider | None) -> bool:
+        """Bring a provider's domains up to date. Return whether any of them changed."""
+        labels, moved = self.of(provider) if provider and self._domains else {}, False
         for scope in self._domains:
             domains = self._indexed(scope)
-            domains.column[row] = domains.id_of(max(labels.get(scope, ()), default=None))
+            domain = domains.id_of(max(labels.get(scope, ()), default=None))
+            moved |= domain != domains.column[row]
+            domains.column[row] = domain
+        return moved

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.index.arrays import Ints, Rows
+from berth.model.limits import MAX_AMOUNT
 from berth.model.records import Inventory
 
 # An allocation ratio may be huge. This leaves room to add up a whole fleet in 64 bits.
@@ -25,6 +26,7 @@ class Stock:
     def __init__(self, length: int) -> None:
         self._allocate(length)
         self.has_steps = False
+        self.least_max_unit = MAX_AMOUNT  # No provider with inventory has a smaller one.
         self.overcommits = False  # Whether some provider's capacity may be above its total.
         self.total_capacity = 0
         self.total_used = 0
@@ -39,6 +41,8 @@ class Stock:
 
     def set(self, row: int | Rows, root: int | Rows, inventory: Inventory | None) -> None:
         self._note(row, root)
+        if inventory is not None:
+            self.least_max_unit = min(self.least_max_unit, inventory.max_unit)
         inventory = inventory or Inventory(total=0, max_unit=0)
         growth = min(inventory.capacity, _MAX_CAPACITY) - self.capacity[row]
         self.total_capacity += int(growth.sum())

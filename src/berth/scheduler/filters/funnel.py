@@ -19,7 +19,7 @@ from berth.scheduler.request import Evaluation, Phrase, Restriction
 ORDER: tuple[Filter, ...] = get_args(Filter)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Funnel:
     """The hosts that `passed` a list of restrictions, and where the others dropped out.
 

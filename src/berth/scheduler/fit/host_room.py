@@ -53,7 +53,7 @@ class HostRoom:
 
     def reach(self, host: int) -> list[int]:
         """The rows of a host's providers, and then those of its pools."""
-        tree = sorted(self._columns.subtree(host))
+        tree: list[int] = self._columns.tree(host).tolist()
         return tree + self._columns.pools_of(tree)
 
     def picks(self, host: int, count: int) -> Iterator[Picks]:

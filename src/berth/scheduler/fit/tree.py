@@ -85,11 +85,13 @@ class TreeSearch:
         self.by_cost_alone = by_cost_alone
         self.taken: Counter[tuple[int, str]] = Counter()
         self.steps = 0
-        tree = sorted(self.columns.subtree(host))
-        reach = tree + self.columns.pools_of(tree) if self.loose else tree
+        reach = tree = self.columns.tree(host)
+        if self.loose and self.columns.pools:
+            reach = np.array([*tree.tolist(), *self.columns.pools_of(tree.tolist())])
         options: dict[int, list[int]] = {}
         for need in evaluation.distinct_needs():
-            rows = [row for row in (tree if need.is_part else reach) if need.fits[row]]
+            near = tree if need.is_part else reach
+            rows: list[int] = near[need.fits[near]].tolist()
             for name, amount in need.resources.items() if free else ():
                 rows = [row for row in rows if self.free(row, name) >= amount]
             if costs and len(rows) > 1:

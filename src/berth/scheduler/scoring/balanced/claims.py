@@ -9,6 +9,7 @@ import numpy as np
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, widened
 from berth.fleet.index.bookings import demand_of
+from berth.model.demand import Demand
 from berth.model.records import Group, Membership, Record, Server
 from berth.scheduler.scoring.balanced.shapes import Shape
 
@@ -46,9 +47,11 @@ class AntiAffinityCensus:
 
 
 class Claims:
-    """`together[scope][band]` counts affinity members by domain; `apart[scope]` has the others.
+    """The members of groups with hard rules.
 
-    Good until a host changes its domain.
+    `together[scope][band]` counts affinity members by domain; `apart[scope]` has the others.
+
+    Good until a provider changes its parent, or becomes or stops being a pool.
     """
 
     def __init__(self, fleet: Fleet) -> None:
@@ -57,6 +60,7 @@ class Claims:
         self._fleet = fleet
         self._claims: dict[str, list[_Claim]] = {}
         self._stale: set[str] = set(fleet.memberships)
+        self._last = Demand(), Shape.of(Demand())
 
     def changed(self, old: Record | None, new: Record | None) -> None:
         record = new or old
@@ -82,10 +86,10 @@ class Claims:
         server, groups = fleet.servers.get(id_), fleet.groups_of(id_)
         if server is None or not groups:
             return []
-        band, partition = (
-            _shared(Shape.of(demand_of(server)).band()),
-            fleet.memberships[id_].partition,
-        )
+        demand, partition = demand_of(server), fleet.memberships[id_].partition
+        if demand is not self._last[0]:  # Like members share one demand.
+            self._last = demand, _shared(Shape.of(demand).band())
+        band = self._last[1]
         claims = []
         for group, rule in ((each, rule) for each in groups for rule in each.rules):
             if rule.hard and not rule.apart:

@@ -12,7 +12,9 @@ from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 
 
 class Outlook:
-    """Sizes and worths are in typical servers. Arrays have an entry for each leading band.
+    """The prices of classes and slots for one decision.
+
+    Sizes and worths are in typical servers. Arrays have an entry for each leading band.
 
     Only the hosts that have the shape's classes count: full bare metal says nothing about VMs.
     """
@@ -49,9 +51,9 @@ class Outlook:
         self.size = size / typical
         self.per_host = typical * max(map(supply.host_counts.__getitem__, self.asked), default=1)
 
-        # A band's say is the servers that it has for each slot that it has left.
-        say = servers * (cache.room > 0) / (cache.room + 1)
-        self.slot_worth: Floats = _shares(say) * self.sizes
+        # Weight of a band: its booked servers divided by its free slots.
+        weights = servers * (cache.room > 0) / (cache.room + 1)
+        self.slot_worth: Floats = _shares(weights) * self.sizes
         # Sparing last slots opens more hosts. That pays in a fleet that only fills; where servers
         # leave, a stranded device soon comes back into use but a whole host does not.
         stay = _share_still_here(cache.fleet)

@@ -16,6 +16,9 @@ from berth.scheduler.scoring.balanced.supply import Supply
 Amounts = tuple[tuple[str, int], ...]
 
 MOST_SHAPES = 16
+# Tenants choose their shapes, so these bound what odd ones can cost everybody else.
+_MOST_BANDS_WEIGHED = 128
+_MOST_CONDITIONS = 8
 
 
 class Shape(NamedTuple):
@@ -38,7 +41,7 @@ class Shape(NamedTuple):
         for each in demand.parts:
             if each.traits:
                 traits &= TraitFilter(each.traits.required, any_of=each.traits.any_of)
-        conditions = tuple(sorted(traits.conditions())) if traits else ()
+        conditions = tuple(sorted(traits.conditions())[:_MOST_CONDITIONS]) if traits else ()
         return cls(tuple(sorted(whole.items())), part, times, conditions)
 
     def totals(self) -> dict[str, int]:
@@ -69,7 +72,7 @@ class Band:
     shapes: Counter[Shape] = field(default_factory=Counter)
     servers: int = 0
     contested: bool = False  # `shape` has lost a server, so another may be commoner.
-    rank: tuple[float, Shape] | None = None
+    share: float | None = None  # Of one server, once it has been worked out.
 
     def count(self, shape: Shape, step: int) -> None:
         shapes = self.shapes
@@ -78,55 +81,67 @@ class Band:
         if step < 0:
             self.contested |= shape == self.shape
         elif (shapes[shape], shape) > (shapes[self.shape], self.shape):
-            self.shape = shape
+            self.shape, self.share = shape, None
         if not shapes[shape]:
             del shapes[shape]
 
     def settle(self) -> None:
-        if self.contested:
+        if self.contested and len(self.shapes) > (self.shape in self.shapes):
             _, self.shape = max(zip(self.shapes.values(), self.shapes, strict=True))
-            self.contested = False
+            self.share = None
+        self.contested = False
 
 
 class Census:
-    """Counting takes constant time. The bands are put in order when someone asks."""
+    """The booked servers by band. A write leaves a note, and `leading` adds the notes up."""
 
     def __init__(self, bookings: Bookings) -> None:
+        self._booked = bookings.shapes
         self._bands: dict[Shape, Band] = {}
-        self._stale: set[Shape] = set()
-        self._ranks: SortedList[tuple[float, Shape]] = SortedList()
+        self._by_servers: SortedList[tuple[int, Shape]] = SortedList()  # The most first.
+        self._notes = {key: (each.demand, each.count) for key, each in bookings.shapes.items()}
+        self._shapes: dict[bytes, tuple[Shape, Shape]] = {}  # Each demand's shape and band.
         self._supply: Supply | None = None
-        for booked in bookings.shapes.values():
-            self.count(booked.demand, booked.count)
-
-    def count(self, demand: Demand, step: int) -> None:
-        shape = Shape.of(demand)
-        key = shape.band()
-        band = self._bands.get(key) or self._bands.setdefault(key, Band(key, shape))
-        band.count(shape, step)
-        self._stale.add(key)
-        if not band.servers:
-            self._unrank(self._bands.pop(key))
-            self._stale.remove(key)
+        self._leading: list[Band] = []
+        bookings.shape_watchers.append(self._note)
 
     def leading(self, supply: Supply) -> list[Band]:
         """The bands that take the largest share of the hosts that could serve them, by key."""
+        if supply is self._supply and not self._notes:
+            return self._leading
         if supply is not self._supply:
-            self._supply, self._stale = supply, set(self._bands)
-        while self._stale:
-            band = self._bands[self._stale.pop()]
+            self._supply = supply
+            for band in self._bands.values():
+                band.share = None
+        notes, self._notes = self._notes, {}
+        for key, (demand, step) in notes.items():
+            self._count(key, demand, step)
+        ranks = []
+        for _, band_key in islice(self._by_servers, _MOST_BANDS_WEIGHED):
+            band = self._bands[band_key]
             band.settle()
-            self._unrank(band)
-            if share := _share(band.shape, supply):
-                band.rank = -band.servers * share, band.key
-                self._ranks.add(band.rank)
-        keys = sorted(key for _, key in islice(self._ranks, MOST_SHAPES))
-        return [self._bands[key] for key in keys]
+            if band.share is None:
+                band.share = _share(band.shape, supply)
+            if band.share:
+                ranks.append((-band.servers * band.share, band_key))
+        keys = sorted(key for _, key in sorted(ranks)[:MOST_SHAPES])
+        self._leading = [self._bands[key] for key in keys]
+        return self._leading
 
-    def _unrank(self, band: Band) -> None:
-        if band.rank is not None:
-            self._ranks.remove(band.rank)
-            band.rank = None
+    def _note(self, key: bytes, demand: Demand, step: int) -> None:
+        if total := self._notes.pop(key, (demand, 0))[1] + step:
+            self._notes[key] = demand, total
+
+    def _count(self, key: bytes, demand: Demand, step: int) -> None:
+        if key not in self._shapes:
+            self._shapes[key] = (shape := Shape.of(demand)), shape.band()
+        shape, band_key = self._shapes[key] if key in self._booked else self._shapes.pop(key)
+        band = self._bands.pop(band_key, None) or Band(band_key, shape)
+        self._by_servers.discard((-band.servers, band_key))
+        band.count(shape, step)
+        if band.servers:
+            self._bands[band_key] = band
+            self._by_servers.add((-band.servers, band_key))
 
 
 def _share(shape: Shape, supply: Supply) -> float:

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Rows
-from berth.fleet.index.bookings import demand_of
-from berth.model.records import Aggregate, Outage, Provider, Record, Server
+from berth.model.names import SHARED
+from berth.model.records import Outage, Provider, Record
 from berth.scheduler.scoring.balanced.claims import Claims
 from berth.scheduler.scoring.balanced.shapes import Band, Census
 from berth.scheduler.scoring.balanced.slots import SlotCounter
@@ -15,8 +15,9 @@ from berth.scheduler.scoring.balanced.supply import Supply
 
 
 class SlotCache:
-    """A write only leaves a note. `refresh` then does work in proportion to what changed.
+    """How many more servers of each common shape each host could take, kept up as hosts change.
 
+    A write only leaves a note. `refresh` then does work in proportion to what changed.
     `slots[band, row]` is each host's room for the leading `bands`, and `room` its sum.
     """
 
@@ -29,39 +30,31 @@ class SlotCache:
         self.slots: NDArray[np.int16] = np.zeros((0, len(fleet.columns)), np.int16)
         self.room: Ints = np.zeros(0, np.int64)
         self._census = Census(fleet.bookings)
-        self._states = States(fleet)
+        self.states = States(fleet)
         self._by_domain: dict[str, Ints] = {}
-        self._pools = set(fleet.columns.pools)
         self._domain_counts: dict[str, int] = {}
-        self._resupplied = self._relabelled = False
+        self._resupplied = self._regrafted = False
         self._clock = -1
         fleet.watchers.append(self._changed)
+        fleet.domain_watchers.append(self._changed_domain)
 
     def refresh(self) -> None:
         columns = self.fleet.columns
-        if self._relabelled or self._pools != columns.pools:
-            self.claims = Claims(self.fleet)
+        if self._regrafted:
+            self.claims, self._regrafted = Claims(self.fleet), False
         self.claims.refresh()
-        if self._relabelled or self._resupplied:
-            self._relabelled, self._by_domain, self._domain_counts = False, {}, {}
         if self._resupplied:
-            self._resupplied, self._pools = False, set(columns.pools)
+            self._resupplied, self._by_domain, self._domain_counts = False, {}, {}
             self.supply = Supply(columns)
             self.counter = SlotCounter([], self.supply)
             self.slots, self.room = np.zeros((0, len(columns)), np.int16), self.room[:0]
         if self._clock != columns.clock:
-            roots = columns.root.compress(columns.changed > self._clock)
-            hosts = np.unique(roots.compress(columns.is_host.take(roots)))
+            changed = (columns.changed > self._clock).nonzero()[0].tolist()
             self._clock = columns.clock
-            self._states.update(hosts)
-            self._recount(hosts)
+            self._recount(self.states.update(changed))
         self.bands = self._census.leading(self.supply)
         if [band.shape for band in self.bands] != self.counter.shapes:
             self._change_shapes()
-
-    def firsts(self, hosts: Rows) -> Rows:
-        """For each of these hosts, the index of the first of them that is in the same state."""
-        return self._states.firsts(hosts)
 
     def room_by_domain(self, scope: str) -> Ints:
         """Slots by band and domain."""
@@ -102,22 +95,25 @@ class SlotCache:
         self._by_domain.clear()
 
     def _changed(self, old: Record | None, new: Record | None) -> None:
-        self.claims.changed(old, new)
-        if isinstance(new or old, Aggregate):
-            self._relabelled = True
-        if isinstance(new or old, Outage):
+        if isinstance(record := new or old, Provider):
+            if _offer(old) != _offer(new):
+                self._resupplied = True
+                self.states.forget(record.id)
+                self._regrafted |= bool(old and new) and _standing(old) != _standing(new)
+        elif isinstance(record, Outage):
             self._resupplied = True
-        if isinstance(old, Provider) and isinstance(new, Provider):
-            self._relabelled |= (old.aggregates, old.parent) != (new.aggregates, new.parent)
-        if isinstance(old, Server):
-            self._census.count(demand_of(old), -1)
-        if isinstance(new, Server):
-            self._census.count(demand_of(new), +1)
-        if isinstance(new or old, Provider) and _offer(old) != _offer(new):
-            self._resupplied = True
-            if isinstance(old, Provider) and old.parent is not None:
-                self._states.forget(old.parent)
+        else:
+            self.claims.changed(old, new)
+
+    def _changed_domain(self, row: int) -> None:
+        self._by_domain, self._domain_counts = {}, {}
+        for server in self.fleet.servers_on(row):
+            self.claims.changed(server, server)
 
 
 def _offer(record: Record | None) -> object:
     return isinstance(record, Provider) and (record.inventories, record.traits, record.parent)
+
+
+def _standing(record: Record | None) -> object:
+    return isinstance(record, Provider) and (record.parent, SHARED in record.traits)

@@ -1,5 +1,7 @@
 """Telling which hosts are in the same state, so that each state is judged only once."""
 
+from collections import Counter
+
 import numpy as np
 
 from berth.fleet.fleet import Fleet
@@ -13,27 +15,41 @@ class States:
         self._columns = fleet.columns
         self._numbers: dict[int, int] = {}
         self._of_row: Rows = np.zeros(0, np.intp)
-        self._bereft: set[str] = set()
+        self._children: dict[str, tuple[int, int]] = {}  # Each one's root and fingerprint.
+        self._below: Counter[int] = Counter()  # By root, the sum of its children's fingerprints.
+        self._stale: set[int] = set()
 
     def forget(self, provider_id: str) -> None:
-        """Note a provider that may have lost a child, which leaves no mark on its own row."""
-        self._bereft.add(provider_id)
+        """Take a provider out of its tree's state. One that has left marks no row as changed."""
+        if known := self._children.pop(provider_id, None):
+            self._below[known[0]] -= known[1]
+            self._stale.add(known[0])
 
-    def update(self, hosts: Rows) -> None:
+    def update(self, changed: list[int]) -> Rows:
+        """Go over the rows that have changed, and no others. Return the hosts concerned."""
         columns, numbers = self._columns, self._numbers
         if len(self._of_row) < len(columns):
             self._of_row = widened(self._of_row, len(columns) * 3 // 2)
-        bereft = [columns.root_of(id_) for id_ in self._bereft if id_ in columns.rows]
-        self._bereft.clear()
-        for host in {*hosts.tolist(), *bereft}:
-            state = hash(tuple(sorted(map(self._fingerprint, columns.subtree(host)))))
+        for row in changed:
+            if provider := columns.providers[row]:
+                self.forget(provider.id)
+                self._stale.add(root := columns.root_of(provider.id))
+                if row != root:
+                    self._children[provider.id] = root, (fingerprint := self._fingerprint(row))
+                    self._below[root] += fingerprint
+        is_host, stale, self._stale = columns.is_host, self._stale, set()
+        hosts = [row for row in stale if row < len(is_host) and is_host[row]]
+        for host in hosts:
+            state = self._fingerprint(host) + self._below[host]
             self._of_row[host] = numbers.setdefault(state, len(numbers))
         if len(numbers) > 2 * len(columns) + 1024:
             live, self._of_row = np.unique(self._of_row, return_inverse=True)
             states = list(numbers)
             self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
+        return np.array(hosts, np.intp)
 
     def firsts(self, hosts: Rows) -> Rows:
+        """For each of these hosts, the index of the first of them that is in the same state."""
         states = self._of_row.take(hosts)
         first = np.full(len(self._numbers), len(hosts))
         np.minimum.at(first, states, np.arange(len(hosts)))
@@ -46,4 +62,4 @@ class States:
             (name, str(stocks[name].free.item(row)), inventory.max_unit, inventory.capacity > 0)
             for name, inventory in provider.inventories.items()
         ]
-        return hash((provider.parent is None, provider.traits, frozenset(free)))
+        return hash(frozenset([provider.parent is None, provider.traits, *free]))

@@ -1,4 +1,4 @@
-"""Puts the costs together."""
+"""Adding up the costs of `balanced`."""
 
 from dataclasses import dataclass
 
@@ -26,18 +26,20 @@ _NONE_TRIED: tuple[Rows, Rows] = np.zeros(0, np.intp), np.zeros((0, 0), np.intp)
 
 @dataclass(frozen=True)
 class Balanced:
+    """The scorer that charges a host for the slots which a server would take from later ones."""
+
     name: str = "balanced"
 
     def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
-        desk = evaluation.fleet.derived(_Desk)
-        cache, outlook = desk.cache, desk.outlook(evaluation)
+        workings = evaluation.fleet.derived(_Workings)
+        cache, outlook = workings.cache, workings.outlook(evaluation)
         if (on_nodes := node_costs(evaluation, hosts)) is not None:
             on_nodes += _RARE_CLASS * cache.supply.rarity.take(hosts)
             return on_nodes + own_group_costs(cache, outlook, evaluation, hosts)
-        firsts = cache.firsts(hosts)
+        firsts = cache.states.firsts(hosts)
         tried = _shortlist(cache, outlook, hosts, np.flatnonzero(firsts == np.arange(len(hosts))))
         trial = try_hosts(cache, outlook, hosts.take(tried), _part_fits(evaluation, outlook.shape))
-        desk.tried = hosts.take(tried), trial.providers
+        workings.tried = hosts.take(tried), trial.providers
         # A host that was not tried counts as the worst that was; rules may still favour it.
         stand_in = np.full(len(hosts), trial.costs.argmax())
         stand_in[tried] = np.arange(len(tried))
@@ -49,22 +51,22 @@ class Balanced:
         return costs
 
     def provider_costs(self, evaluation: Evaluation, need: ProviderNeed, providers: Rows) -> Floats:
-        desk = evaluation.fleet.derived(_Desk)
-        outlook = desk.outlook(evaluation)
+        workings = evaluation.fleet.derived(_Workings)
+        outlook = workings.outlook(evaluation)
         fullest_first = Pack().provider_costs(evaluation, need, providers)
         if not need.is_part or need.resources != dict(outlook.shape.part):
             return fullest_first
         host = evaluation.fleet.columns.root.take(providers[:1])
-        tried, picks = desk.tried
+        tried, picks = workings.tried
         best = picks.compress(tried == host, axis=1)
         if not best.size:
-            best = try_hosts(desk.cache, outlook, host, need.fits).providers
+            best = try_hosts(workings.cache, outlook, host, need.fits).providers
         costs: Floats = fullest_first - 2 * (best == providers).any(axis=0)
         return costs
 
 
-class _Desk:
-    """Keeps the workings of a case from choosing a host to choosing its providers."""
+class _Workings:
+    """What one decision has worked out, kept from choosing a host to choosing its providers."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.cache = SlotCache(fleet)

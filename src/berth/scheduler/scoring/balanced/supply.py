@@ -1,6 +1,7 @@
 """What the hosts offer, whatever is booked on them."""
 
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from berth.fleet.index.columns import Columns
 from berth.model.demand import TraitFilter
 
 _MOST_CACHED = 256
+_MOST_CLASSES = 16  # A fleet may give each host a class of its own.
 
 
 class Supply:
-    """Good until a provider comes, goes, is down, or changes inventory, traits or parent."""
+    """What is on offer. Good until a provider comes, goes, is down, or changes what it offers."""
 
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
@@ -38,15 +40,16 @@ class Supply:
         return self._accepting[traits]
 
     def beside(self, classes: tuple[str, ...]) -> frozenset[str]:
-        """Every class of the hosts that have all of these."""
+        """These classes, and the commonest others of the hosts that have them all."""
         if classes not in self._beside:
             if len(self._beside) >= _MOST_CACHED:
                 self._beside.clear()
             hosts = self.columns.is_host.copy()
             for name in classes:
                 hosts &= self.offers[name]
-            names = (name for name, offers in self.offers.items() if (offers & hosts).any())
-            self._beside[classes] = frozenset(names)
+            commonest = sorted(self.offers, key=lambda name: -self.host_counts[name])
+            names = (name for name in commonest if (self.offers[name] & hosts).any())
+            self._beside[classes] = frozenset([*classes, *islice(names, _MOST_CLASSES)])
         return self._beside[classes]
 
     @cached_property
