@@ -63,6 +63,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
         "berth.cli.commands.cpu:cpu_baseline",
         "Show what the CPUs of hosts have in common.",
     ),
+    "load": ("berth.cli.commands.load:app", "Send or show measured load."),
+    "report": ("berth.cli.commands.report:report", "Find what is at risk or wasted in a fleet."),
     "follow": ("berth.cli.commands.follow:app", "Keep Berth in step with a running cloud."),
     "import": (
         "berth.cli.commands.placement:importing",
@@ -122,7 +124,17 @@ def _load(name: str) -> Any:
         holder.add_typer(found, name=name, help=found.info.help or summary, no_args_is_help=True)
     else:
         holder.command(name, help=found.__doc__ or summary)(found)
+    _warn_of_repeats(holder)
     return typer.main.get_group(holder).commands[name]
+
+
+def _warn_of_repeats(commands: typer.Typer) -> None:
+    from berth.cli.flags import WarnsOfRepeats
+
+    for command in commands.registered_commands:
+        command.cls = WarnsOfRepeats
+    for group in commands.registered_groups:
+        _warn_of_repeats(group.typer_instance or typer.Typer())
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,8 +1,7 @@
 """Deciding and booking: new servers, and moves."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -13,9 +12,10 @@ from berth.fleet.demands import read_demand
 from berth.fleet.edits.servers import save_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.lookup import find, find_host, find_owned
+from berth.fleet.references import named_in
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand
-from berth.model.errors import Conflict, Invalid, NotFound, quoted
+from berth.model.errors import Conflict, quoted
 from berth.model.records import Flavor, Group, Provider, Server
 from berth.model.schema.decisions import Decision, Refusal
 from berth.model.schema.specs import Request
@@ -43,13 +43,13 @@ def read_request(
     may_see: Callable[[Flavor], bool] = lambda _: True,
 ) -> ResolvedRequest:
     """Look up the flavor, groups and host that a request names."""
-    with _named_in("flavor"):
+    with named_in("flavor"):
         flavor = find(fleet, Flavor, request.flavor, may_see) if request.flavor else None
-    with _named_in("group"):
+    with named_in("group"):
         groups = [find_owned(fleet, Group, request.group, project)] if request.group else []
-    with _named_in("groups"):
+    with named_in("groups"):
         groups += [find_owned(fleet, Group, name, project) for name in request.groups]
-    with _named_in("host"):
+    with named_in("host"):
         hosts = [fleet.columns.rows[find_host(fleet, request.host).id]] if request.host else []
     return ResolvedRequest(
         read_demand(fleet, request, flavor.demand if flavor else None),
@@ -63,15 +63,6 @@ def read_request(
         flavor=flavor,
         metadata=request.metadata,
     )
-
-
-@contextmanager
-def _named_in(key: str) -> Iterator[None]:
-    """A name that leads nowhere makes the request invalid, not the route."""
-    try:
-        yield
-    except (NotFound, Conflict) as error:
-        raise Invalid(error.message, field=(key,)) from None
 
 
 def place(tx: Transaction, request: ResolvedRequest, strategy: Strategy) -> Outcome:

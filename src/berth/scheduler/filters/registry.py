@@ -9,6 +9,7 @@ from berth.scheduler.filters.capacity import capacity
 from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.filters.labels import labels
 from berth.scheduler.filters.numa import numa
+from berth.scheduler.filters.refusals import refused_moves
 from berth.scheduler.filters.threads import threads
 from berth.scheduler.filters.traits import traits
 from berth.scheduler.plugins import installed_filters
@@ -29,6 +30,7 @@ FILTERS: tuple[HostFilter, ...] = (
     capabilities,
     labels,
     nova_aggregates,
+    refused_moves,
     installed_filters,
     capacity,
     threads,
