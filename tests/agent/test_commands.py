@@ -6,15 +6,15 @@ import shlex
 import subprocess
 import time
 
-import httpx
 import pytest
 
-from berth.agent.api import Api
-from tests.agent.machines import NEHALEM, linux_root
+from tests.agent.machines import NEHALEM, huge_pages, linux_root, write
 from tests.cpu.samples import expected_sample, sample
+from tests.numa.layouts import guest
 from tests.support.commands import Commands, use_environment
 from tests.support.outside import BIN, ROOT
 from tests.support.server import Server
+from tests.support.stub_service import stub_service
 
 LIBVIRT = ("--connect", "test:///default")
 AVX = ["HW_CPU_X86_AVX", "HW_CPU_X86_AVX2"]
@@ -145,20 +145,92 @@ def test_keystone_gives_the_address_and_the_token(berth, server, http, tmp_path,
     assert "needs OS_AUTH_URL" in berth(*agent, status=1)
     monkeypatch.setenv("OS_AUTH_URL", f"{server.url}/identity/v3")
     monkeypatch.setenv("OS_AUTH_TYPE", "v3token")
-    assert "Keystone: " in berth(*agent, status=1)
+    assert "cannot be used" in berth(*agent, status=1)
     monkeypatch.setenv("OS_TOKEN", "admin")
     berth(*agent)
     assert http.get("/hosts/n1/facts").json()["hypervisor_type"] == "linux"
 
 
-def test_a_refused_token_is_renewed_once():
-    def answer(request):
-        fresh = request.headers["x-auth-token"] == "new"
-        return httpx.Response(200 if fresh else 401, json=[])
+def test_a_wrong_password_is_sent_once_and_stops_the_agent_for_good(berth, tmp_path):
+    pytest.importorskip("libvirt")
+    passwords = []
 
-    transport = httpx.MockTransport(answer)
-    api = Api("http://placement.test", lambda fresh: "new" if fresh else "old", transport=transport)
-    assert api.get("/traits", list) == []
+    def keystone(exchange, body):
+        passwords.append(json.loads(body)["auth"]["identity"]["password"]["user"]["password"])
+        exchange.send_error(401)
+
+    with stub_service(keystone) as url:
+        (tmp_path / "nova.conf").write_text(
+            f"[DEFAULT]\nmy_ip = 127.0.0.1\n[placement]\nauth_section = shared\npassword = no\n"
+            f"[shared]\nauth_type = v3password\nauth_url = {url.replace('127.0.0.1', '$my_ip')}v3\n"
+            "user_id = nova\npassword = pa$$word\n"
+        )
+        more = (*LIBVIRT, "--cpu-mode", "none", "--interval", 1)
+        said = berth("agent", "--keystone", "--nova-conf", tmp_path / "nova.conf", *more, status=2)
+    assert "Keystone refused" in said
+    assert passwords == ["pa$word"]
+    assert "RestartPreventExitStatus=2" in (ROOT / "deploy/berth-agent.service").read_text()
+
+
+def test_beside_nova_the_host_is_named_by_libvirt(berth, monkeypatch):
+    libvirt = pytest.importorskip("libvirt")
+    monkeypatch.setattr(libvirt.virConnect, "getHostname", lambda _: "as-libvirt.says")
+    agent = ("agent", "--once", "--beside-nova", *LIBVIRT, "--cpu-mode", "none")
+    assert "no provider named as-libvirt.says" in berth(*agent, status=1)
+
+
+def layout_of(http):
+    return [node["layout"] for node in http.get("/hosts/n1").json()["numa"]]
+
+
+def test_the_layout_comes_from_sys_and_is_booked_on(berth, http, tmp_path):
+    root = linux_root(tmp_path, cores=3, siblings_apart=True)
+    huge_pages(root, 0, {2048: 512, 1 << 20: 0})
+    huge_pages(root, 1, {1 << 20: 2})
+    write(root / "sys/bus/pci/devices/0000:af:00.0/numa_node", 1)
+    write(root / "sys/bus/pci/devices/0000:00:1f.0/numa_node", -1)
+    cards = [{"name": f"n1_0000:{address}"} for address in ("AF:00.0", "00:1F.0")]
+    http.post("/fleet", json={"hosts": [{"name": "n1", "children": cards}]}).raise_for_status()
+    agent = ("agent", "--once", "--name", "n1", "--root", root)
+    sets = ("--dedicated-cpus", "1-5,7-11,^10", "--shared-cpus", "0,6")
+
+    assert "~ NUMA layout" in berth(*agent, *sets)
+    first = {"dedicated": [[1, 7], [2, 8]], "shared": [0, 6], "huge_pages": {"2MB": 512}}
+    second = {"dedicated": [[3, 9], [4], [5, 11]], "huge_pages": {"1GB": 2}}
+    second["devices"] = ["n1_0000:AF:00.0"]
+    layout = [
+        {"node": n, "memory_mb": 4096, "socket": n} | own for n, own in enumerate((first, second))
+    ]
+    assert layout_of(http) == layout
+    resources = http.get("/hosts/n1").json()["resources"]
+    assert (resources["PCPU"]["capacity"], resources["VCPU"]["capacity"]) == (9, 2)
+    assert "is up to date" in berth(*agent, *sets)
+
+    request = {"name": "db", **guest(4, 2048, mem_page_size="1GB")}
+    (server,) = http.post("/servers", json=request).json()["servers"]
+    cell = {"node": 1, "cpus": [3, 5, 9, 11], "memory_mb": 2048, "page_size_kb": 1 << 20}
+    assert server["numa"] == [cell]
+    assert '<vcpupin vcpu="1" cpuset="9" />' in berth("server", "show", "db", "--libvirt")
+
+    assert "not online" in berth(*agent, "--dedicated-cpus", "1-12")
+    berth(*agent)  # An agent that is not told the sets must not wipe them.
+    assert layout_of(http) == layout
+
+
+def test_the_layout_comes_from_libvirt_and_nova_conf(berth, http, tmp_path):
+    pytest.importorskip("libvirt")
+    (tmp_path / "nova.conf").write_text(
+        "[libvirt]\nconnection_uri = test:///default\ncpu_mode = none\n"
+        "[compute]\ncpu_dedicated_set = 6-9\ncpu_shared_set = 0-1,15\n"
+    )
+    http.post("/fleet", json={"hosts": [{"name": "n1", "resources": {"PCPU": 4}}]})
+    agent = ("agent", "--once", "--name", "n1")
+    assert "not told which" in berth(*agent, *LIBVIRT, "--cpu-mode", "none", "--beside-nova")
+    berth(*agent, "--nova-conf", tmp_path / "nova.conf")
+    assert layout_of(http) == [
+        {"node": 0, "memory_mb": 2048, "dedicated": [[6], [7]], "shared": [0, 1], "socket": 0},
+        {"node": 1, "memory_mb": 4096, "dedicated": [[8], [9]], "shared": [15], "socket": 1},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -175,10 +247,12 @@ def test_a_refused_token_is_renewed_once():
         ("--cpu-mode host_model", 2, "Did you mean host-model?"),
         ("--option a=b", 2, "another package's --driver"),
         ("--resource-class gold", 2, "start with CUSTOM_"),
+        ("--dedicated-cpus 3-1", 2, "not a set of CPUs"),
+        ("--dedicated-cpus 0-1 --shared-cpus 1", 2, "both dedicated and shared"),
         ("--name ''", 2, "name"),
         ("--disk-path /no/such/folder", 2, "/no/such/folder"),
-        ("--ca-file /no/such/file", 1, "cannot be read as certificates"),
-        ("--token nobody:nothing", 1, "service or admin role"),
+        ("--ca-file /no/such/file", 1, "Cannot read certificates"),
+        ("--token nobody:nothing", 1, "admin or service role"),
         ("--url {url}/nowhere", 1, "is not the address of Berth or of Placement"),
     ],
 )

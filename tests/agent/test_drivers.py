@@ -8,8 +8,10 @@ import pytest
 
 from berth.agent.drivers import load_drivers, probe, saved
 from berth.agent.drivers.linux import read_linux
-from berth.agent.settings import AgentSettings, read_nova_conf, with_nova_conf
+from berth.agent.layout import node_spec
+from berth.agent.settings import AgentSettings, with_nova_conf
 from berth.cpu.description import Cell, Topology
+from berth.files.nova_conf import NovaConf
 from berth.model.errors import Invalid, Unavailable
 from tests.agent.machines import NEHALEM, linux_root, write
 from tests.cpu.samples import sample
@@ -28,7 +30,10 @@ def python(code):
 def test_linux_counts_cpus_memory_and_nodes(tmp_path):
     machine = read_linux(linux_root(tmp_path))
     assert machine.totals == {"VCPU": 8, "MEMORY_MB": 8192}
-    assert machine.cells == (Cell(0, 4, 4096), Cell(1, 4, 4096))
+    assert machine.cells == (
+        Cell(0, ((0, 1), (2, 3)), 4096, socket=0),
+        Cell(1, ((4, 5), (6, 7)), 4096, socket=1),
+    )
     assert (machine.cpu.topology, machine.cpu.smt) == (Topology(2, 1, 2, 2), True)
 
 
@@ -36,7 +41,7 @@ def test_linux_leaves_out_cpus_that_are_offline(tmp_path):
     linux_root(tmp_path, f"{NEHALEM} ht", threads=1)
     shutil.rmtree(tmp_path / "sys/devices/system/cpu/cpu3/topology")
     machine = read_linux(tmp_path)
-    assert (machine.totals["VCPU"], machine.cells[1].cpus, machine.cpu.smt) == (3, 1, False)
+    assert (machine.totals["VCPU"], machine.cells[1].threads, machine.cpu.smt) == (3, [2], False)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +137,7 @@ def from_nova(tmp_path, *texts, **given):
     paths = [tmp_path / f"{number}.conf" for number in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text)
-    return with_nova_conf(AgentSettings(name="n1", **given), read_nova_conf(paths))
+    return with_nova_conf(AgentSettings(name="n1", **given), NovaConf(paths))
 
 
 def test_nova_conf_is_read_as_nova_reads_it(tmp_path):
@@ -145,6 +150,19 @@ cpu_model_extra_flags = pcid, -avx2\n"""
     assert settings.connect is None
     assert from_nova(tmp_path, first, cpu_mode="host-model").cpu_models == ()
     assert from_nova(tmp_path, "[libvirt]\ncpu_model = EPYC\n").cpu_models == ("EPYC",)
+
+
+def test_nova_conf_gives_the_sets_and_the_pages_that_are_reserved(tmp_path):
+    settings = from_nova(
+        tmp_path,
+        "[DEFAULT]\nreserved_huge_pages = node:0,size:2048,count:12\n"
+        "reserved_huge_pages = node:1,size:1GB,count:1\n[compute]\ncpu_dedicated_set = 1-3,^2\n",
+    )
+    node = node_spec(Cell(0, ((0, 1), (2, 3)), 4096, {2048: 512, 1 << 20: 1}), settings)
+    assert (node.dedicated, node.shared) == ([[1], [3]], [])
+    assert (node.huge_pages, node.memory_mb) == ({"2MB": 500, "1GB": 1}, 4072)
+    with pytest.raises(Invalid, match="cpu_shared_set: 'all' is not a set"):
+        from_nova(tmp_path, "[compute]\ncpu_shared_set = all\n")
 
 
 def test_a_wrong_nova_conf_names_the_line_but_does_not_quote_it(tmp_path):

@@ -1,6 +1,7 @@
 """The libvirt driver against real libvirt: its test driver, and QEMU without KVM."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from berth.cpu.models import built_in_models
 from berth.cpu.reading import read_machine
 from berth.cpu.traits import traits_for_flags, traits_of
 from berth.model.errors import Invalid, NotFound, Unavailable
+from berth.model.numa import parse_cpu_set
+from tests.agent.machines import write
 from tests.cpu.samples import SAMPLES, expected_models, expected_sample, sample
 from tests.support.outside import program
 
@@ -241,3 +244,40 @@ def test_qemu_refuses_what_it_cannot_run_and_lists_what_it_can(qemu):
     assert "Skylake" not in choices
     assert "cannot give guests avx512f" in cases["avx512f"]["error"]
     assert "It can in: custom, host-model, none" in cases["host-passthrough"]["error"]
+
+
+@pytest.fixture
+def rome(monkeypatch):
+    """The test driver, answering as an EPYC Rome on which plain SEV works."""
+    offer = """<sev supported='yes'><maxESGuests>9</maxESGuests></sev>
+        <launchSecurity supported='yes'><enum name='sectype'><value>sev</value>
+        <value>sev-snp</value></enum></launchSecurity>"""
+    domain = sample("amd-rome.domcapabilities.xml").read_text()
+    domain = domain.replace("<sev supported='no'/>", offer)
+    monkeypatch.setattr(libvirt.virConnect, "getDomainCapabilities", lambda *_: domain)
+
+
+@pytest.mark.usefixtures("rome")
+@pytest.mark.parametrize(("snp", "expected"), [("N", set()), ("Y", {"AMD_SEV_SNP"})])
+def test_memory_encryption_needs_kvms_own_word(tmp_path, snp, expected):
+    for name, value in {"sev": "Y", "sev_es": "N", "sev_snp": snp}.items():
+        write(tmp_path / "sys/module/kvm_amd/parameters" / name, value)
+    assert {name for name in short(traits(root=tmp_path)) if "SEV" in name} == {
+        "AMD_SEV",
+        *expected,
+    }
+
+
+@pytest.mark.usefixtures("rome")
+def test_an_amd_host_gives_topoext_although_host_model_lacks_it():
+    assert "topoext" in tree_of(extra_flags=("topoext",)).cpu_info["features"]
+    with pytest.raises(Invalid, match="cannot give guests avx512f"):
+        tree_of(extra_flags=("topoext", "avx512f"))
+
+
+def test_the_nodes_of_a_real_hosts_capabilities():
+    text = sample("intel-skylake.capabilities.xml").read_text()
+    machine = read_machine(text)
+    siblings = {tuple(sorted(parse_cpu_set(each))) for each in re.findall("siblings='(.*?)'", text)}
+    assert {core for cell in machine.cells for core in cell.cores} == siblings
+    assert len(machine.cells) == text.count("<cell ")

@@ -10,6 +10,7 @@ from berth.agent.drivers import load_drivers
 from berth.agent.running import Agent
 from berth.agent.settings import AgentSettings
 from berth.fleet.fleet import Fleet
+from berth.integrations.openstack.credentials import Credentials
 from berth.model.errors import Unavailable
 from berth.model.records import HostFacts, Outage
 from berth.service.inventory import liveness
@@ -196,7 +197,7 @@ def test_a_retired_agents_host_is_up_for_good(site):
 
 def test_a_host_that_nova_takes_over_is_no_longer_watched(site, tmp_path):
     settings = AgentSettings(name="n0", root=linux_root(tmp_path))
-    api = Api("http://berth.test", lambda fresh: "admin", transport=site.transport)
+    api = Api("http://berth.test", Credentials("admin"), transport=site.transport)
     agent = Agent(api, settings, load_drivers(settings))
     agent.report(interval=4)
     assert site.service.store.heartbeats.count() == 1

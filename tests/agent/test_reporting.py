@@ -11,6 +11,7 @@ from berth.agent.api import Api
 from berth.agent.drivers import load_drivers
 from berth.agent.running import Agent
 from berth.agent.settings import AgentSettings
+from berth.integrations.openstack.credentials import Credentials
 from berth.model.errors import Conflict, Forbidden, Invalid, NotFound, StaleGeneration
 from tests.agent.machines import NEHALEM, linux_root
 from tests.placement import upstream
@@ -59,7 +60,7 @@ class Host:
         self.wire = Wire()
         self.wire.before_write = before_write or self.wire.before_write
         settings = AgentSettings(name=self.name, root=self.root, **settings)
-        with closing(Api(self.url, lambda fresh: token, transport=self.wire)) as api:
+        with closing(Api(self.url, Credentials(token), transport=self.wire)) as api:
             return Agent(api, settings, load_drivers(settings)).report(dry_run=dry_run)
 
     def call(self, method, path, body=None, **query):

@@ -178,6 +178,32 @@ def test_ironic_inventory():
     assert read_machine(text).totals == {"VCPU": 48, "MEMORY_MB": 4096, "DISK_GB": 5}
 
 
+@pytest.mark.parametrize("architecture", ["x86_64", ""])
+def test_ironic_inventory_by_redfish_has_totals_but_says_nothing_of_traits(architecture):
+    cpu = {"architecture": architecture, "count": 48, "model_name": "Intel(R) Xeon(R) Gold"}
+    machine = read_machine(json.dumps({"inventory": {"cpu": cpu, "memory": {"physical_mb": 4096}}}))
+    assert (machine.cpu.arch, machine.totals) == ("x86_64", {"VCPU": 48, "MEMORY_MB": 4096})
+    assert judged_traits(machine.cpu) == set()
+    assert "no CPU flags" in machine.cpu.notes[0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("Arquitetura:", "ID de fornecedor:", "Opções:"),
+        ("Architecture\N{NO-BREAK SPACE}:", "  Identifiant constructeur :", "    Drapaux :"),
+        [f"{key}\N{FULLWIDTH COLON}" for key in ("架构", "厂商 ID", "标记")],
+    ],
+)
+def test_lscpu_in_another_language(keys):
+    form = "{} x86_64\n{} GenuineIntel\n{} fpu mmx sse sse2 lm pcid\n      avx avx2\nL2: 1 MiB\n"
+    assert traits(form.format(*keys)) == traits(
+        form.format("Architecture:", "Vendor ID:", "Flags:")
+    )
+    assert {"AVX2", "INTEL_PCID"} < traits(form.format(*keys))
+    assert "LC_ALL=C" in read_machine(form.format(*keys)).cpu.notes[0]
+
+
 VMWARE = {"Intel": 1, "SSE41": 1, "AVX": 1, "AVX2": 0, "PCLMULQDQ": 1, "MDCLEAR": 1}
 
 
@@ -243,4 +269,5 @@ def test_memory_encryption_comes_from_domain_capabilities():
         <launchSecurity supported='yes'><enum name='sectype'><value>sev-snp</value></enum>
         </launchSecurity>"""
     gained = traits(text.replace("<sev supported='no'/>", offer)) - traits(text)
-    assert gained == {"AMD_SEV", "AMD_SEV_ES", "AMD_SEV_SNP"}
+    assert gained == {"AMD_SEV", "AMD_SEV_ES"}  # A Rome has no SNP, whatever libvirt lists.
+    assert "SEV-SNP" in read_machine(text.replace("<sev supported='no'/>", offer)).cpu.notes[0]

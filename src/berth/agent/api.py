@@ -1,70 +1,50 @@
 """The agent's connection to a Placement API: OpenStack's, or Berth's with its own routes beside."""
 
-import ssl
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import httpx
-import msgspec
 
-from berth.http import check_url, open_client
-from berth.model.errors import (
-    BerthError,
-    Conflict,
-    Forbidden,
-    Invalid,
-    NotFound,
-    StaleGeneration,
-    Unavailable,
-)
+from berth.integrations.openstack.connection import error_in
+from berth.integrations.openstack.credentials import Credentials
+from berth.integrations.openstack.placement.client import Placement
+from berth.model.errors import BerthError, Invalid
 
 T = TypeVar("T")
-TokenSource = Callable[[bool], str | None]  # Its argument asks for a fresh token.
 
-_VERSION = "placement 1.26"  # Rocky: nested providers, error codes, and fully reserved inventory.
-_KINDS: dict[int, type[BerthError]] = {400: Invalid, 404: NotFound, 409: Conflict}
+_ROCKY = 26  # Nested providers, error codes, and fully reserved inventory.
 
 
 class Api:
+    """Each call is tried once: the next round is the retry."""
+
     def __init__(
-        self,
-        url: str,
-        token: TokenSource,
-        *,
-        verify: ssl.SSLContext | bool = True,
-        transport: httpx.BaseTransport | None = None,
+        self, url: str, credentials: Credentials, *, transport: httpx.BaseTransport | None = None
     ) -> None:
-        self.url = url.rstrip("/")
-        self._token = token
-        self._http = open_client(
-            check_url(url, "--url"),
-            headers={"accept": "application/json", "openstack-api-version": _VERSION},
-            timeout=30,
-            verify=verify,
-            transport=transport,
-        )
+        self._placement = Placement(credentials, url, timeout=30, tries=1, transport=transport)
+        self._placement.version = _ROCKY
+        self.url = self._placement.url
 
     def close(self) -> None:
-        self._http.close()
+        self._placement.close()
 
     def get(self, path: str, kind: type[T], **query: str) -> T:
-        return self._decoded(self._send("GET", self.url + path, None, query), kind)
+        return self._decoded(self._placement.send("GET", path, params=query).reply, kind)
 
     def write(self, method: str, path: str, body: object = None) -> None:
-        self._check(self._send(method, self.url + path, body))
+        self._placement.check(self._placement.send(method, path, body).reply)
 
     def get_native(self, path: str, kind: type[T]) -> T | None:
         """Read one of Berth's own routes. Return None if the server is not Berth."""
-        reply = self._send("GET", self._native(path))
+        reply = self._placement.send("GET", self._native(path)).reply
         try:
             return self._decoded(reply, kind)
         except BerthError:
-            if "code" in _error(reply, native=True):
+            if _is_berths_error(reply):
                 raise
             return None
 
     def write_native(self, method: str, path: str, body: object = None) -> None:
-        self._check(self._send(method, self._native(path), body))
+        self.write(method, self._native(path), body)
 
     def not_placement(self) -> Invalid:
         return Invalid(f"{self.url} is not the address of Berth or of Placement. Check --url.")
@@ -72,58 +52,16 @@ class Api:
     def _native(self, path: str) -> str:
         return f"{self.url.removesuffix('/placement')}/berth/v1{path}"
 
-    def _send(
-        self, method: str, url: str, body: object = None, query: dict[str, str] | None = None
-    ) -> httpx.Response:
-        for fresh in (False, True):
-            token = self._token(fresh)
-            try:
-                reply = self._http.request(
-                    method,
-                    url,
-                    json=msgspec.to_builtins(body),
-                    params=query,
-                    headers={"x-auth-token": token} if token else {},
-                )
-            except (
-                httpx.InvalidURL,
-                httpx.UnsupportedProtocol,
-                httpx.LocalProtocolError,
-                UnicodeError,
-            ):
-                raise Invalid(f"The address {self.url} or the token is malformed.") from None
-            except httpx.HTTPError as error:
-                cause = str(error) or type(error).__name__
-                raise Unavailable(f"{self.url} did not answer: {cause}") from None
-            if reply.status_code != 401:
-                break
-        return reply
-
     def _decoded(self, reply: httpx.Response, kind: type[T]) -> T:
-        self._check(reply)
+        self._placement.check(reply)
         try:
-            return msgspec.json.decode(reply.content, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            value: T = self._placement.decode(reply, kind)
+        except Invalid:
             raise self.not_placement() from None
-
-    def _check(self, reply: httpx.Response) -> None:
-        if reply.is_success:
-            return
-        status = reply.status_code
-        refused = f"{self.url} answered {reply.request.method} {reply.url.path} with {status}"
-        if status in (401, 403):
-            raise Forbidden(f"{refused}. Give the agent a token with the service or admin role.")
-        error = _error(reply, native=False) or _error(reply, native=True)
-        if error.get("code") == "placement.concurrent_update":
-            raise StaleGeneration(f"{refused}: others keep changing the provider.")
-        detail = " ".join(str(error.get("detail") or error.get("message") or "").split())[:400]
-        raise _KINDS.get(status, Unavailable)(f"{refused}: {detail}".removesuffix(": "))
+        return value
 
 
-def _error(reply: httpx.Response, *, native: bool) -> dict[str, Any]:
-    try:
-        error = reply.json()["error"] if native else reply.json()["errors"][0]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return {}
-    # Keystone's refusals look like Berth's, but their code is the status.
-    return error if isinstance(error, dict) and not isinstance(error.get("code"), int) else {}
+def _is_berths_error(reply: httpx.Response) -> bool:
+    """Placement's codes start with its name, and Keystone's are the status."""
+    code = error_in(reply).get("code")
+    return isinstance(code, str) and not code.startswith("placement.")

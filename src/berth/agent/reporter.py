@@ -1,18 +1,18 @@
 """Make Placement agree with a provider tree, changing only what the tree speaks of."""
 
-import random
-import time
 import uuid
-from collections.abc import Callable, Set
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import tenacity
 from msgspec import Struct
 
 from berth.agent.api import Api
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import ARCH_TRAITS, Node, ProviderTree
+from berth.cpu.table import CONFIDENTIAL
 from berth.cpu.traits import MANAGED_BY_NOVA
 from berth.model.errors import Conflict, Invalid, NotFound, StaleGeneration
 from berth.model.names import is_custom
@@ -20,7 +20,14 @@ from berth.model.names import is_custom
 # A provider's id follows from its name, which tells the agent's providers from anyone else's.
 _NAMESPACE = uuid.UUID("b3e27c1a-5f0d-4c59-9d46-7a8e0f6b21d4")
 _SET_BY_NOVA_COMPUTE = "COMPUTE_NODE"
-_TRIES = 10
+
+# Read, merge and write again when someone else wrote in between.
+_retried = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_type(StaleGeneration),
+    stop=tenacity.stop_after_attempt(10),
+    wait=tenacity.wait_random_exponential(multiplier=0.02, max=0.2),
+    reraise=True,
+)
 
 Inventories = dict[str, dict[str, Any]]
 
@@ -119,8 +126,8 @@ class Reporter:
         held = self._send_traits(
             host_id, Node(host.name, {k: v for k, v in host.traits.items() if k not in novas})
         )
-        # Older Novas set no HW_ARCH trait, and newer ones put SEV on child providers.
-        compared = sorted(name for name in novas - ARCH_TRAITS if "_SEV" not in name)
+        # Older Novas set no HW_ARCH trait, and newer ones put SEV and TDX on child providers.
+        compared = sorted(novas.difference(ARCH_TRAITS, CONFIDENTIAL.values()))
         if false := [name for name in compared if name in held and not host.traits[name]]:
             self._warn(f"Nova reports {', '.join(false)}, which guests of this host do not get.")
         if missing := [name for name in compared if name not in held and host.traits[name]]:
@@ -256,15 +263,6 @@ class Reporter:
 
 def _own_id(name: str) -> str:
     return str(uuid.uuid5(_NAMESPACE, name))
-
-
-def _retried(attempt: Callable[[], None]) -> None:
-    """Read, merge and write again when someone else wrote in between."""
-    for tried in range(1, _TRIES):
-        with suppress(StaleGeneration):
-            return attempt()
-        time.sleep(random.uniform(0, 0.02 * tried))
-    return attempt()
 
 
 def _inventory_change(name: str, old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:

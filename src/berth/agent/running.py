@@ -7,19 +7,35 @@ import time
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from msgspec import Struct
+
 from berth.agent.api import Api
 from berth.agent.drivers import probe
+from berth.agent.layout import with_devices
 from berth.agent.reporter import ProviderChange, Report, Reporter
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import Driver, ProviderTree
+from berth.integrations.openstack.credentials import SignInRefused
 from berth.model.errors import BerthError, Invalid
 from berth.model.schema.agents import Facts, Heartbeat
+from berth.model.schema.numa import NumaLayoutSpec, NumaNodeSpec, NumaNodeView
+from berth.model.schema.views import ProviderView
 from berth.model.validation import convert
 
 log = logging.getLogger("berth.agent")
 
 
+class _Host(Struct):
+    """What the agent reads of a host's view."""
+
+    resources: dict[str, object]
+    providers: list[ProviderView]
+    numa: list[NumaNodeView] | None = None  # A server that is too old has none.
+
+
 class Agent:
+    """Probes one host with its drivers, and reports it."""
+
     def __init__(self, api: Api, settings: AgentSettings, drivers: Sequence[Driver]) -> None:
         self._api = api
         self._settings = settings
@@ -46,7 +62,7 @@ class Agent:
         self._api.write_native("DELETE", path)
 
     def run(self, interval: float, stop: threading.Event) -> None:
-        """Report until `stop` is set. Only a wrong setting, found at the start, ends it sooner."""
+        """Report until `stop` is set. Refused credentials, or a wrong setting, end it sooner."""
         said: set[str] = set()
         started = False
         while not stop.is_set():
@@ -55,7 +71,7 @@ class Agent:
             try:
                 self.report(interval=interval)
             except BerthError as error:
-                if isinstance(error, Invalid) and not started:
+                if isinstance(error, SignInRefused) or (isinstance(error, Invalid) and not started):
                     raise
                 failure = str(error)
             said = self._log(failure, said)
@@ -100,3 +116,35 @@ class Agent:
             if not dry_run:
                 self._api.write_native("PUT", f"{path}/facts", facts)
             report.changes.append(ProviderChange(tree.host.name, "~ cpu_info"))
+        if tree.layout and (host := self._api.get_native(path, _Host)):
+            self._send_layout(report, tree, host, dry_run)
+
+    def _send_layout(self, report: Report, tree: ProviderTree, host: _Host, dry_run: bool) -> None:
+        if host.numa is None:
+            return
+        stored = [node.layout for node in host.numa]
+        if "PCPU" in host.resources and not self._settings.dedicated_cpus:
+            if not stored:
+                report.warnings.append(
+                    "The host has PCPU, but the agent was not told which threads those are, so it "
+                    "reports no NUMA layout. Give it --nova-conf or --dedicated-cpus."
+                )
+            return
+        children = [provider.name for provider in host.providers[1:]]
+        layout = with_devices(tree.layout, _nodes_of(children, tree, stored))
+        if layout != stored:
+            if not dry_run:
+                path = f"/hosts/{report.host_id}/numa"
+                self._api.write_native("PUT", path, NumaLayoutSpec(layout))
+            report.changes.append(ProviderChange(tree.host.name, "~ NUMA layout"))
+
+
+def _nodes_of(
+    children: list[str], tree: ProviderTree, stored: list[NumaNodeSpec]
+) -> dict[str, int]:
+    """Where child providers are attached. A driver's word comes first, and the operator's last."""
+    known = {name: node.node for node in stored for name in node.devices}
+    # Nova names a PCI device's provider after its host and address.
+    known |= {f"{tree.host.name}_{address}": node for address, node in tree.pci_nodes.items()}
+    known |= {c.name: c.numa_node for c in tree.children.values() if c.numa_node is not None}
+    return {name: known[name] for name in children if name in known}

@@ -33,7 +33,22 @@ _OTHERS = (
 )
 # The start of `3dnowprefetch` and of `fma4`. Other flags that start a longer one come with it.
 _MISLEADING_END = re.compile(r"\b(3dnow|fma)$")
+WIDE_COLON = "\N{FULLWIDTH COLON}"  # After a key in Chinese.
 _ZEN_2 = (0x17, 0x30)
+# lscpu translates its keys but not its values, so these lines are known by what they hold.
+_KEY_BY_VALUE = {
+    "flags": re.compile(r"(fpu|fp asimd) \w.*"),
+    "architecture": re.compile(r"x86_64|i[3-6]86|aarch64|ppc64(le)?"),
+    "vendor id": re.compile(r"GenuineIntel|AuthenticAMD|HygonGenuine"),
+    "model name": re.compile(r"POWER[0-9].*"),
+}
+_ENGLISH_KEYS = re.compile(
+    r"^[ \t]*(processor|flags|features|model name)[ \t]*:", re.IGNORECASE | re.MULTILINE
+)
+_TRANSLATED = (
+    "This is lscpu in another language, of which Berth reads the flags, architecture and vendor. "
+    "`LC_ALL=C lscpu` gives the model and threads too."
+)
 
 
 class _Lines:
@@ -44,8 +59,9 @@ class _Lines:
         self.last_key = ""
         self.awaits_flags = False
         wrapped: list[str] = []
+        self.translated = not _ENGLISH_KEYS.search(text)
         for line in text.splitlines():
-            key, colon, value = line.partition(":")
+            key, colon, value = line.replace(WIDE_COLON, ":").partition(":")
             if colon:
                 self._unwrap(wrapped)
                 self._add(" ".join(key.lower().split()), value.strip())
@@ -54,6 +70,8 @@ class _Lines:
         self._unwrap(wrapped)
 
     def _add(self, key: str, value: str) -> None:
+        if self.translated:
+            key = next((k for k, held in _KEY_BY_VALUE.items() if held.fullmatch(value)), key)
         if key == "processor" and not value.isdecimal():
             key = "model name"  # Early Arm kernels.
         if key in ("processor", "flags", "features"):
@@ -110,6 +128,8 @@ def read_cpuinfo(text: str, arch: str | None = None) -> Cpu:
     elif differing := frozenset.union(*kinds) - features:
         note = f"The cores differ. Left out, as only some have them: {_listed(differing)}."
         cpu = replace(cpu, notes=(note,))
+    if lines.translated:
+        cpu = replace(cpu, notes=(*cpu.notes, _TRANSLATED))
     signature = (lines.number("cpu family", "family") or 0, lines.number("model") or 0)
     return with_hidden_flags(cpu, signature)
 
@@ -145,7 +165,7 @@ def _flag_lines(lines: _Lines, open_ended: bool) -> tuple[list[str], bool]:
     if not found and not processors:
         raise Invalid(
             "This describes no CPU. Give /proc/cpuinfo, libvirt's capabilities, Ironic's "
-            "inventory, or a list of features."
+            "inventory, `LC_ALL=C lscpu`, or a list of features."
         )
     if not found or not all(found):
         raise Invalid(

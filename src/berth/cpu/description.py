@@ -1,6 +1,8 @@
 """What is known of a CPU, whichever source it was read from."""
 
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from msgspec import Struct, to_builtins
 
@@ -45,12 +47,40 @@ class Cpu(Struct, frozen=True):
         }
 
 
-class Cell(Struct, frozen=True):
-    """A NUMA node."""
+class Thread(NamedTuple):
+    """A logical CPU, with its socket and the list of its core's threads, as text."""
 
     id: int
-    cpus: int
+    socket: str
+    siblings: str
+
+
+class Cell(Struct, frozen=True):
+    """A NUMA node. `cores` has each core's online threads; `huge_pages` counts by size in KiB."""
+
+    id: int
+    cores: tuple[tuple[int, ...], ...]
     memory_mb: int
+    huge_pages: dict[int, int] = {}
+    socket: int | None = None
+
+    @classmethod
+    def of(
+        cls, id_: int, threads: Iterable[Thread], memory_mb: int, huge_pages: Mapping[int, int]
+    ) -> "Cell":
+        """As in Nova, a node that spans sockets has none."""
+        cores: dict[object, list[int]] = {}
+        sockets = set()
+        for thread in sorted(threads, key=lambda thread: thread.id):
+            cores.setdefault(thread.siblings or thread.id, []).append(thread.id)
+            sockets.add(int(thread.socket) if re.fullmatch("[0-9]{1,3}", thread.socket) else None)
+        pages = {size: count for size, count in huge_pages.items() if count}
+        socket = sockets.pop() if len(sockets) == 1 else None
+        return cls(id_, tuple(map(tuple, cores.values())), memory_mb, pages, socket)
+
+    @property
+    def threads(self) -> list[int]:
+        return [thread for core in self.cores for thread in core]
 
 
 class Machine(Struct, frozen=True):

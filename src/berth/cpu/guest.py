@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from berth.cpu.description import Cpu
-from berth.cpu.flags import AARCH64, I686, PPC64LE, X86, X86_64, power_features, without
+from berth.cpu.flags import AARCH64, AMD, I686, PPC64LE, X86, X86_64, power_features, without
 from berth.cpu.models import Expand
 from berth.cpu.traits import traits_of
 from berth.model.errors import Invalid, did_you_mean, quoted
@@ -80,7 +80,7 @@ def _like_host(hypervisor: Hypervisor, mode: Mode) -> Cpu:
             f"libvirt names no CPU for this host, so what {mode} gives a guest is not known. "
             "Name the guests' model with --cpu-model."
         )
-    return replace(cpu, features=cpu.features - _ONLY_ON_REQUEST)
+    return replace(cpu, features=cpu.features - _ONLY_ON_REQUEST, notes=())
 
 
 def _named_models(hypervisor: Hypervisor, settings: GuestSettings, expand: Expand) -> Cpu:
@@ -131,6 +131,8 @@ def _as_run(hypervisor: Hypervisor, cpu: Cpu) -> Cpu:
 
 def _check_added(hypervisor: Hypervisor, added: frozenset[str]) -> None:
     offered = hypervisor.offered
+    if offered and AMD in (offered.vendor, hypervisor.host.vendor):
+        added -= {"topoext"}  # KVM gives it to a guest that asks, but never lists it in host-model.
     if offered and offered.arch in X86 and (lacking := sorted(added - offered.features)):
         raise Invalid(
             f"This host cannot give guests {', '.join(lacking)}. Take that out of the extra flags."

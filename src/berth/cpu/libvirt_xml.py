@@ -7,7 +7,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from msgspec.structs import replace
 
-from berth.cpu.description import Cell, Cpu, Machine, Topology
+from berth.cpu.description import Cell, Cpu, Machine, Thread, Topology
 from berth.cpu.flags import (
     AARCH64,
     PPC64LE,
@@ -105,7 +105,7 @@ def host_machine(capabilities: Element, expand: Expand) -> Machine:
     else:
         smt = topology.threads > 1 if topology else None
     totals = {
-        "VCPU": sum(cell.cpus for cell in cells),
+        "VCPU": sum(len(cell.threads) for cell in cells),
         "MEMORY_MB": sum(cell.memory_mb for cell in cells),
     }
     return Machine(replace(cpu, smt=smt, topology=topology), totals if cells else {}, cells)
@@ -117,7 +117,11 @@ def host_model(domain: Element, expand: Expand) -> Cpu | None:
     if mode is None or not mode.findtext("model"):
         return None
     cpu = read_cpu(mode, domain.findtext("arch"), expand)
-    return replace(cpu, confidential=confidential(domain))
+    offered = confidential(domain)
+    # libvirt lists SEV-SNP wherever SEV works. Only kvm_amd's parameters tell.
+    notes = ("Whether SEV-SNP is on cannot be told from this. Run the agent on the host.",)
+    cpu = replace(cpu, notes=notes) if "sev-snp" in offered else cpu
+    return replace(cpu, confidential=offered - {"sev-snp"})
 
 
 def confidential(domain: Element) -> frozenset[str]:
@@ -141,7 +145,16 @@ def _cell(node: Element) -> Cell:
     memory = node.find("memory")
     unit = "kib" if memory is None else memory.get("unit", "kib").lower()
     kib = _whole(node.findtext("memory", "0")) * _KIB_PER.get(unit, 0)
-    return Cell(_whole(node.get("id", "0")), len(node.findall("cpus/cpu")), kib >> 10)
+    pages = {_whole(p.get("size", "0")): _whole(p.text or "0") for p in node.iterfind("pages")}
+    pages.pop(min(pages, default=0), None)  # The smallest is the ordinary page.
+    cpus = node.findall("cpus/cpu")
+    # Where libvirt describes some CPUs, one that it only numbers is offline.
+    online = [cpu for cpu in cpus if cpu.get("siblings")] or cpus
+    threads = (
+        Thread(_whole(cpu.get("id", "0")), cpu.get("socket_id", ""), cpu.get("siblings", ""))
+        for cpu in online
+    )
+    return Cell.of(_whole(node.get("id", "0")), threads, kib >> 10, pages)
 
 
 def _topology(element: Element | None, cells: int) -> Topology | None:

@@ -45,6 +45,8 @@ def read_json(text: str) -> Machine:
         cpu = fields.get("cpu")
         if isinstance(cpu, dict) and "flags" in cpu:
             return Machine(_described(_folded(cpu)), _ironic_totals(fields, objects))
+        if isinstance(cpu, dict) and "architecture" in cpu and "features" not in cpu:
+            return Machine(_without_flags(cpu), _ironic_totals(fields, objects))
     settings = [
         (match[1], _is_on(str(value)))
         for fields in objects
@@ -115,8 +117,7 @@ def _described(fields: dict[str, Any]) -> Cpu:
     features = spellings(words) | power_features(model)
     if not features:
         raise Invalid("The CPU's list of flags is empty: the probe that made it failed.")
-    named = re.search(r"\b(intel|amd)\b", model, re.IGNORECASE)
-    vendor = vendor_name(text("vendor") or (named[1] if named else ""))
+    vendor = vendor_name(text("vendor")) or _vendor_in(model)
     arch = arch_name(text("architecture", "arch")) or evident_arch(features, vendor)
     if arch is None:
         raise Invalid(
@@ -127,6 +128,22 @@ def _described(fields: dict[str, Any]) -> Cpu:
     threads = _amount(topology.get("threads")) if isinstance(topology, dict) else 0
     cpu = Cpu(arch, features, vendor, model or None, threads > 1 if threads else None)
     return _hyper_v(cpu) if arch in X86 and features <= _HYPER_V else with_hidden_flags(cpu)
+
+
+def _without_flags(fields: dict[str, Any]) -> Cpu:
+    """Ironic's inspection by Redfish gives a model and an architecture, which may be empty."""
+    model = str(fields.get("model_name") or "")
+    vendor = _vendor_in(model)
+    arch = arch_name(str(fields["architecture"] or "")) or evident_arch(frozenset(), vendor)
+    if arch is None:
+        raise Invalid("This inventory has neither CPU flags nor an architecture. Inspect in band.")
+    note = "This inventory lists no CPU flags, so its traits are not known. Inspect in band."
+    return Cpu(arch, frozenset(), vendor, model or None, covers=frozenset(), notes=(note,))
+
+
+def _vendor_in(model: str) -> str | None:
+    named = re.search(r"\b(intel|amd)\b", model, re.IGNORECASE)
+    return vendor_name(named[1]) if named else None
 
 
 def _hyper_v(cpu: Cpu) -> Cpu:

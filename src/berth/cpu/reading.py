@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from berth.cpu.cpuinfo import read_cpuinfo
+from berth.cpu.cpuinfo import WIDE_COLON, read_cpuinfo
 from berth.cpu.description import Machine
 from berth.cpu.libvirt_xml import read_xml
 from berth.cpu.listings import VMWARE_KEY, read_json, read_vmware, read_words
@@ -30,7 +30,8 @@ def read_machine(text: str, expand: Expand = built_in_model) -> Machine:
     elif VMWARE_KEY.search(text):
         machine = Machine(read_vmware(text))
     else:
-        machine = Machine(read_cpuinfo(text) if ":" in text else read_words(text))
+        keyed = ":" in text or WIDE_COLON in text
+        machine = Machine(read_cpuinfo(text) if keyed else read_words(text))
     cpu = machine.cpu
     if cpu.arch in TABLES:
         return machine

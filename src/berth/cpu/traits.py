@@ -8,10 +8,9 @@ from berth.cpu.table import CONFIDENTIAL, HYPERTHREADING, TABLES, TraitRow
 
 _ROWS = tuple(dict.fromkeys(row for table in TABLES.values() for row in table))
 
-# Nova puts the SEV traits on child providers of its own.
+# Nova puts the traits of memory encryption on child providers of its own.
 MANAGED_BY_NOVA = frozenset(
-    [row.trait for row in _ROWS if row.nova]
-    + [HYPERTHREADING, CONFIDENTIAL["sev"], CONFIDENTIAL["sev-es"], CONFIDENTIAL["sev-snp"]]
+    [*(row.trait for row in _ROWS if row.nova), HYPERTHREADING, *CONFIDENTIAL.values()]
 )
 
 

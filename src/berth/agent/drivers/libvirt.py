@@ -1,5 +1,6 @@
 """Ask libvirt what this host's guests will get."""
 
+import re
 import threading
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -11,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from msgspec.structs import replace
 
+from berth.agent.drivers.sysfs import memory_encryption, pci_nodes
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import ProviderTree, describe
 from berth.cpu import libvirt_xml
@@ -35,6 +37,7 @@ class LibvirtDriver:
         )
         self._libvirt = _library()
         self._connection: Any = None
+        self._local = not re.match(r"[^/]*//[^/]", settings.connect or _SYSTEM)  # No host is named.
 
     def update_provider_tree(self, tree: ProviderTree) -> None:
         uri = self._settings.connect or _SYSTEM
@@ -61,7 +64,7 @@ class LibvirtDriver:
             names = connection.getCPUModelNames(host.arch) if self._guest.models else []
             hypervisor = Hypervisor(host, None, None, dict.fromkeys(names))
         else:
-            host = replace(host, confidential=libvirt_xml.confidential(domain))
+            host = replace(host, confidential=self._switched_on(libvirt_xml.confidential(domain)))
             hypervisor = _hypervisor(host, libvirt_xml.host_model(domain, expand), domain)
         guest = guest_cpu(hypervisor, self._guest, expand)
 
@@ -70,6 +73,13 @@ class LibvirtDriver:
             tree.cpu_info = host.info()
         tree.hypervisor_type = connection.getType()
         tree.hypervisor_version = connection.getVersion()
+        if self._local:
+            tree.pci_nodes = pci_nodes(self._settings.root)
+
+    def _switched_on(self, offered: frozenset[str]) -> frozenset[str]:
+        """libvirt lists SEV-SNP wherever SEV works, so that kind needs KVM's own word."""
+        in_kvm = memory_encryption(self._settings.root) if self._local else None
+        return offered - {"sev-snp"} if in_kvm is None else offered & in_kvm
 
     def _domain_capabilities(self, capabilities: Element, arch: str) -> Element | None:
         guests = [g for g in capabilities.iterfind("guest/arch") if g.get("name") == arch]
@@ -93,6 +103,15 @@ class LibvirtDriver:
                 known = {name for model in built_in_models().values() for name in model.features}
                 advice = did_you_mean(flag, sorted(known))
                 raise Invalid(f"libvirt has no CPU flag {quoted(flag)}.{advice}") from None
+
+
+def hostname(settings: AgentSettings) -> str:
+    uri = settings.connect or _SYSTEM
+    try:
+        with closing(connect(uri)) as connection:
+            return str(connection.getHostname())
+    except _library().libvirtError as error:
+        raise Unavailable(f"libvirt at {uri} cannot name the host: {error}") from None
 
 
 def connect(uri: str) -> Any:

@@ -2,25 +2,20 @@
 
 import platform
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from berth.agent.drivers.sysfs import memory_encryption, pci_nodes, read
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import ProviderTree, describe
 from berth.cpu.cpuinfo import read_cpuinfo
-from berth.cpu.description import Cell, Machine, Topology
+from berth.cpu.description import Cell, Machine, Thread, Topology
 from berth.cpu.libvirt_xml import several_cpus
 from berth.cpu.reading import MAX_DESCRIPTION_BYTES
 from berth.files.text import decode_text, located, read_file
 from berth.model.errors import Invalid
-
-_CONFIDENTIAL = {
-    "sev": "kvm_amd/parameters/sev",
-    "sev-es": "kvm_amd/parameters/sev_es",
-    "sev-snp": "kvm_amd/parameters/sev_snp",
-    "tdx": "kvm_intel/parameters/tdx",
-}
 
 
 class LinuxDriver:
@@ -30,6 +25,7 @@ class LinuxDriver:
     def update_provider_tree(self, tree: ProviderTree) -> None:
         describe(tree, read_linux(self._settings.root), self._settings)
         tree.hypervisor_type = "linux"
+        tree.pci_nodes = pci_nodes(self._settings.root)
 
 
 def read_linux(root: Path = Path("/")) -> Machine:
@@ -38,26 +34,19 @@ def read_linux(root: Path = Path("/")) -> Machine:
     with located(name):
         cpu = read_cpuinfo(text, platform.machine() if root == Path("/") else None)
 
-    # Only a CPU that is online has a topology.
-    threads = {
-        path.parents[1].name: (_read(path.with_name("physical_package_id")), _read(path))
-        for path in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology/thread_siblings_list")
-    }
-    cells = tuple(
-        Cell(int(node.name[4:]), sum((node / n).exists() for n in threads), _memory_mb(node))
-        for node in sorted(root.glob("sys/devices/system/node/node[0-9]*"))
-    )
+    threads = list(_online_threads(root))
+    nodes = sorted(_numbered(root / "sys/devices/system/node", "node{}").items())
+    cells = tuple(_cell(number, folder, threads) for number, folder in nodes)
     if threads:
-        cores = set(threads.values())
+        cores = {(thread.socket, thread.siblings) for thread in threads}
         sockets = len({package for package, _ in cores})
-        nodes = sum(cell.cpus > 0 for cell in cells) or 1
+        with_cpus = sum(bool(cell.cores) for cell in cells) or 1
         per_core = -(-len(threads) // len(cores))  # Rounded up, for CPUs with two kinds of core.
-        topology = Topology(nodes, max(sockets // nodes, 1), len(cores) // sockets, per_core)
+        topology = Topology(
+            with_cpus, max(sockets // with_cpus, 1), len(cores) // sockets, per_core
+        )
         cpu = replace(cpu, smt=any(several_cpus(each) for _, each in cores), topology=topology)
-    modules = root / "sys/module"
-    if modules.is_dir():
-        on = [kind for kind, path in _CONFIDENTIAL.items() if _read(modules / path) in ("Y", "1")]
-        cpu = replace(cpu, confidential=frozenset(on))
+    cpu = replace(cpu, confidential=memory_encryption(root))
 
     count = len(threads) or len(re.findall(r"^processor\b", text, re.MULTILINE))
     if not count:
@@ -65,15 +54,31 @@ def read_linux(root: Path = Path("/")) -> Machine:
     return Machine(cpu, {"VCPU": count, "MEMORY_MB": _memory_mb(root / "proc")}, cells)
 
 
+def _online_threads(root: Path) -> Iterator[Thread]:
+    """Only a CPU that is online has a topology."""
+    for number, folder in _numbered(root / "sys/devices/system/cpu", "cpu{}").items():
+        siblings = folder / "topology/thread_siblings_list"
+        if siblings.exists():
+            yield Thread(number, read(siblings.with_name("physical_package_id")), read(siblings))
+
+
+def _cell(number: int, folder: Path, threads: list[Thread]) -> Cell:
+    own = _numbered(folder, "cpu{}")
+    sizes = _numbered(folder / "hugepages", "hugepages-{}kB")
+    counts = {size: read(path / "nr_hugepages") for size, path in sizes.items()}
+    pages = {size: int(count) for size, count in counts.items() if count.isdecimal()}
+    return Cell.of(number, (each for each in threads if each.id in own), _memory_mb(folder), pages)
+
+
+def _numbered(folder: Path, pattern: str) -> dict[int, Path]:
+    """The entries whose name has a number where the pattern has braces, by that number."""
+    entries = folder.glob(pattern.format("[0-9]*"))
+    found = ((re.fullmatch(pattern.format("([0-9]+)"), path.name), path) for path in entries)
+    return {int(match[1]): path for match, path in found if match}
+
+
 def _memory_mb(folder: Path) -> int:
-    found = re.search(r"MemTotal:\s+(\d{1,15}) kB", _read(folder / "meminfo"))
+    found = re.search(r"MemTotal:\s+(\d{1,15}) kB", read(folder / "meminfo"))
     if found is None:
         raise Invalid(f"{folder / 'meminfo'} is missing, or has no MemTotal.")
     return int(found[1]) >> 10
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(errors="replace").strip()
-    except FileNotFoundError:
-        return ""

@@ -1,37 +1,49 @@
-"""`berth agent`: keep a host's inventory, traits and cpu_info current."""
+"""`berth agent`: keep a host's inventory, traits, cpu_info and NUMA layout current."""
 
 import logging
 import os
 import signal
 import socket
-import ssl
 import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import typer
+from msgspec.structs import replace
 
 from berth.agent.api import Api
 from berth.agent.drivers import BUILT_IN, SAVED, load_drivers
-from berth.agent.keystone import KeystoneLogin
+from berth.agent.naming import novas_name
 from berth.agent.reporter import Report
 from berth.agent.running import Agent, log
 from berth.agent.settings import (
     AgentSettings,
-    Sections,
     cpu_mode,
+    cpu_set,
     listed,
-    read_nova_conf,
+    placement_options,
     with_nova_conf,
 )
 from berth.cli.demand import pairs
 from berth.cli.flags import usage
+from berth.cli.openstack_options import OsCloud
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.client.address import find_server
+from berth.files.nova_conf import NovaConf
+from berth.integrations.openstack.credentials import (
+    Credentials,
+    SignInRefused,
+    environment_names_a_cloud,
+    from_cloud,
+    from_section,
+)
+from berth.integrations.openstack.placement.client import Placement
 from berth.model.errors import Invalid
 from berth.model.names import check_class
+from berth.model.numa import format_cpu_set
 from berth.model.schema.agents import MAX_HEARTBEAT_SECONDS, Heartbeat
 from berth.model.schema.specs import InventorySpec, Name
 from berth.model.validation import convert
@@ -45,8 +57,9 @@ def agent(
     url: Url = None,
     token: Token = None,
     keystone: Annotated[
-        bool, _option("--keystone", None, "Sign in by nova.conf's [placement], or OS_* variables.")
+        bool, _option("--keystone", None, "Sign in by nova.conf, OS_* variables or clouds.yaml.")
     ] = False,
+    os_cloud: OsCloud = None,
     ca_file: Annotated[Path | None, _option("--ca-file", "FILE", "Certificates to trust.")] = None,
     name: Annotated[
         str | None, _option("--name", "NAME", "The host's name. Default: this machine's.")
@@ -82,6 +95,12 @@ def agent(
         bool, _option("--custom-traits", None, "Add CUSTOM_HW_CPU_ traits, such as x86-64 levels.")
     ] = False,
     numa: Annotated[bool, _option("--numa", None, "Report NUMA nodes as child providers.")] = False,
+    dedicated_cpus: Annotated[
+        str | None, _option("--dedicated-cpus", "CPUS", "Threads for pinned guests, such as 2-15.")
+    ] = None,
+    shared_cpus: Annotated[
+        str | None, _option("--shared-cpus", "CPUS", "Threads for the other guests.")
+    ] = None,
     resource_class: Annotated[
         str | None, _option("--resource-class", "CLASS", "Report one whole machine of this class.")
     ] = None,
@@ -154,14 +173,13 @@ def agent(
             check_class(resource_class, (), allow_new=True)
     with usage("--cpu-mode"):
         guest_mode = cpu_mode(mode)
-    if name is None:
-        # Nova names the provider as libvirt names the host: in full.
-        name = socket.getfqdn() if nova_conf or beside_nova else socket.gethostname()
-    with usage("--name"):
-        convert(name, Name)
-    nova = read_nova_conf(nova_conf or ())
+    with usage("--dedicated-cpus"):
+        dedicated = cpu_set(dedicated_cpus)
+    with usage("--shared-cpus"):
+        shared = cpu_set(shared_cpus)
+    nova = NovaConf(nova_conf or ())
     settings = AgentSettings(
-        name=name,
+        name=socket.gethostname() if name is None else name,
         drivers=drivers,
         options=pairs("--option", option),
         custom_traits=custom_traits,
@@ -171,6 +189,8 @@ def agent(
         ratios=_by_class("--ratio", ratio, "allocation_ratio"),
         disk_path=disk_path,
         beside_nova=True if nova_conf and beside_nova is None else beside_nova,
+        dedicated_cpus=dedicated,
+        shared_cpus=shared,
         connect=connect,
         virt_type=virt_type,
         cpu_mode=guest_mode,
@@ -181,13 +201,20 @@ def agent(
         command=command,
     )
     settings = with_nova_conf(settings, nova)
-    with closing(_connect(url, token, nova if keystone else None, ca_file)) as api:
+    if both := format_cpu_set(settings.dedicated_cpus & settings.shared_cpus):
+        raise typer.BadParameter(f"CPUs {both} are both dedicated and shared. Choose one set.")
+    if name is None and (nova_conf or beside_nova):
+        settings = replace(settings, name=novas_name(settings))
+    with usage("--name"):
+        name = convert(settings.name, Name)
+    cloud = _cloud(os_cloud, nova, ca_file) if keystone or os_cloud else None
+    with _stopping_for_good(), closing(_connect(url, token, cloud, ca_file)) as api:
         running = Agent(api, settings, [] if retire else load_drivers(settings))
         if retire:
             running.retire()
             output.say(f"Berth no longer expects heartbeats from {name}.")
         elif once or dry_run:
-            _report_once(running, name, dry_run, json)
+            _report_once(running, settings.name, dry_run, json)
         else:
             _serve(running, convert({"interval": interval}, Heartbeat).interval)
 
@@ -216,26 +243,34 @@ def _by_class(flag: str, texts: list[str] | None, field: str) -> dict[str, Any]:
     return values
 
 
+def _cloud(name: str | None, nova: NovaConf, ca_file: Path | None) -> Credentials:
+    options = {} if name else placement_options(nova)
+    if options.get("auth_url"):
+        return from_section(options, ca_file)
+    if not (name or environment_names_a_cloud()):
+        raise Invalid(
+            "--keystone needs OS_AUTH_URL, --os-cloud, or auth_url in nova.conf's [placement]."
+        )
+    return from_cloud(name, ca_file)
+
+
 def _connect(
-    url: str | None, token: str | None, nova: Sections | None, ca_file: Path | None
+    url: str | None, token: str | None, cloud: Credentials | None, ca_file: Path | None
 ) -> Api:
-    """Sign in with Keystone if `nova` is given, even with no sections."""
-    keystone = None if nova is None else KeystoneLogin(nova.get("placement", {}), ca_file)
-    if keystone and url is None and not os.environ.get("BERTH_URL"):
-        url = keystone.placement_url()
+    if cloud and url is None and not os.environ.get("BERTH_URL"):
+        url = Placement.find(cloud)
     address = find_server(url, token)
-    return Api(
-        address.url,
-        keystone.token if keystone else lambda fresh: address.token,
-        verify=_trust(keystone.ca_file if keystone else ca_file),
-    )
+    return Api(address.url, cloud or Credentials(address.token, ca_file))
 
 
-def _trust(ca_file: Path | None) -> ssl.SSLContext | bool:
+@contextmanager
+def _stopping_for_good() -> Iterator[None]:
+    """The service unit does not restart the agent after a usage error, which spares the account."""
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else True
-    except OSError as error:
-        raise Invalid(f"{ca_file} cannot be read as certificates: {error.strerror}.") from None
+        yield
+    except SignInRefused as error:
+        output.problem("Error", str(error))
+        raise typer.Exit(typer.BadParameter.exit_code) from None
 
 
 def _report_once(running: Agent, name: str, dry_run: bool, json: bool) -> None:
