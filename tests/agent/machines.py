@@ -1,5 +1,7 @@
 """A /proc and /sys for the Linux driver to read."""
 
+import shutil
+
 NEHALEM = "fpu cx8 cx16 lm lahf_lm mmx sse sse2 pni ssse3 sse4_1 sse4_2 popcnt"
 
 
@@ -17,6 +19,7 @@ def linux_root(
     write(root / "proc/cpuinfo", "\n".join(block.format(cpu, flags) for cpu in range(count)))
     write(root / "proc/meminfo", f"MemTotal:  {nodes * node_mb << 10} kB")
     system = root / "sys/devices/system"
+    shutil.rmtree(system, ignore_errors=True)
     # Intel numbers every core's first thread before any second one.
     core_of = [cpu % (nodes * cores) if siblings_apart else cpu // threads for cpu in range(count)]
     for cpu, core in enumerate(core_of):

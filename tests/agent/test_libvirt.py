@@ -1,7 +1,6 @@
 """The libvirt driver against real libvirt: its test driver, and QEMU without KVM."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,6 @@ from berth.cpu.models import built_in_models
 from berth.cpu.reading import read_machine
 from berth.cpu.traits import traits_for_flags, traits_of
 from berth.model.errors import Invalid, NotFound, Unavailable
-from berth.model.numa import parse_cpu_set
 from tests.agent.machines import write
 from tests.cpu.samples import SAMPLES, expected_models, expected_sample, sample
 from tests.support.outside import program
@@ -275,9 +273,7 @@ def test_an_amd_host_gives_topoext_although_host_model_lacks_it():
         tree_of(extra_flags=("topoext", "avx512f"))
 
 
-def test_the_nodes_of_a_real_hosts_capabilities():
-    text = sample("intel-skylake.capabilities.xml").read_text()
-    machine = read_machine(text)
-    siblings = {tuple(sorted(parse_cpu_set(each))) for each in re.findall("siblings='(.*?)'", text)}
-    assert {core for cell in machine.cells for core in cell.cores} == siblings
-    assert len(machine.cells) == text.count("<cell ")
+def test_cores_are_read_from_the_siblings_in_capabilities():
+    (cell,) = read_machine(sample("intel-skylake.capabilities.xml").read_text()).cells
+    # The sample gives thread 7 a list that contradicts thread 3's, so they are not paired.
+    assert cell.cores == ((0, 4), (1, 5), (2, 6), (3,), (7,))

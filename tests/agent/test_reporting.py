@@ -110,7 +110,8 @@ def host(url, tmp_path):
 
 
 def changes(report):
-    return [each.change for each in report.changes if each.change != "~ cpu_info"]
+    only_in_berth = "~ cpu_info", "~ NUMA layout"
+    return [each.change for each in report.changes if each.change not in only_in_berth]
 
 
 def test_registers_a_host_and_then_writes_nothing(host):
@@ -257,6 +258,6 @@ def test_wrong_settings_are_refused_before_any_write(host):
         host.report(reserved={"VCPUS": 1})
     with pytest.raises(Invalid, match="than the 8 that there is"):
         host.report(reserved={"VCPU": 9})
-    with pytest.raises(Forbidden, match="service or admin role"):
+    with pytest.raises(Forbidden, match="admin or service role"):
         host.report(token="alice:shop")
     assert host.find() is None

@@ -11,7 +11,9 @@ from msgspec import Struct
 
 from berth.agent.api import Api
 from berth.agent.drivers import probe
+from berth.agent.drivers.libvirt import LibvirtDriver
 from berth.agent.layout import with_devices
+from berth.agent.load import LoadMeter
 from berth.agent.reporter import ProviderChange, Report, Reporter
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import Driver, ProviderTree
@@ -40,6 +42,7 @@ class Agent:
         self._api = api
         self._settings = settings
         self._drivers = drivers
+        self._meter = LoadMeter(api, settings)
         self._may_be_watched = True  # By the heartbeats of an earlier run, too.
         self.last = Report()  # What the latest round did, even if it then failed.
 
@@ -101,6 +104,11 @@ class Agent:
             self._api.write_native("DELETE", path)
         self._may_be_watched = not beside_nova
 
+    def _send_load(self, report: Report) -> None:
+        libvirt = (each.connection for each in self._drivers if isinstance(each, LibvirtDriver))
+        self._meter.send(report.host_id or "", next(libvirt, None))
+        report.warnings += self._meter.warnings
+
     def _send_to_berth(
         self, report: Report, tree: ProviderTree, dry_run: bool, interval: float | None
     ) -> None:
@@ -110,6 +118,7 @@ class Agent:
             return
         if interval and not dry_run:
             self._send_heartbeat(f"{path}/heartbeat", interval, report.beside_nova)
+            self._send_load(report)
         fields = {name: getattr(tree, name) or None for name in Facts.__struct_fields__}
         facts = convert(fields, Facts)
         if facts not in (stored, Facts()):

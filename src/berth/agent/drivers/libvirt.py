@@ -36,20 +36,20 @@ class LibvirtDriver:
             settings.cpu_mode, settings.cpu_models, *split_extra_flags(settings.extra_flags)
         )
         self._libvirt = _library()
-        self._connection: Any = None
         self._local = not re.match(r"[^/]*//[^/]", settings.connect or _SYSTEM)  # No host is named.
+        self.connection: Any = None
 
     def update_provider_tree(self, tree: ProviderTree) -> None:
         uri = self._settings.connect or _SYSTEM
         try:
-            self._connection = self._connection or connect(uri)
+            self.connection = self.connection or connect(uri)
             self._describe(tree)
         except self._libvirt.libvirtError as error:
-            self._connection = None  # The daemon may have restarted.
+            self.connection = None  # The daemon may have restarted.
             raise Unavailable(f"libvirt at {uri}: {error}") from None
 
     def _describe(self, tree: ProviderTree) -> None:
-        connection = self._connection
+        connection = self.connection
 
         def expand(name: str) -> Model:
             return expand_model(connection, name)
@@ -86,7 +86,7 @@ class LibvirtDriver:
         kinds = {domain.get("type") for guest in guests for domain in guest.iterfind("domain")}
         kind = self._settings.virt_type or next((k for k in ("kvm", "qemu") if k in kinds), None)
         try:
-            return libvirt_xml.parse(self._connection.getDomainCapabilities(None, arch, None, kind))
+            return libvirt_xml.parse(self.connection.getDomainCapabilities(None, arch, None, kind))
         except self._libvirt.libvirtError as error:
             if error.get_error_code() == self._libvirt.VIR_ERR_NO_SUPPORT:
                 return None
@@ -96,7 +96,7 @@ class LibvirtDriver:
         """A misspelt `-avx2` would otherwise leave the trait in place."""
         for flag in sorted(flags):
             try:
-                self._connection.baselineCPU([_cpu_xml("qemu64", flag)], 0)
+                self.connection.baselineCPU([_cpu_xml("qemu64", flag)], 0)
             except self._libvirt.libvirtError as error:
                 if "feature" not in str(error).lower():
                     raise

@@ -8,9 +8,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any
 
 import typer
+from msgspec import Meta
 from msgspec.structs import replace
 
 from berth.agent.api import Api
@@ -45,8 +46,10 @@ from berth.model.errors import Invalid
 from berth.model.names import check_class
 from berth.model.numa import format_cpu_set
 from berth.model.schema.agents import MAX_HEARTBEAT_SECONDS, Heartbeat
-from berth.model.schema.specs import InventorySpec, Name
+from berth.model.schema.specs import Amount, Name
 from berth.model.validation import convert
+
+_Ratio = Annotated[float, Meta(gt=0, le=1e6)]
 
 
 def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
@@ -185,8 +188,8 @@ def agent(
         custom_traits=custom_traits,
         numa=numa,
         resource_class=resource_class,
-        reserved=_by_class("--reserve", reserve, "reserved"),
-        ratios=_by_class("--ratio", ratio, "allocation_ratio"),
+        reserved=_by_class("--reserve", reserve, Amount),
+        ratios=_by_class("--ratio", ratio, _Ratio),
         disk_path=disk_path,
         beside_nova=True if nova_conf and beside_nova is None else beside_nova,
         dedicated_cpus=dedicated,
@@ -233,9 +236,9 @@ def _drivers(named: tuple[str, ...], *, libvirt: bool, saved: bool, linux: bool)
     return drivers
 
 
-def _by_class(flag: str, texts: list[str] | None, field: str) -> dict[str, Any]:
-    """Read CLASS=VALUE, where the value is for this field of an inventory."""
-    kind, values = get_type_hints(InventorySpec, include_extras=True)[field], {}
+def _by_class(flag: str, texts: list[str] | None, kind: Any) -> dict[str, Any]:
+    """Read CLASS=VALUE."""
+    values = {}
     with usage(flag):
         for name, text in pairs(flag, texts).items():
             check_class(name, (), allow_new=True)

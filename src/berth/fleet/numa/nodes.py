@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.multimap import Index
+from berth.model.limits import MAX_AMOUNT
 from berth.model.numa import NumaNode
 from berth.model.records import NumaLayout, Pinning, Record
 
@@ -59,8 +60,8 @@ def free_nodes(fleet: Fleet, host_id: str, without: str = "") -> list[FreeNode]:
             node,
             [],
             node.memory_kb(),
-            int(len(node.shared) * ratios.get("VCPU", 1)),
-            int(node.memory_mb * ratios.get("MEMORY_MB", 1)),
+            min(int(len(node.shared) * ratios.get("VCPU", 1)), MAX_AMOUNT),
+            min(int(node.memory_mb * ratios.get("MEMORY_MB", 1)), MAX_AMOUNT),
         )
         for node in layout.nodes
     }

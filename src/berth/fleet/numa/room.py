@@ -69,7 +69,7 @@ class NodeRoom(NamedTuple):
 
     @classmethod
     def of(cls, nodes: Sequence[FreeNode]) -> "NodeRoom":
-        sizes = {SMALL_PAGE_KB}.union(*(node.memory_kb for node in nodes))
+        sizes = {SMALL_PAGE_KB}.union(*(node.layout.huge_pages for node in nodes))
         memory = {
             size: np.array([max(node.memory_kb.get(size, 0), 0) for node in nodes], np.int64)
             for size in sizes
