@@ -63,7 +63,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
         "berth.cli.commands.cpu:cpu_baseline",
         "Show what the CPUs of hosts have in common.",
     ),
-    "load": ("berth.cli.commands.load:app", "Send or show measured load."),
+    "load": ("berth.cli.commands.load:app", "Show measured load, or take it from a Prometheus."),
     "report": ("berth.cli.commands.report:report", "Find what is at risk or wasted in a fleet."),
     "follow": ("berth.cli.commands.follow:app", "Keep Berth in step with a running cloud."),
     "import": (

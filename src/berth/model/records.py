@@ -142,6 +142,10 @@ class Scope(Record, frozen=True):
     """A label key that groups may use as a failure domain."""
 
 
+class SpareScope(Record, frozen=True):
+    """A scope of which the fleet must stay able to lose any one domain."""
+
+
 class Flavor(Record, frozen=True):
     """`extra` holds what an API must show again but the scheduler does not read.
 
@@ -392,6 +396,7 @@ KINDS: dict[str, type[Record]] = {
     "custom_traits": CustomTrait,
     "custom_classes": CustomClass,
     "scopes": Scope,
+    "spare_scopes": SpareScope,
     "nova_config": NovaConfig,
     "aggregates": Aggregate,
     "providers": Provider,

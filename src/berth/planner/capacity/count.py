@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from berth.fleet.fleet import Fleet
+from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
 from berth.planner.usage import check_scope
@@ -40,6 +41,8 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
     if found.fits < found.at_most:
         message += f" The search gave up on whether more fit; no more than {found.at_most:,} can."
     doubts = unverified(evaluation, funnel, found.counts > 0) if found.fits else ()
+    if found.fits and (scopes := " or ".join(sorted(fleet.all(SpareScope)))):
+        doubts += (f"The count includes the room that is kept spare for the loss of a {scopes}.",)
     exact = found.fits == found.at_most and not doubts
     return Capacity(name, found.fits, exact, limited_by, message, limits, domains, doubts)
 

@@ -21,6 +21,7 @@ RECORD_TABLES = (
     "pinnings",
     "quotas",
     "sources",
+    "spare_scopes",
     "tenant_labels",
 )
 

@@ -1,0 +1,52 @@
+"""Pretending that some hosts are lost: which servers must restart, and what each then asks for."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from berth.fleet.edits.servers import delete_server
+from berth.fleet.fleet import Fleet
+from berth.fleet.index.arrays import Mask
+from berth.fleet.transaction import Transaction
+from berth.model.records import ZONE, Server, affinity_group
+from berth.planner.moves.mobility import Mobility, MoveRules
+from berth.scheduler import wording
+from berth.scheduler.request import ResolvedRequest, Restriction
+
+
+def is_machine(fleet: Fleet, server: Server) -> bool:
+    """Whether there is a guest behind a consumer, to be restarted."""
+    return not (fleet.is_stand_in(server) or server.orphaned)
+
+
+def restart_rules(fleet: Fleet, scope: str) -> Mobility:
+    """Servers stay in their zone, unless it is the zone that is lost."""
+    return Mobility(fleet, MoveRules(within=()) if scope == ZONE else MoveRules())
+
+
+@contextmanager
+def lost(
+    fleet: Fleet, mobility: Mobility, servers: Sequence[Server], hosts: Mask
+) -> Iterator[list[ResolvedRequest]]:
+    """Yield a request for each server of these hosts. Meanwhile they are out of their groups."""
+    alive = Restriction("disabled", ~hosts, wording.being("lost"))
+    requests = [
+        replace(mobility.request(s, "restart").restricted(alive), member="", name=s.name or s.id)
+        for s in servers
+    ]
+    tx = Transaction(fleet)
+    try:
+        # What servers hold on the lost hosts is in nobody's way, but a member's seat is.
+        for server in [server for server in servers if _gives_up_seat(fleet, server)]:
+            delete_server(tx, server)
+        yield requests
+    finally:
+        tx.rollback()
+
+
+def _gives_up_seat(fleet: Fleet, server: Server) -> bool:
+    """Nova restarts one instance at a time, so none can leave the others of an affinity group."""
+    groups = fleet.groups_of(server.id)
+    if server.origin == "placement" and (together := affinity_group(groups)):
+        return len(fleet.members(together.id)) == 1
+    return bool(groups)
