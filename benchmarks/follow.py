@@ -20,7 +20,7 @@ from berth.client.follower import changes
 from berth.fleet.edits.reconcile import reconcile
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.integrations.openstack.cloud import Cloud
+from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.credentials import from_cloud
 from berth.integrations.openstack.source import OpenStackSource
 from berth.model.nova_settings import NovaSettings
@@ -89,7 +89,7 @@ def main():
         arguments = theirs, options, Path(folder, "clouds.yaml")
         multiprocessing.Process(target=serve, args=arguments, daemon=True).start()
         os.environ["OS_CLIENT_CONFIG_FILE"] = pipe.recv()
-        with Cloud(from_cloud("fake")) as cloud:
+        with OpenStackCloud(from_cloud("fake")) as cloud:
             source, fleet, query = OpenStackSource(cloud), Fleet(), ReportQuery()
             print(f"{'':12} {'calls':>7} {'MB read':>8} {'seconds':>8} {'CPU s':>7} {'peak MB':>8}")
             with measured("first read"):

@@ -7,7 +7,7 @@ from berth.cli.following import FollowOptions
 from berth.cli.openstack_options import NovaConf, OsCloud
 from berth.client import Client
 from berth.files.nova_settings import read_nova_settings
-from berth.integrations.openstack.cloud import Cloud
+from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.credentials import from_cloud
 from berth.integrations.openstack.source import OpenStackFollower
 
@@ -22,7 +22,10 @@ def openstack(options: FollowOptions, os_cloud: OsCloud = None, nova_conf: NovaC
     Berth may be that cloud's Placement, or stand beside it.
     """
     settings = read_nova_settings(nova_conf) if nova_conf else None
-    with Client(options.url, options.token) as client, Cloud(from_cloud(os_cloud)) as cloud:
+    with (
+        Client(options.url, options.token) as client,
+        OpenStackCloud(from_cloud(os_cloud)) as cloud,
+    ):
         if settings:
             client.request("PUT", "nova/settings", settings, into=object)
         options.run(OpenStackFollower(cloud, client, options.period).catch_up)

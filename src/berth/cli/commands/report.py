@@ -13,7 +13,7 @@ from berth.cli.render import output
 from berth.cli.render.report_output import report_page, show_report
 from berth.cli.target import Target
 from berth.files.writing import check_writable, write_file
-from berth.model.schema.report import Report, ReportQuery
+from berth.model.schema.report import FleetReport, ReportQuery
 
 _SPARE_SECONDS = 300
 
@@ -63,7 +63,7 @@ def report(
             target.connect(query.time_limit + _SPARE_SECONDS) as client,
             output.progress("Looking"),
         ):
-            found = client.request("GET", "report", params=asdict(query), into=Report)
+            found = client.request("GET", "report", params=asdict(query), into=FleetReport)
     if html:
         write_file(html, report_page(found).encode())
         output.note(f"Wrote {html}.")
@@ -73,9 +73,9 @@ def report(
         show_report(found)
 
 
-def _of_cloud(name: str | None, nova_conf: list[Path] | None, query: ReportQuery) -> Report:
+def _of_cloud(name: str | None, nova_conf: list[Path] | None, query: ReportQuery) -> FleetReport:
     from berth.files.nova_settings import read_nova_settings
-    from berth.integrations.openstack.cloud import Cloud
+    from berth.integrations.openstack.cloud import OpenStackCloud
     from berth.integrations.openstack.credentials import from_cloud
     from berth.integrations.openstack.source import read_fleet
     from berth.model.nova_settings import NovaSettings
@@ -83,7 +83,7 @@ def _of_cloud(name: str | None, nova_conf: list[Path] | None, query: ReportQuery
     from berth.planner.report.survey import report
 
     settings = read_nova_settings(nova_conf) if nova_conf else NovaSettings()
-    with output.progress("Reading the cloud"), Cloud(from_cloud(name)) as cloud:
+    with output.progress("Reading the cloud"), OpenStackCloud(from_cloud(name)) as cloud:
         fleet, warnings = read_fleet(cloud, settings)
     for warning in warnings:
         output.problem("Warning", warning)

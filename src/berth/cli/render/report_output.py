@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from berth.cli.render import output
 from berth.model.schema.capacity import Capacity
-from berth.model.schema.report import Report, Section
+from berth.model.schema.report import FleetReport, Section
 from berth.scheduler.wording import counted
 
 _MOST_SHOWN = 5
@@ -19,7 +19,7 @@ _MARKS = {
 _INDENT = " " * 9
 
 
-def show_report(report: Report) -> None:
+def show_report(report: FleetReport) -> None:
     """One page: the first few findings of each section."""
     output.say(output.styled(_headline(report), "bold"))
     for section in report.sections:
@@ -32,7 +32,7 @@ def show_report(report: Report) -> None:
         _say_more(len(report.room) - len(scarcest), "")
 
 
-def report_page(report: Report) -> str:
+def report_page(report: FleetReport) -> str:
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
@@ -42,7 +42,7 @@ def report_page(report: Report) -> str:
     return template.render(report=report, headline=_headline(report), room=_room)
 
 
-def _headline(report: Report) -> str:
+def _headline(report: FleetReport) -> str:
     problems = sum(section.verdict == "problem" for section in report.sections)
     size = f"{counted(report.hosts, 'host')} and {counted(report.servers, 'server')}"
     return f"{size}: {problems} of {len(report.sections)} checks found a problem."

@@ -30,7 +30,7 @@ class Glance(Connection):
         return image and {key: value for key, value in image.items() if isinstance(value, str)}
 
 
-class Cloud(ExitStack):
+class OpenStackCloud(ExitStack):
     """A connection to each service. A wrong address or password is reported at once.
 
     `glance` is None if the catalog has none.
@@ -45,3 +45,6 @@ class Cloud(ExitStack):
             has_glance = credentials.endpoint(Glance.service_type)
             self.glance = opened.enter_context(Glance(credentials)) if has_glance else None
             self.push(opened.pop_all())
+
+
+Cloud = OpenStackCloud

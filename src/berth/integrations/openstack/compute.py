@@ -25,11 +25,11 @@ _GROUPS_A_PAGE = 1000
 _MIGRATION_OVER = {"cancelled", "completed", "confirmed", "done", "error", "failed", "reverted"}
 
 
-class _Reply(Struct, frozen=True, gc=False):
+class _NovaReply(Struct, frozen=True, gc=False):
     pass
 
 
-class HostAggregate(_Reply, frozen=True):
+class HostAggregate(_NovaReply, frozen=True):
     """`hosts` are the names of compute services."""
 
     uuid: str
@@ -38,11 +38,11 @@ class HostAggregate(_Reply, frozen=True):
     hosts: list[str] = []
 
 
-class _ServiceOfNode(_Reply, frozen=True):
+class _ServiceOfNode(_NovaReply, frozen=True):
     host: str
 
 
-class Hypervisor(_Reply, frozen=True):
+class ComputeNode(_NovaReply, frozen=True):
     """A compute node. Its id is its provider's."""
 
     id: str
@@ -56,7 +56,7 @@ class Hypervisor(_Reply, frozen=True):
         return self.hypervisor_type == "ironic"
 
 
-class ComputeService(_Reply, frozen=True):
+class ComputeService(_NovaReply, frozen=True):
     """One whose cell does not answer has only a host, and the status UNKNOWN."""
 
     host: str
@@ -72,7 +72,7 @@ class ComputeService(_Reply, frozen=True):
         return self.forced_down or self.state != "up"
 
 
-class ServerGroup(_Reply, frozen=True):
+class ServerGroup(_NovaReply, frozen=True):
     id: str
     name: str
     project_id: str
@@ -86,7 +86,7 @@ class ServerGroup(_Reply, frozen=True):
         return int(self.rules.get("max_server_per_host", 1))
 
 
-class InstanceMigration(_Reply, frozen=True):
+class InstanceMigration(_NovaReply, frozen=True):
     """A live or cold migration, a resize or an evacuation. Its UUID is a consumer in Placement."""
 
     uuid: str | None
@@ -101,7 +101,7 @@ class InstanceMigration(_Reply, frozen=True):
         return self.status in _MIGRATION_OVER
 
 
-class ComputeFlavor(_Reply, frozen=True):
+class ComputeFlavor(_NovaReply, frozen=True):
     """A flavor of the catalog, or the copy that an instance keeps, which has an `original_name`.
 
     `extra_specs` is None if Nova's policy hides them.
@@ -121,18 +121,18 @@ class ComputeFlavor(_Reply, frozen=True):
     extra_specs: dict[str, str] | None = None
 
 
-class ImageReference(_Reply, frozen=True):
+class ImageReference(_NovaReply, frozen=True):
     """`properties` are those that the instance was built with, from microversion 2.98."""
 
     id: str
     properties: dict[str, Any] | None = None
 
 
-class _Fault(_Reply, frozen=True):
+class _Fault(_NovaReply, frozen=True):
     message: str = ""
 
 
-class Instance(_Reply, frozen=True):
+class Instance(_NovaReply, frozen=True):
     """A server of Nova's. One whose cell does not answer has the status UNKNOWN and little else.
 
     `image` is "" if it boots from a volume. `requested_zone` is unset before microversion 2.96.
@@ -165,7 +165,7 @@ class Instance(_Reply, frozen=True):
         msgspec.structs.force_setattr(self, "flavor", self.flavor.copy())
 
 
-class TopologyNode(_Reply, frozen=True):
+class TopologyNode(_NovaReply, frozen=True):
     """`vcpu_set` has the vCPUs of one guest node, and `cpu_pinning` the threads of pinned ones."""
 
     memory_mb: int
@@ -174,7 +174,7 @@ class TopologyNode(_Reply, frozen=True):
     cpu_pinning: dict[int, int] | None = None
 
 
-class InstanceTopology(_Reply, frozen=True):
+class InstanceTopology(_NovaReply, frozen=True):
     nodes: list[TopologyNode]
     pagesize_kb: int | None = None
 
@@ -215,10 +215,10 @@ class Nova(Connection):
         filters["binary"] = "nova-compute"
         return self._page("/os-services", "services", ComputeService, **filters)[0]
 
-    def hypervisors(self) -> list[Hypervisor]:
+    def hypervisors(self) -> list[ComputeNode]:
         """Nova drops unmapped nodes from a page, and then sends no link to the next."""
         path = "/os-hypervisors/detail"
-        return list(self._paged(path, "hypervisors", Hypervisor, until_empty=True))
+        return list(self._paged(path, "hypervisors", ComputeNode, until_empty=True))
 
     def flavors(self) -> list[ComputeFlavor]:
         return list(self._paged("/flavors/detail", "flavors", ComputeFlavor, is_public="None"))

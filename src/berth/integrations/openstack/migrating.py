@@ -10,8 +10,8 @@ from typing import TypeVar, cast
 import tenacity
 
 from berth.client.mover import Immovable, MoveFailed, MoveUncertain
-from berth.integrations.openstack.cloud import Cloud
-from berth.integrations.openstack.compute import Hypervisor, Instance, InstanceMigration
+from berth.integrations.openstack.cloud import OpenStackCloud
+from berth.integrations.openstack.compute import ComputeNode, Instance, InstanceMigration
 from berth.integrations.openstack.placement.reader import read_consumer
 from berth.model.errors import BerthError, Conflict, Forbidden, Unavailable
 
@@ -32,7 +32,7 @@ class InstanceMove:
     """Takes one instance to one compute node. Nova's scheduler is never bypassed."""
 
     def __init__(
-        self, cloud: Cloud, instance: Instance, target: Hypervisor, timeout: float
+        self, cloud: OpenStackCloud, instance: Instance, target: ComputeNode, timeout: float
     ) -> None:
         self._nova, self._placement = cloud.nova, cloud.placement
         self._instance, self._target, self._timeout = instance, target, timeout

@@ -6,8 +6,8 @@ from berth.client import Client
 from berth.client.client import path_of
 from berth.client.mover import Immovable, MoveFailed, Mover, MoveRequest, MoveUncertain
 from berth.fleet.sources import OPENSTACK
-from berth.integrations.openstack.cloud import Cloud
-from berth.integrations.openstack.compute import ComputeService, Hypervisor
+from berth.integrations.openstack.cloud import OpenStackCloud
+from berth.integrations.openstack.compute import ComputeNode, ComputeService
 from berth.integrations.openstack.migrating import InstanceMove, TargetRefused
 from berth.integrations.openstack.source import OpenStackFollower
 from berth.model.errors import BerthError, Invalid
@@ -25,7 +25,7 @@ class NovaMover(Mover):
 
     parallel = 4
 
-    def __init__(self, cloud: Cloud, client: Client, timeout: float) -> None:
+    def __init__(self, cloud: OpenStackCloud, client: Client, timeout: float) -> None:
         self._cloud, self._client, self._timeout = cloud, client, timeout
         self._follower, self._following = OpenStackFollower(cloud, client), threading.Lock()
         self._states: dict[str, str | None] = {}  # Before any evacuation that failed.
@@ -93,7 +93,7 @@ class NovaMover(Mover):
         else:
             move.migrate(live=request.how == "live" and instance.vm_state != "stopped")
 
-    def _node(self, host: str) -> Hypervisor | None:
+    def _node(self, host: str) -> ComputeNode | None:
         """A host has its provider's name, which need not be that of its compute service."""
         reading = self._follower.source.reading
         ids = (id_ for id_, entry in reading.holdings.providers.items() if entry.name == host)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from berth.fleet.nova.flavors import NovaFlavor, found_demand
 from berth.integrations.openstack.compute import ComputeFlavor, ImageReference, Instance
-from berth.integrations.openstack.reading import Reading
+from berth.integrations.openstack.reading import OpenStackReading
 from berth.model.demand import Demand, Part
 from berth.model.names import DISABLED
 from berth.model.nova_settings import NovaSettings
@@ -37,7 +37,7 @@ def flavor_demand(flavor: ComputeFlavor, settings: NovaSettings, **instance: obj
 class InstanceNeeds:
     """Works out each kind of instance once: a cloud has many instances and few kinds."""
 
-    def __init__(self, reading: Reading, settings: NovaSettings) -> None:
+    def __init__(self, reading: OpenStackReading, settings: NovaSettings) -> None:
         self._reading, self._settings = reading, settings
         self._flavors: dict[bytes, ComputeFlavor | None] = {}
         self._demands: dict[object, Demand] = {}

@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from berth.fleet.nova.flavors import EXTRA_KEY
 from berth.integrations.openstack.compute import ComputeService, Instance, InstanceTopology
 from berth.integrations.openstack.needs import InstanceNeeds, flavor_demand, nova_flavor
-from berth.integrations.openstack.reading import Reading
+from berth.integrations.openstack.reading import OpenStackReading
 from berth.model.names import DISABLED, SHARED
 from berth.model.nova_settings import NovaSettings
 from berth.model.numa import SMALL_PAGE_KB, PinnedCell
@@ -38,7 +38,7 @@ _NOVAS_CONSUMERS = (None, "INSTANCE", MIGRATION)
 _UNKNOWN = "unknown"
 
 
-def draw(reading: Reading, needs: InstanceNeeds, settings: NovaSettings) -> Picture:
+def draw(reading: OpenStackReading, needs: InstanceNeeds, settings: NovaSettings) -> Picture:
     hosts, servers = _Hosts(reading), _Servers(reading, needs)
     providers, consumers = list(hosts.providers()), list(servers.consumers())
     present = {server.id for server in consumers}
@@ -64,7 +64,7 @@ def draw(reading: Reading, needs: InstanceNeeds, settings: NovaSettings) -> Pict
     )
 
 
-def _flavors(reading: Reading, settings: NovaSettings) -> Iterator[Flavor]:
+def _flavors(reading: OpenStackReading, settings: NovaSettings) -> Iterator[Flavor]:
     for flavor in reading.flavors:
         yield Flavor(
             flavor.id,
@@ -77,7 +77,7 @@ def _flavors(reading: Reading, settings: NovaSettings) -> Iterator[Flavor]:
         )
 
 
-def _groups(reading: Reading) -> Iterator[Group]:
+def _groups(reading: OpenStackReading) -> Iterator[Group]:
     for group in reading.groups:
         limit = group.max_server_per_host if group.policy == "anti-affinity" else 1
         name, rules = _printable(group.name) or group.id, (Rule(group.policy, HOST_SCOPE, limit),)
@@ -92,7 +92,7 @@ def _printable(text: str) -> str:
 class _Hosts:
     """Placement's providers, with what Nova knows of those that are its compute nodes."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: OpenStackReading) -> None:
         self._reading = reading
         self._aggregates_of: defaultdict[str, set[str]] = defaultdict(set)
         for aggregate in reading.aggregates:
@@ -146,7 +146,7 @@ class _Hosts:
 class _Servers:
     """Placement's consumers, with what Nova knows of those that are its instances."""
 
-    def __init__(self, reading: Reading, needs: InstanceNeeds) -> None:
+    def __init__(self, reading: OpenStackReading, needs: InstanceNeeds) -> None:
         self._reading, self._needs, self._holdings = reading, needs, reading.holdings
         self._flavor_ids = {flavor.name: flavor.id for flavor in reading.flavors}
         self._host_ids = {entry.name: id_ for id_, entry in self._holdings.providers.items()}

@@ -10,12 +10,12 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from berth.integrations.openstack.cloud import Cloud
+from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.compute import (
     ComputeFlavor,
+    ComputeNode,
     ComputeService,
     HostAggregate,
-    Hypervisor,
     ImageReference,
     Instance,
     InstanceTopology,
@@ -38,8 +38,8 @@ _ODDITIES_A_ROUND = 50
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
-class Reading(Struct, frozen=True, kw_only=True):
-    """What a cloud held in one round. `Reading()` is what is known before the first.
+class OpenStackReading(Struct, frozen=True, kw_only=True):
+    """What a cloud held in one round. `OpenStackReading()` is what is known before the first.
 
     `began` is by this machine's monotonic clock. `nova_time`, and `listed_at` for the last list
     of all instances, are by Nova's. `migrations` maps those under way to their instances.
@@ -52,7 +52,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     listed_at: datetime = _LONG_AGO
     aggregates: list[HostAggregate] = []
     services: dict[str, ComputeService] = {}
-    hypervisors: dict[str, Hypervisor] = {}
+    hypervisors: dict[str, ComputeNode] = {}
     groups: list[ServerGroup] = []
     flavors: list[ComputeFlavor] = []
     flavor_projects: dict[str, frozenset[str]] = {}
@@ -66,7 +66,7 @@ class Reading(Struct, frozen=True, kw_only=True):
         return consumer not in self.instances and consumer not in self.migrations
 
 
-def read_cloud(cloud: Cloud, earlier: Reading) -> Reading:
+def read_cloud(cloud: OpenStackCloud, earlier: OpenStackReading) -> OpenStackReading:
     """The next round. Nova is read before Placement and again after, so that nothing is missed."""
     nova, began = cloud.nova, time.monotonic()
     nova_time = nova.negotiate()
@@ -87,7 +87,7 @@ def read_cloud(cloud: Cloud, earlier: Reading) -> Reading:
     if relist or not same_nodes:
         hypervisors = {node.id: node for node in nova.hypervisors()}
     flavors = nova.flavors()
-    return Reading(
+    return OpenStackReading(
         number=earlier.number + 1,
         began=began,
         nova_time=nova_time,
@@ -110,7 +110,9 @@ def read_cloud(cloud: Cloud, earlier: Reading) -> Reading:
     )
 
 
-def with_topologies(nova: Nova, reading: Reading, ids: Collection[str]) -> Reading:
+def with_topologies(
+    nova: Nova, reading: OpenStackReading, ids: Collection[str]
+) -> OpenStackReading:
     """Ask where these instances are pinned, unless that is known. It costs a call for each."""
     new = [id_ for id_ in ids if id_ not in reading.topologies]
     read = nova.each("reading NUMA topologies", nova.topology, new)
@@ -143,8 +145,8 @@ def _migrations(nova: Nova, known: dict[str, str], since: dict[str, str]) -> dic
 
 
 def _settle_doubts(
-    cloud: Cloud,
-    earlier: Reading,
+    cloud: OpenStackCloud,
+    earlier: OpenStackReading,
     instances: dict[str, Instance],
     migrations: dict[str, str],
     holdings: Holdings,
@@ -189,7 +191,7 @@ def _flavor_projects(
 
 
 def _images(
-    cloud: Cloud, earlier: Reading, instances: Iterable[Instance]
+    cloud: OpenStackCloud, earlier: OpenStackReading, instances: Iterable[Instance]
 ) -> dict[str, dict[str, str] | None]:
     """Each is read once: an instance keeps the properties that its image had when it was built."""
     used = {one.image.id for one in instances if isinstance(one.image, ImageReference)}

@@ -11,10 +11,10 @@ from berth.fleet.edits.reconcile import reconcile
 from berth.fleet.fleet import Fleet
 from berth.fleet.sources import OPENSTACK
 from berth.fleet.transaction import Transaction
-from berth.integrations.openstack.cloud import Cloud
+from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.needs import InstanceNeeds
 from berth.integrations.openstack.picture import draw
-from berth.integrations.openstack.reading import Reading, read_cloud, with_topologies
+from berth.integrations.openstack.reading import OpenStackReading, read_cloud, with_topologies
 from berth.model.nova_settings import NovaSettings
 from berth.model.schema.freshness import Sources
 from berth.model.schema.sources import Picture
@@ -24,9 +24,9 @@ from berth.model.schema.views import Applied
 class OpenStackSource:
     """Each `read` gives a whole picture, but fetches only what changed since the last."""
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: OpenStackCloud) -> None:
         self.cloud = cloud
-        self.reading = Reading()
+        self.reading = OpenStackReading()
 
     def read(self, settings: NovaSettings) -> Picture:
         nova = self.cloud.nova
@@ -40,7 +40,7 @@ class OpenStackSource:
         return picture
 
 
-def read_fleet(cloud: Cloud, settings: NovaSettings) -> tuple[Fleet, tuple[str, ...]]:
+def read_fleet(cloud: OpenStackCloud, settings: NovaSettings) -> tuple[Fleet, tuple[str, ...]]:
     """A cloud as a fleet in memory, and the warnings about what was left out."""
     source, fleet = OpenStackSource(cloud), Fleet()
     picture = source.read(settings)
@@ -55,7 +55,9 @@ def read_fleet(cloud: Cloud, settings: NovaSettings) -> tuple[Fleet, tuple[str, 
 class OpenStackFollower:
     """Keeps a Berth server in step with a cloud, one round at a time."""
 
-    def __init__(self, cloud: Cloud, client: Client, interval: float | None = None) -> None:
+    def __init__(
+        self, cloud: OpenStackCloud, client: Client, interval: float | None = None
+    ) -> None:
         self.source, self._client = OpenStackSource(cloud), client
         self._follower = Follower(client, OPENSTACK, interval)
 

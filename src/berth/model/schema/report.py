@@ -35,7 +35,7 @@ class Section(View, frozen=True):
     findings: list[ReportFinding]
 
 
-class Report(View, frozen=True):
+class FleetReport(View, frozen=True):
     """`room` counts each flavor alone. `scope` is null if no host is labelled with a rack."""
 
     made_at: datetime

@@ -6,7 +6,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.sources import source_views
 from berth.fleet.views import moment
 from berth.model.records import HOST_SCOPE
-from berth.model.schema.report import Report, ReportQuery
+from berth.model.schema.report import FleetReport, ReportQuery
 from berth.planner.deadline import Deadline
 from berth.planner.report import bookkeeping, hardware, resilience
 from berth.planner.usage import check_scope
@@ -14,7 +14,7 @@ from berth.planner.usage import check_scope
 _RACK_LABELS = ("affinity_zone", "rack")
 
 
-def report(fleet: Fleet, query: ReportQuery, deadline: Deadline) -> Report:
+def report(fleet: Fleet, query: ReportQuery, deadline: Deadline) -> FleetReport:
     """Needs a fleet that nothing else is using, and leaves it as found."""
     rack = query.scope or next(filter(fleet.labels.in_use, _RACK_LABELS), None)
     check_scope(fleet, rack or HOST_SCOPE)
@@ -30,4 +30,4 @@ def report(fleet: Fleet, query: ReportQuery, deadline: Deadline) -> Report:
     ]
     servers = sum(not (s.orphaned or fleet.is_stand_in(s)) for s in fleet.servers.values())
     hosts = int(fleet.columns.is_host.sum())
-    return Report(moment(now), hosts, servers, rack, source_views(fleet, now), sections, room)
+    return FleetReport(moment(now), hosts, servers, rack, source_views(fleet, now), sections, room)

@@ -21,7 +21,7 @@ from berth.model.records import Allocations
 _ROUNDS_A_SWEEP = 60  # Every provider is read again within this many rounds.
 
 
-class _Held(Struct, gc=False):
+class _HeldOnProvider(Struct, gc=False):
     resources: Resources
 
 
@@ -71,7 +71,7 @@ def read_holdings(placement: Placement, earlier: Holdings, round_number: int) ->
         )
         for uuid, provider, holders in filter(None, read):
             providers[uuid] = provider
-            for consumer, held in msgspec.convert(holders, dict[str, _Held]).items():
+            for consumer, held in msgspec.convert(holders, dict[str, _HeldOnProvider]).items():
                 allocations[consumer] = allocations.get(consumer, {}) | {uuid: held.resources}
     return _whole(providers, allocations, earlier.consumers)
 
