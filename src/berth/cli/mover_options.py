@@ -7,17 +7,22 @@ from typing import Annotated
 import typer
 
 from berth.cli.flags import WrongUsage, usage
+from berth.cli.openstack_options import OsCloud
 from berth.client import Client
 from berth.client.applier import Limits
 from berth.client.hooks import CommandMover, WebhookMover
 from berth.client.mover import Mover
 
 _A_WEEK = 7 * 24 * 3600
-_WAYS = "--command, --webhook or --book-only"
+_WAYS = "--openstack, --command, --webhook or --book-only"
 
 
 @dataclass(frozen=True)
 class MoverOptions:
+    openstack: Annotated[
+        bool, typer.Option("--openstack", help="Have Nova migrate or evacuate each machine.")
+    ] = False
+    os_cloud: OsCloud = None
     command: Annotated[
         str | None,
         typer.Option("--command", metavar="COMMAND", help="Moves one machine; see BERTH_MOVE_*."),
@@ -56,6 +61,12 @@ class MoverOptions:
         """The mover that the flags ask for. None moves only the bookings."""
         if self._ways() > 1:
             raise WrongUsage(f"Give only one of {_WAYS}.")
+        if self.openstack or self.os_cloud:
+            from berth.integrations.openstack.cloud import Cloud
+            from berth.integrations.openstack.credentials import from_cloud
+            from berth.integrations.openstack.mover import NovaMover
+
+            return NovaMover(Cloud(from_cloud(self.os_cloud)), client, self.timeout)
         if self.command is not None:
             with usage("--command"):
                 return CommandMover(self.command, self.timeout)
@@ -69,4 +80,5 @@ class MoverOptions:
         return Limits(self.parallel, self.per_host, keep_going=self.keep_going)
 
     def _ways(self) -> int:
-        return (self.command is not None) + (self.webhook is not None) + self.book_only
+        by_nova = self.openstack or self.os_cloud is not None
+        return by_nova + (self.command is not None) + (self.webhook is not None) + self.book_only

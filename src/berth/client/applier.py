@@ -20,11 +20,11 @@ from berth.model.schema.plans import (
     Rolling,
 )
 
-__all__ = ["Applied", "Applier", "Limits"]
+__all__ = ["Applier", "Limits", "RunResult"]
 
 
 @dataclass(frozen=True)
-class Applied:
+class RunResult:
     """How a run ended. `status` is that of its last plan, and `left` what the mover held up."""
 
     status: PlanSummary
@@ -48,7 +48,7 @@ class Applier:
     tell: Callable[[str], None] = lambda _: None
     maintain: Maintenance | None = None
 
-    def run(self, plan: str, *, resume: bool = False) -> Applied:
+    def run(self, plan: str, *, resume: bool = False) -> RunResult:
         """Raise a Conflict if the plan is stale, and MoveUncertain if a step is left under way."""
         view = self.plans.show(plan)
         moves = view.plan.moves if view.plan else []
@@ -66,7 +66,7 @@ class Applier:
             skipped |= run.skipped
             goal = _rest_of(run) if replans else None
             if goal is None:
-                return Applied(status, moved, [*skipped.values(), *run.not_reached()])
+                return RunResult(status, moved, [*skipped.values(), *run.not_reached()])
             view = self.plans.wait(self.plans.create(goal).id)
             self.tell(f"The rest is planned afresh, as plan {view.id}.")
             replans, resume = replans - 1, False

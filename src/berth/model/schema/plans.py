@@ -161,7 +161,7 @@ class Leftover(Struct, frozen=True):
     reason: str
 
 
-class HostLoad(Struct, frozen=True):
+class LoadChange(Struct, frozen=True):
     """The booked share of a host's fullest class, in percent."""
 
     name: str
@@ -185,7 +185,7 @@ class Plan(Struct, frozen=True):
     seconds: float
     unverified: tuple[Leftover, ...] = ()
     warnings: tuple[str, ...] = ()
-    loads: tuple[HostLoad, ...] = ()
+    loads: tuple[LoadChange, ...] = ()
     disables: tuple[str, ...] = ()
 
     @property

@@ -9,23 +9,26 @@ from berth.fleet.index.arrays import Floats, Ints
 from berth.model.schema.plans import Ending, Figure, Leftover
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.evening import LoadEvener
-from berth.planner.moves.loads import Loads
+from berth.planner.moves.loads import BookedLoads
+from berth.planner.moves.objective import Objective
 from berth.planner.moves.search import SolvedObjective
 
 if TYPE_CHECKING:
     from berth.planner.moves.neighbourhood import Neighbourhood
 
 _MOST_LEFTOVERS = 20
-_NEAR_THE_BOUND = 5  # Points.
+_TIGHT = 90  # Percent. Below it, single moves and swaps leave the solver little to find.
 
 
 class BalanceLoad(SolvedObjective):
     """Lower the highest load, and even out every class. Disabled hosts do not count."""
 
+    whole_up_to = 200
+
     def __init__(self, builder: PlanBuilder, classes: list[str], tolerance: float) -> None:
         super().__init__(builder)
         builder.keep_soft_rules = True
-        self._loads, self._tolerance = Loads(self.fleet, classes), tolerance
+        self._loads, self._tolerance = BookedLoads(self.fleet, classes), tolerance
         self._before = self._measures()
         self._bound = self._lower_bound()
 
@@ -33,15 +36,19 @@ class BalanceLoad(SolvedObjective):
         LoadEvener(self.builder, self._loads, self._tolerance).descend()
 
     def improve(self) -> Ending:
-        builder = self.builder
-        with builder.kept_if_better(self.score):
-            LoadEvener(builder, self._loads, self._tolerance).refine()
-        if self._tolerance or builder.mobility.rules.overcommit:
-            # The solver's model has neither.
-            return "optimal" if self.unbeatable() else self.cut_short() or "settled"
-        # The solver is slow, and sees only the highest load, so it needs much to gain.
-        self.patience = 20 if self._loads.peak() > self._bound + _NEAR_THE_BOUND else 0
-        return super().improve()
+        self._refine()
+        if self._tolerance or self.builder.mobility.rules.overcommit:
+            return Objective.improve(self)  # The solver's model has neither.
+        peak = self._loads.peak()
+        self.patience = 20 if peak >= _TIGHT else 0
+        ended = super().improve()
+        if self._loads.peak() < peak:
+            self._refine()  # The solver sees only the highest load.
+        return ended
+
+    def _refine(self) -> None:
+        with self.builder.kept_if_better(self.score):
+            LoadEvener(self.builder, self._loads, self._tolerance).refine()
 
     def score(self) -> tuple[float, ...]:
         return self._loads.peak(), round(self._loads.deviations(), 6)

@@ -13,7 +13,7 @@ from berth.planner.capacity.failure import survey
 from berth.planner.deadline import Deadline
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.evening import LoadEvener
-from berth.planner.moves.loads import Evenly, Loads
+from berth.planner.moves.loads import BookedLoads, Evenly
 from berth.planner.moves.relocation import relocate
 from berth.planner.moves.repair import excess
 from berth.planner.moves.search import SolvedObjective
@@ -37,7 +37,7 @@ class EmptyHosts(SolvedObjective):
         super().__init__(builder)
         builder.closed, builder.strategy = hosts, Evenly(classes)
         self._hosts = list(map(self.fleet.columns.provider, np.flatnonzero(hosts).tolist()))
-        self._loads = Loads(self.fleet, classes, enabled(self.fleet) & ~hosts)
+        self._loads = BookedLoads(self.fleet, classes, enabled(self.fleet) & ~hosts)
         self._peak_before = self._loads.peak()
         rows = np.flatnonzero(hosts).tolist()
         self._servers = list({s.id: s for row in rows for s in running_on(self.fleet, row)})

@@ -12,15 +12,16 @@ import numpy as np
 
 from berth.fleet.index.arrays import Floats, Mask, Rows
 from berth.planner.moves.builder import PlanBuilder
-from berth.planner.moves.loads import Loads
+from berth.planner.moves.loads import BookedLoads
 from berth.planner.moves.ordering import replay
 
-_PEAK_WEIGHT = 1.0
-_PEAK_SOFTNESS = 1.0  # Points. Loads this near the highest count much as it does.
+_PEAK_WEIGHT = 0.5
+_PEAK_SOFTNESS = 1.0  # Points. BookedLoads this near the highest count much as it does.
 _WORTH_A_MOVE = 0.5  # Points by which a move must narrow the gap between its two hosts.
 _PAIRS_AT_ONCE = 30_000
 _REFINED_UP_TO = 200  # Hosts. In a larger fleet, single moves leave little to gain.
-_EXCHANGES = 12
+_EXCHANGES = 24
+_SWAPS_TRIED = 12
 _NOTHING = 1e-7
 
 
@@ -35,7 +36,7 @@ class _Transfer(NamedTuple):
 class _Unevenness:
     """The unevenness of the loads as they are, and what transfers would make of it."""
 
-    def __init__(self, loads: Loads, tolerance: float, may_overfill: bool) -> None:
+    def __init__(self, loads: BookedLoads, tolerance: float, may_overfill: bool) -> None:
         self._shares, self._has = loads.shares(), loads.capacity > 0
         self._points = np.where(self._has, 100 / np.maximum(loads.capacity, 1), 0)  # For one unit.
         self._tolerance = tolerance
@@ -98,7 +99,7 @@ class _Unevenness:
 class LoadEvener:
     """Evens out `loads` through a builder. Gaps within the `tolerance` are not worth a move."""
 
-    def __init__(self, builder: PlanBuilder, loads: Loads, tolerance: float = 0) -> None:
+    def __init__(self, builder: PlanBuilder, loads: BookedLoads, tolerance: float = 0) -> None:
         self._builder, self._loads, self._tolerance = builder, loads, tolerance
         self._targets = np.flatnonzero(loads.counted)
         self._budget = builder.max_moves
@@ -175,7 +176,7 @@ class LoadEvener:
             tried.add(server)
             if self._move(server, builder.home(server)):
                 self._open[server] = builder.fleet.columns.nothing()
-                self.descend()
+                self._settle()
                 del self._open[server]
                 if self._unevenness().value >= unevenness.value - _NOTHING:
                     builder.undo(mark)
@@ -247,7 +248,7 @@ class LoadEvener:
         gains *= usable & (transfer.sources != transfer.targets)
         for tries, (first, second) in enumerate(_best_first(gains)):
             pair = firsts[first], everyone[second]
-            if tries == _EXCHANGES or not builder.deadline.left:
+            if tries == _SWAPS_TRIED or not builder.deadline.left:
                 break
             if self._swap(*pair) or self._swap(*reversed(pair)):
                 return True

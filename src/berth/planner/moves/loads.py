@@ -14,7 +14,7 @@ from berth.scheduler.scoring import strategy_named
 _OTHER_CLASSES = 0.25  # How much all of a host's classes count beside its fullest.
 
 
-class Loads:
+class BookedLoads:
     """The loads of some `hosts`, by default the enabled ones, in tables of class by host."""
 
     def __init__(self, fleet: Fleet, classes: list[str], hosts: Mask | None = None) -> None:

@@ -12,6 +12,7 @@ import msgspec
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
+from berth.fleet.sources import CELL
 from berth.model.demand import Demand, Part, Resources, TraitFilter
 from berth.model.names import is_custom
 from berth.model.records import HOST_SCOPE, ZONE, Allocations, Group, Policy, Server
@@ -29,7 +30,6 @@ from berth.scheduler.book import request_for
 from berth.scheduler.filters.funnel import excluding, funnel_for, only, suitable, unverified
 from berth.scheduler.request import Doubt, Evaluation, ResolvedRequest, Restriction
 
-_CELL = "cell"  # The label that names a host's cell in Nova.
 _CELLS_UNKNOWN = (
     "Nova moves nothing between cells, and its API does not show them. Label the hosts cell=NAME."
 )
@@ -147,6 +147,8 @@ class Mobility:
         fleet, metadata = self._fleet, server.metadata or {}
         if server.id in self.rules.pinned:
             return "It is pinned."
+        if server.orphaned:
+            return "It is an orphaned allocation, with no machine. See `berth report`."
         if fleet.is_moving(server):
             return "It is part of a move that is under way."
         rows = fleet.host_rows(fleet.held_by(server))
@@ -235,7 +237,7 @@ class Mobility:
         may_change_zone = server.id in self.rules.may_change_zone
         keys = [key for key in self.rules.within if not (key == ZONE and may_change_zone)]
         if server.origin == "placement":
-            keys.append(_CELL)
+            keys.append(CELL)
             # Nova holds even the only member of an affinity group to where the group is.
             for group in fleet.groups_of(server.id):
                 if len(fleet.in_group[group.id]) == 1:
@@ -248,7 +250,7 @@ class Mobility:
     def _nova_zone(self, server: Server) -> int | None:
         """The zone of a server of Nova's, if nothing tells whether another is in the same cell."""
         fleet = self._fleet
-        if server.origin != "placement" or fleet.labels.has_key(_CELL) or not fleet.host_of(server):
+        if server.origin != "placement" or fleet.labels.has_key(CELL) or not fleet.host_of(server):
             return None
         return int(fleet.labels.domains(ZONE)[self.row(server)])
 

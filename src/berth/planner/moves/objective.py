@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from berth.model.schema.plans import Ending, Figure, HostLoad, Leftover, Plan, Step
+from berth.model.schema.plans import Ending, Figure, Leftover, LoadChange, Plan, Step
 from berth.planner.moves.builder import PlanBuilder
-from berth.planner.moves.loads import Loads
+from berth.planner.moves.loads import BookedLoads
 
 _HEURISTIC_SECONDS = 1.0
 
@@ -63,7 +63,7 @@ class Objective(ABC):
 def search(objective: Objective, classes: list[str]) -> Plan:
     """Make the plan, with the loads of these classes. The fleet is left as it was found."""
     builder = objective.builder
-    loads = Loads(builder.fleet, classes, builder.fleet.columns.is_host)
+    loads = BookedLoads(builder.fleet, classes, builder.fleet.columns.is_host)
     before = loads.percents()
     try:
         builder.deadline.allow(_HEURISTIC_SECONDS)
@@ -74,7 +74,7 @@ def search(objective: Objective, classes: list[str]) -> Plan:
         steps, figures, left = objective.written(), objective.figures(), objective.left()
         unverified, after = tuple(_unverified(builder)), loads.percents()
         changed = tuple(
-            HostLoad(builder.fleet.columns.provider(row).name, int(before[row]), int(after[row]))
+            LoadChange(builder.fleet.columns.provider(row).name, int(before[row]), int(after[row]))
             for row in np.flatnonzero(before != after).tolist()
         )
         warnings = tuple(objective.warnings())

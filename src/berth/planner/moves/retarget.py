@@ -11,7 +11,7 @@ from berth.model.schema.plans import Move, MovingGoal, Plan, Rebalance, Repair, 
 from berth.planner.deadline import Deadline
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.goal_names import load_classes, move_rules
-from berth.planner.moves.loads import Evenly, Loads
+from berth.planner.moves.loads import BookedLoads, Evenly
 from berth.planner.moves.mobility import Mobility
 from berth.planner.usage import in_use
 from berth.scheduler.scoring import strategy_named
@@ -57,7 +57,7 @@ def _as_good_for_balance(builder: PlanBuilder, goal: Rebalance, plan: Plan, move
         return among & in_use(fleet)
     if goal.by != "booked":
         return fleet.columns.nothing()  # Only a new search has the readings.
-    loads = Loads(fleet, load_classes(fleet, goal.resources))
+    loads = BookedLoads(fleet, load_classes(fleet, goal.resources))
     after = loads.shares(builder.need(move.server)).max(axis=0)
     cooler: Mask = after < loads.shares().max(axis=0)[builder.host(move.server)]
     return among & cooler

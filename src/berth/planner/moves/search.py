@@ -16,7 +16,6 @@ from berth.planner.usage import capacity_of, free_of
 if TYPE_CHECKING:
     from berth.planner.moves.neighbourhood import Neighbourhood
 
-_WHOLE_UP_TO = 600  # Hosts x movable servers.
 _MOST_SERVERS = 60
 _SECONDS_EACH = 1.0
 _IMPORT_SECONDS = 0.7
@@ -26,6 +25,7 @@ class SolvedObjective(Objective):
     """An objective for CP-SAT, which stops after `patience` neighbourhoods in a row in vain."""
 
     patience = 100
+    whole_up_to = 600  # Hosts x movable servers, for a fleet that is solved in one model.
 
     def __init__(self, builder: PlanBuilder) -> None:
         super().__init__(builder)
@@ -37,7 +37,7 @@ class SolvedObjective(Objective):
         while not self.unbeatable():
             main = self.figures()[0]
             deadline.report(f"{main.name} {main.after:,g}, in {builder.moves_made:,} moves")
-            everything = _everything(builder)
+            everything = _everything(builder, self.whole_up_to)
             if not everything and idle >= self.patience:
                 return self.cut_short() or "settled"
             if deadline.left <= (0 if idle else _IMPORT_SECONDS):
@@ -78,12 +78,12 @@ class SolvedObjective(Objective):
         return [int(row) for row in rows[np.argsort(luck)[:count]]]
 
 
-def _everything(builder: PlanBuilder) -> tuple[list[int], list[str]] | None:
+def _everything(builder: PlanBuilder, most: int) -> tuple[list[int], list[str]] | None:
     hosts = np.flatnonzero(builder.fleet.columns.is_host).tolist()
     servers: list[str] = []
     for row in hosts:
         servers += builder.movable_on(row)
-        if len(servers) * len(hosts) > _WHOLE_UP_TO:
+        if len(servers) * len(hosts) > most:
             return None
     return hosts, servers
 

@@ -21,6 +21,7 @@ from berth.model.errors import BerthError, Unavailable
 from berth.model.records import KINDS
 from berth.model.schema.capacity import FailureQuery, Failures
 from berth.model.schema.plans import Batch, Goal, Plan, Progress
+from berth.model.schema.report import Report, ReportQuery
 from berth.planner.deadline import Deadline
 
 _TICK = 0.2
@@ -28,17 +29,18 @@ _GRACE = 300  # Seconds past the limit, for the greedy pass over a huge batch.
 
 
 class SearchJob(msgspec.Struct):
-    """A goal to plan for, or else a question about failures."""
+    """A goal to plan for, a question about failures, or a report to write."""
 
     goal: Goal | None = None
     failures: FailureQuery | None = None
+    report: ReportQuery | None = None
     project: str = ""
     strategy: str = "balanced"
     asked_at: float = msgspec.field(default_factory=time.time)
 
     @property
     def time_limit(self) -> float:
-        return (self.goal or self.failures or FailureQuery()).time_limit
+        return (self.goal or self.failures or self.report or FailureQuery()).time_limit
 
 
 class SearchUpdate(msgspec.Struct):
@@ -47,6 +49,7 @@ class SearchUpdate(msgspec.Struct):
     progress: Progress | None = None
     plan: Plan | None = None
     failures: Failures | None = None
+    report: Report | None = None
     error: str | None = None
 
 
@@ -69,10 +72,10 @@ def run(
             progress, is_stopping = None, False
             while time.time() < job.asked_at + job.time_limit + _GRACE:
                 if ours.poll(_TICK):
-                    report: SearchUpdate = ours.recv()
-                    if report.progress is None:
-                        return report
-                    progress = report.progress
+                    update: SearchUpdate = ours.recv()
+                    if update.progress is None:
+                        return update
+                    progress = update.progress
                 if not (go_on(progress) or is_stopping or sender.is_alive()):
                     is_stopping = True
                     with contextlib.suppress(BrokenPipeError):  # Its result is on the way.
@@ -121,10 +124,13 @@ def _search(fleet: Fleet, job: SearchJob, deadline: Deadline) -> SearchUpdate:
     from berth.planner.batch.pack import plan_batch, read_batch
     from berth.planner.capacity.failure import survey
     from berth.planner.moves.goals import plan_moves
+    from berth.planner.report.survey import report
     from berth.scheduler.scoring import strategy_named
 
     if job.failures is not None:
         return SearchUpdate(failures=survey(fleet, job.failures.scope, deadline))
+    if job.report is not None:
+        return SearchUpdate(report=report(fleet, job.report, deadline))
     assert job.goal is not None
     if isinstance(job.goal, Batch):
         return SearchUpdate(

@@ -20,7 +20,8 @@ IMAGE = "image"
 
 
 def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
-    return Rebooking(*terms_of_move(fleet, server, target, cold=not live))
+    """As in Nova, only a server that asked for its zone is held to it."""
+    return Rebooking(*terms_of_move(fleet, server, target, cold=not live, any_zone=True))
 
 
 def resize(
