@@ -2,8 +2,8 @@
 
 import base64
 import logging
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 from wsgiref.types import WSGIApplication
 
 import falcon
@@ -12,8 +12,10 @@ import msgspec
 from berth import home
 from berth.api.http.auth import authenticate
 from berth.api.http.bodies import read_body
-from berth.api.http.routing import fit_to_show
+from berth.api.http.call import Call, wsgi_app
+from berth.api.http.routing import Router
 from berth.integrations.opennebula.external.advisor import Advisor
+from berth.model.errors import BerthError
 from berth.model.schema.external import Question
 from berth.model.validation import decode_json
 from berth.service.context.service import Service
@@ -24,24 +26,26 @@ MAX_QUESTION_BYTES = 128 << 20
 _log = logging.getLogger(__name__)
 
 
-class _Scheduler:
-    def __init__(self, service: Service) -> None:
-        self._service, self._advisor = service, Advisor(service)
-        service.closing.callback(self._advisor.close)
+def create_app(service: Service) -> WSGIApplication:
+    advisor = Advisor(service)
+    service.closing.callback(advisor.close)
 
-    def on_post(self, request: falcon.Request, response: falcon.Response) -> None:
-        self._authorize(request)
+    def decide(request: falcon.Request) -> object:
         question = decode_json(read_body(request.env, MAX_QUESTION_BYTES), Question)
-        local = _is_local(request)
-        response.data = msgspec.json.encode(self._advisor.answer(question, local=local))
+        return advisor.answer(question, local=_is_local(request))
 
-    def on_get(self, request: falcon.Request, response: falcon.Response) -> None:
-        self._authorize(request)
-        response.data = msgspec.json.encode(self._advisor.status())
+    router = Router[Callable[[falcon.Request], object]](
+        [("POST", "/opennebula", decide), ("GET", "/opennebula", lambda _: advisor.status())]
+    )
 
-    def _authorize(self, request: falcon.Request) -> None:
-        if self._service.settings.auth != "noauth2":
-            authenticate(self._service, request.env, _password(request)).require("service")
+    def answer(call: Call) -> None:
+        request = call.request
+        handler, _ = router.match(request.method, request.path.removesuffix("/"))
+        if service.settings.auth != "noauth2":
+            authenticate(service, request.env, _password(request)).require("service")
+        call.response.data = msgspec.json.encode(handler(request))
+
+    return wsgi_app(service, answer, _refuse)
 
 
 def _is_local(request: falcon.Request) -> bool:
@@ -61,20 +65,11 @@ def _password(request: falcon.Request) -> str | None:
     return None
 
 
-def _fail(request: falcon.Request, response: falcon.Response, error: Exception, _: Any) -> None:
-    error = fit_to_show(request, error)
+def _refuse(call: Call, error: BerthError) -> None:
+    request, response = call.request, call.response
     if request.method == "POST":
         # OpenNebula logs only the status, and then places every VM by its own rank.
         _log.warning("Refused a request to /opennebula: %r", str(error))
     if error.status == 401:
         response.set_header("WWW-Authenticate", 'Basic realm="berth"')
-    response.status = error.status
     response.media = {"error": {"code": error.code, "message": str(error)}}
-
-
-def create_app(service: Service) -> WSGIApplication:
-    app = falcon.App()
-    app.req_options.strip_url_path_trailing_slash = True
-    app.add_route("/opennebula", _Scheduler(service))
-    app.add_error_handler(Exception, _fail)
-    return app
