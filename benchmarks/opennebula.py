@@ -23,7 +23,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing import vm_rules
 from tests.support.opennebula import pools
 from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
 from tests.support.opennebula.world import GIB, Group, Vm, World, in_group, racks
@@ -108,7 +108,7 @@ def rest(hosts, rounds):
     """Each round has a new server, since a repeated request would find its answer remembered."""
     for max_dispatch in 30, 0:
         world = world_of(hosts, 10 * hosts)
-        sent = ("UID", *wishes.ATTRIBUTES)
+        sent = ("UID", *vm_rules.ATTRIBUTES)
         scheduler = Scheduler(world, None, sent, max_vm=0, max_dispatch=max_dispatch)
         body = scheduler.request()
         parsing, _ = timed(rounds, partial(json.loads, body), time.process_time)

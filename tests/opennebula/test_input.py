@@ -46,7 +46,6 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
         (b"<SCHEDULER_DRIVER_ACTION/>", "has no REQUIREMENTS"),
         (b"<SCHEDULER_DRIVER_ACTION>" + b"<A>" * 200_000, "not well-formed"),
         (b'<?xml version="1.0" encoding="ebcdic-9"?><A/>', "not well-formed"),
-        (DOCUMENT.replace(b"<MAX_CPU>3200", b"<MAX_CPU>nan"), "In HOST '1': HOST_SHARE/MAX_CPU"),
         (DOCUMENT.replace(b"<HOSTS><ID>1", b"<HOSTS><ID>one"), "Expected a list of ids"),
         (f'<!DOCTYPE A [<!ENTITY e0 "ha">{LAUGHS}]><A>&e9;</A>'.encode(), "DOCTYPE or entities"),
         ("<!DOCTYPE A><A/>".encode("utf-16"), "DOCTYPE or entities"),
@@ -93,6 +92,7 @@ def test_the_installed_driver_runs_with_a_bare_environment(command, tmp_path):
         check=True,
     )
     assert ACTION in run.stdout.decode()
+    assert '"vm":7' in (folder / "plans.json").read_text()
 
 
 def test_install_leaves_another_driver_alone(command, tmp_path):
@@ -109,6 +109,7 @@ def test_install_leaves_another_driver_alone(command, tmp_path):
         (["absent/berth"], 1, "on OpenNebula's front-end"),
         (["my berth"], 1, "The folder names the driver"),
         (["berth", "--strategy", "pak"], 2, "Did you mean pack?"),
+        (["berth", "--rank-conf", "absent"], 1, "absent: No such file"),
         (["berth", "--opennebula-auth-file", "auth"], 2, "needs --opennebula-url"),
         (["berth", "--opennebula-url=http://a.test", "--opennebula-auth-file=a"], 1, "credentials"),
     ],

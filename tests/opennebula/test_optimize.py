@@ -39,11 +39,60 @@ def test_a_cluster_is_balanced_by_the_fewest_moves(optimize):
 
 def test_the_clusters_policy_and_threshold_are_followed(optimize):
     world = World(map(Host, range(4)), [Vm(n, host=n) for n in range(4)])
-    run = optimize(
-        world, POLICY="PACK", MIGRATION_THRESHOLD=2, CPU_USAGE_WEIGHT="0.5", NET_WEIGHT=0
-    )
+    run = optimize(world, POLICY="PACK", MIGRATION_THRESHOLD=2, DISK_WEIGHT="0.5", NET_WEIGHT=0)
     assert (len(run.hosts), len(counts(world))) == (2, 2)
-    assert "Not used: CPU_USAGE_WEIGHT." in run.log
+    assert ("DISK_WEIGHT is not used" in run.log, "NET_WEIGHT" in run.log) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("one_drs", "moves"),
+    [
+        ({"MIGRATION_THRESHOLD": "2.0"}, 2),
+        ({"MIGRATION_THRESHOLD": "-1.0", "HOST_MIGRATION_THRESHOLD": 3}, 3),
+        ({"MIGRATION_THRESHOLD": 1, "HOST_MIGRATION_THRESHOLD": 3}, 1),
+        ({"HOST_MIGRATION_THRESHOLD": 0}, 0),
+        ({"HOST_MIGRATION_THRESHOLD": -1, "DS_MIGRATION_THRESHOLD": 0}, 4),
+    ],
+    ids=str,
+)
+def test_the_lower_threshold_holds(optimize, one_drs, moves):
+    run = optimize(World(map(Host, range(2)), [Vm(n, host=0) for n in range(8)]), **one_drs)
+    assert (len(run.hosts), "WARN" in run.log) == (moves, False)
+
+
+def test_room_for_datastore_migrations_is_not_ignored_in_silence(optimize):
+    run = optimize(World([Host(0)], [Vm(1, host=0)]), DS_MIGRATION_THRESHOLD=5)
+    assert "DS_MIGRATION_THRESHOLD is not used: every VM keeps its datastore." in run.log
+
+
+@pytest.mark.parametrize(
+    ("flags", "one_drs", "hosts_used"),
+    [
+        ((), {}, 6),
+        ((), {"POLICY": "pack"}, 2),
+        (("--strategy", "packing"), {}, 2),
+        (("--strategy", "pack"), {}, 2),
+    ],
+    ids=str,
+)
+def test_optimize_does_not_undo_what_place_did(drive, flags, one_drs, hosts_used):
+    world = World(racks(3, 2, cpu=800), map(Vm, range(14)), clusters={0: {"ONE_DRS": one_drs}})
+    drive(world, *flags)
+    assert len(counts(world)) == hosts_used
+    assert drive(world, *flags, cluster=0).hosts == {}
+
+
+@pytest.mark.parametrize("model", ["Nehalem", "", "host-passthrough"])
+def test_only_a_guest_that_sees_its_hosts_cpu_is_tied_to_the_richest(optimize, model):
+    features = ["avx2,avx512f", "avx2"]
+    hosts = [Host(n, template={"KVM_CPU_FEATURES": f}) for n, f in enumerate(features)]
+    vms = [Vm(n, host=0, template={"CPU_MODEL": {"MODEL": model}}) for n in range(2)]
+    run = optimize(World(hosts, vms))
+    if model == "host-passthrough":
+        why = "It stays. The other hosts lack CPU features that the guest started with."
+        assert (run.hosts, run.warnings) == ({}, {0: why, 1: why})
+    else:
+        assert (list(run.hosts.values()), run.warnings) == ([1], {})
 
 
 def test_separated_members_are_not_packed_together(optimize):
@@ -83,7 +132,7 @@ def test_a_breach_that_cannot_be_mended_is_reported(optimize):
     ids=str,
 )
 def test_some_vms_stay(optimize, reason):
-    hosts = [Host(0), Host(1, pci=[("10de", "1", "1", -1)], free_threads=8)]
+    hosts = [Host(0), Host(1, pci=[("10de", "1", "1", -1)], free_threads=8, free_disk=0)]
     vms = [Vm(1, cpu=8, host=0, **reason), Vm(2, host=0)]
     world = World(hosts, vms, datastores=[Datastore(0), Datastore(7, shared=False)])
     assert optimize(world).hosts == {2: 1}

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.support.opennebula import pools
 from tests.support.opennebula.daemon import CREDENTIALS, oned
 from tests.support.opennebula.world import Group, Host, Vm, World, in_group, racks
 
@@ -57,6 +58,86 @@ def test_a_set_is_told_which_member_has_no_host(drive):
     group = Group(0, {"a": role(1, 2, policy="AFFINED")})
     run = drive(World([Host(0)], [Vm(1), Vm(2, template={"PCI": {"VENDOR": "1"}})], [group]))
     assert "VM 2: No host fits. Of 1 host, 1 lacks the free PCI devices" in run.errors[1]
+
+
+def flushed(*hosts, size=3, **group):
+    """A group on host 0, which is disabled, with every member marked for rescheduling."""
+    vms = [Vm(n, host=0, resched=True, **group) for n in range(size)]
+    policy = None if group else "AFFINED"
+    hosts[0].state = 4
+    return World(hosts, vms, [Group(0, {"a": role(*range(size), policy=policy)})])
+
+
+def test_a_flushed_affinity_group_moves_whole(drive):
+    world = flushed(Host(0), Host(1, cpu=200), Host(2, cpu=300))
+    assert drive(world).hosts == {0: 2, 1: 2, 2: 2}
+
+
+def test_a_flushed_affinity_group_that_fits_nowhere_stays_whole(drive):
+    run = drive(flushed(Host(0), Host(1, cpu=200), Host(2, cpu=200)))
+    assert run.hosts == {}
+    assert all("2 lack room for the 3 VMs that must" in run.errors[vm] for vm in range(3))
+
+
+def test_a_group_does_not_leave_a_member_behind(drive):
+    world = flushed(Host(0), Host(1))
+    world.vms[2].resched = False
+    assert drive(world).hosts == {}
+
+
+def test_a_member_that_failed_to_move_follows_the_rest(drive):
+    world = flushed(Host(0), Host(1), Host(2))
+    for vm in 0, 1:
+        world.vms[vm].host, world.vms[vm].resched = 2, False
+    assert drive(world).hosts == {2: 2}
+
+
+def test_a_new_member_waits_for_a_group_that_is_moving(drive):
+    world = flushed(Host(0), Host(1), Host(2))
+    world.vms[0].host, world.vms[0].resched = None, False
+    run = drive(world)
+    assert run.errors == {
+        0: "It waits for the members of group 'group0 (role a)' to be rescheduled."
+    }
+    assert drive(world).hosts == {0: run.hosts[1]}
+
+
+@pytest.mark.parametrize(("cpu_next_door", "rack"), [(300, 0), (200, 1)])
+def test_a_flushed_rack_group_changes_rack_only_if_it_must(drive, rpc_flags, cpu_next_door, rack):
+    world = flushed(*racks(2, 2), attributes=in_group("web", "affinity"))
+    world.hosts[1].cpu = cpu_next_door
+    world.add(Vm(9, cpu=0, host=1))
+    hosts = drive(world, *rpc_flags(world)).hosts
+    assert [host // 2 for host in hosts.values()] == [rack] * 3
+
+
+def test_a_role_does_not_make_members_of_a_rack_group_count_as_one(drive):
+    vms = [Vm(n, attributes=in_group("web")) for n in range(4)]
+    group = Group(0, {"a": role(0, 1), "b": role(2, 3)}, anti_affined=["a,b"])
+    world = World(racks(3, 2), vms, [group])
+    assert len(drive(world, *PACK).hosts) == 3
+    assert world.breaches() == []
+
+
+def test_any_flag_that_a_host_reports_is_a_trait(drive):
+    features = ["sse4.2,pcid", "sse4.2,rdrand,brand-new"]
+    hosts = [Host(n, template={"KVM_CPU_FEATURES": f}) for n, f in enumerate(features)]
+    asks = ["rdrand", "RDRAND", "!rdrand", "pcid", "brand-new|adx", "adx", "!rdrnd"]
+    run = drive(World(hosts, [Vm(n, attributes={"BERTH_TRAITS": a}) for n, a in enumerate(asks)]))
+    assert run.hosts == {0: 1, 1: 1, 2: 0, 3: 0, 4: 1}
+    assert run.errors == {
+        5: "No host fits. Of 2 hosts, 2 lack CUSTOM_HW_CPU_ADX.",
+        6: "BERTH_TRAITS: Unknown trait or CPU flag 'rdrnd'. Did you mean rdrand?",
+    }
+
+
+def test_an_unreadable_group_stops_only_its_vms(decide):
+    document = pools.driver_document(World([Host(0)], [Vm(1), Vm(2)], [Group(0, {"a": role(1)})]))
+    run = decide(document.replace("<VMS><![CDATA[1]]>", "<VMS>one").encode())
+    assert (run.hosts, run.errors) == (
+        {2: 0},
+        {1: "VM group 0: Expected a list of ids, not 'one'."},
+    )
 
 
 def test_an_unreadable_role_stops_only_its_vms(drive):

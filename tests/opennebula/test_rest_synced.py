@@ -10,19 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from berth.integrations.opennebula.external import advisor, dispatch, mirror
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing import vm_rules
 from tests.support.opennebula.daemon import CREDENTIALS, Scheduler, oned
-from tests.support.opennebula.world import GIB, Group, Host, Vm, World, in_group, racks
+from tests.support.opennebula.world import GIB, Datastore, Group, Host, Vm, World, in_group, racks
 from tests.support.server import InProcess, Server
 
-SENT = ("UID", "USER_PRIORITY", *wishes.ATTRIBUTES)
+SENT = ("UID", "USER_PRIORITY", *vm_rules.ATTRIBUTES)
 PARKING = 900
-
-
-@pytest.fixture
-def auth_file(tmp_path):
-    (path := tmp_path / "one_auth").write_text(CREDENTIALS)
-    return path
 
 
 @pytest.fixture
@@ -31,10 +25,10 @@ def connect(tmp_path, auth_file, monkeypatch):
     monkeypatch.setattr(advisor, "_QUICK_SYNC_SECONDS", 600)  # However loaded the machine is.
     with ExitStack() as stack:
 
-        def start(world, settings=(), before_reply=lambda _: None, **sched_conf):
+        def start(world, settings=(), before_reply=lambda _: None, forbidden=(), **sched_conf):
             berth = InProcess(
                 tmp_path,
-                opennebula_url=stack.enter_context(oned(world, before_reply)),
+                opennebula_url=stack.enter_context(oned(world, before_reply, forbidden)),
                 opennebula_auth_file=str(auth_file),
                 **{"strategy": "pack", **dict(settings)},
             )
@@ -188,6 +182,74 @@ def test_traits_are_matched_exactly(connect):
     world = World(hosts, [Vm(n, attributes={"BERTH_TRAITS": "avx512f"}) for n in range(3)])
     assert connect(world).run() == [1, 1, 1]
     assert {vm.host for vm in world.vms.values()} == {1}
+
+
+@pytest.mark.parametrize("forbidden", [(), ["one.datastorepool.info"]])
+def test_a_full_local_disk_is_avoided(connect, forbidden):
+    hosts = [Host(0, free_disk=100), Host(1), Host(2, free_disk=100)]
+    world = World(hosts, [Vm(1), *members("db", [2], scope="host")])
+    world.datastores = [Datastore(0, shared=False)]
+    assert connect(world, forbidden=forbidden).run() == [1, 1]
+
+
+def test_a_full_local_disk_is_nothing_to_a_shared_datastore(connect):
+    world = World([Host(0, free_disk=100), Host(1)], [Vm(1, host=0), Vm(2)])
+    assert connect(world).run() == [1]
+    assert world.vms[2].host == 0
+
+
+@pytest.mark.parametrize("sent", [SENT, ()])
+def test_the_first_of_an_affined_role_minds_the_traits_of_the_rest(connect, sent):
+    features = ["avx2", "avx2,avx512f", "avx2"]
+    hosts = [Host(n, cpu=300, template={"KVM_CPU_FEATURES": f}) for n, f in enumerate(features)]
+    vms = [Vm(1), Vm(2), Vm(3, attributes={"BERTH_TRAITS": "avx512f"})]
+    world = World(hosts, vms, [Group(0, {"a": {"VMS": [1, 2, 3], "POLICY": "AFFINED"}})])
+    assert connect(world, sent=sent).run() == [1, 1, 1]
+    assert {vm.host for vm in vms} == {1}
+
+
+@pytest.mark.usefixtures("slow_cloud")
+def test_the_first_of_an_affined_role_is_held_if_the_rest_cannot_follow(connect):
+    world = World([Host(0), Host(PARKING, cpu=0)])
+    scheduler = connect(world, sent=SENT)
+    scheduler.status()
+    world.add(Vm(1), Vm(2, attributes={"BERTH_TRAITS": "avx512f"}))
+    world.groups = [Group(0, {"a": {"VMS": [1, 2], "POLICY": "AFFINED"}})]
+    assert scheduler.cycle() == 0
+    assert "VM 2: No host fits" in scheduler.status()["held"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "rank", "host"), [("balanced", "", 1), ("pack", "", 0), ("pack", "-CPU_USAGE", 1)]
+)
+def test_opennebulas_rank_counts_unless_the_server_is_told_otherwise(connect, strategy, rank, host):
+    world = World(racks(1, 2), [Vm(1, host=0), Vm(2, attributes={"SCHED_RANK": rank})])
+    assert connect(world, {"strategy": strategy}).run() == [1]
+    assert world.vms[2].host == host
+
+
+def test_one_tenants_template_does_not_stop_the_sync(connect):
+    world = World(racks(2, 2), [Vm(9, host=0, attributes={"K8S:ROLE": "worker"})])
+    world.datastores.append(Datastore(7, template={"LIMIT_MB": "10G"}))
+    world.add(*members("db", [1, 2]))
+    scheduler = connect(world)
+    assert (scheduler.run(), world.breaches()) == ([2], [])
+    assert scheduler.status()["sync"]["error"] is None
+
+
+def test_past_max_vm_the_oldest_wait_unseen(connect):
+    world = World(racks(2, 2), members("db", range(5)))
+    world.hosts[PARKING] = Host(PARKING, cpu=0)
+    assert connect(world, max_vm=2).run() == [2]
+    assert [vm.id for vm in world.vms.values() if vm.host is not None] == [3, 4]
+
+
+def test_a_flushed_affinity_group_moves_whole(connect):
+    vms = [Vm(n, host=0, resched=True, attributes=in_group("web", "affinity")) for n in range(3)]
+    world = World(racks(3, 1), vms)
+    world.hosts[0].state, world.hosts[1].cpu = 4, 200
+    assert sum(connect(world).run()) == 3
+    assert {vm.host for vm in vms} == {2}
 
 
 def test_a_rescheduled_member_moves_within_its_rules(connect):

@@ -161,6 +161,38 @@ def test_as_many_vms_are_dispatched_as_any_answer_could_achieve(offers, per_host
     assert dispatched.total() == most_dispatchable(offers, room)
 
 
+STOCK_SCHED_CONF = """
+# MAX_VM: Maximum number of Virtual Machines scheduled in each scheduling action.
+MAX_VM       = 5000
+MAX_DISPATCH = 30   # Deploys
+MAX_HOST     = 1
+DEFAULT_SCHED = [
+    POLICY = 1
+]
+#EXTERNAL_SCHEDULER = [ SERVER = "http://localhost:4567" ]
+"""
+
+
+def test_config_checks_the_real_file(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("BERTH_HOME", str(tmp_path))
+    lines, path = command("config")[1], tmp_path / "sched.conf"
+
+    def check(text):
+        path.write_text(text)
+        status, printed, log = command("config", "--check", path)
+        return status, printed + log
+
+    assert check(lines + STOCK_SCHED_CONF) == (0, f"{path} has all that Berth needs.\n")
+    assert check(STOCK_SCHED_CONF + lines) == (
+        1,
+        "MAX_VM is '5000', but must be 1 to 499. A later line is ignored: the first counts.\n",
+    )
+    assert "EXTERNAL_SCHEDULER is missing.\nVM_ATTRIBUTE = " in check(STOCK_SCHED_CONF)[1]
+    assert "TIMEOUT of EXTERNAL" in check(lines.replace("TIMEOUT = 30", "TIMEOUT = 5"))[1]
+    assert "MAX_HOST is '4', but" in check(lines.replace("MAX_HOST = 1", 'max_host="4"'))[1]
+    assert "The [ of LOG is never closed." in check("LOG = [ SYSTEM = file")[1]
+
+
 def test_config_prints_lines_that_match_the_settings(command, monkeypatch, tmp_path):
     monkeypatch.setenv("BERTH_HOME", str(tmp_path))
     monkeypatch.setenv("BERTH_OPENNEBULA_MAX_HOST", "4")

@@ -1,4 +1,4 @@
-"""The fake's two processes: oned's XML-RPC interface, and the scheduler of OpenNebula 6.10."""
+"""oned's XML-RPC interface, and the scheduler of OpenNebula 6.10."""
 
 import json
 import struct
@@ -18,19 +18,24 @@ POOLS = {
     ("one.clusterpool.info",): pools.cluster_pool,
     ("one.vmpool.infoextended", -2, -1, -1, -1): pools.vm_pool,
     ("one.vmgrouppool.info", -2, -1, -1): pools.group_pool,
+    ("one.datastorepool.info",): pools.datastore_pool,
 }
 
 
 @contextmanager
-def oned(world, before_reply=lambda method: None):
+def oned(world, before_reply=lambda method: None, forbidden=()):
     """Yield the XML-RPC address of a daemon that shows this world."""
 
     def respond(_, body):
         (session, *arguments), method = xmlrpc.client.loads(body)
-        if session == CREDENTIALS:
-            result = [True, POOLS[method, *arguments](world), 0]
-        else:
+        if session != CREDENTIALS:
             result = [False, f"[{method}] User couldn't be authenticated, aborting call.", 256]
+        elif method in forbidden:
+            result = [False, f"[{method}] User [2] : Not authorized to perform USE.", 512]
+        elif method == "one.cluster.info":
+            result = [True, pools.cluster_info(world, *arguments), 0]
+        else:
+            result = [True, POOLS[method, *arguments](world), 0]
         reply = xmlrpc.client.dumps((result,), methodresponse=True).encode()
         before_reply(method)
         return reply
@@ -93,7 +98,8 @@ class Scheduler:
         for one, other in (pair for group in world.groups for pair in group.pairs_apart()):
             self._rivals[one].add(other)
             self._rivals[other].add(one)
-        waiting = [vm for _, vm in sorted(world.vms.items()) if vm.waiting][: self.max_vm or None]
+        waiting = [vm for _, vm in sorted(world.vms.items()) if vm.waiting]
+        waiting = waiting[-self.max_vm :]  # The pool comes newest first, so the oldest are cut.
         needs = {vm.id: usage([vm]) for vm in waiting}
         only = self._affined_hosts(needs)
         ranked = sorted(world.hosts, key=lambda host: -len(self._residents[host]))
@@ -158,8 +164,16 @@ class Scheduler:
         return answers
 
     def _deploy(self, vm, host, need):
-        """Dispatch checks capacity and anti-affinity between VMs again, and nothing else."""
+        """Dispatch checks capacity and anti-affinity between VMs again, and then the disk."""
         if host == vm.host or host in self._barred(vm) or not self._fits(host, need):
+            return False
+        disks = self.world.hosts[host]
+        room = (
+            store.free if store.shared else disks.local_disks.get(store.id, disks.free_disk)
+            for store in self.world.datastores
+            if store.type == 1
+        )
+        if not vm.resched and max(room) < vm.disk:
             return False
         if vm.id in self.failing:
             self.failing.remove(vm.id)

@@ -52,21 +52,27 @@ def _device(slot, vendor, device, kind, vm):
     }
 
 
+def _node(host, number):
+    cores, first = [], number * host.free_threads
+    for start in range(first, first + host.free_threads, host.threads_per_core):
+        threads = range(start, start + host.threads_per_core)
+        cpus = ",".join(f"{thread}:{host.pinned.get(thread, -1)}" for thread in threads)
+        free = sum(thread not in host.pinned for thread in threads)
+        cores.append({"CPUS": cpus, "DEDICATED": "NO", "FREE": free, "ID": start})
+    return {
+        "CORE": cores,
+        "HUGEPAGE": {"PAGES": host.huge_pages, "SIZE": 2048, "USAGE": 0},
+        "MEMORY": {"DISTANCE": "0", "TOTAL": host.memory // host.nodes, "USAGE": 0},
+        "NODE_ID": number,
+    }
+
+
 def _host(host, vms):
     cpu, memory = usage(vms)
     disks = [
         {"FREE_MB": free, "ID": store, "TOTAL_MB": free, "USED_MB": 0}
         for store, free in host.local_disks.items()
     ]
-    node = {
-        "CORE": [
-            {"CPUS": f"{core}:-1", "DEDICATED": "NO", "FREE": 1, "ID": core}
-            for core in range(host.free_threads)
-        ],
-        "HUGEPAGE": {"PAGES": host.huge_pages, "SIZE": 2048, "USAGE": 0},
-        "MEMORY": {"DISTANCE": "0", "TOTAL": host.memory, "USAGE": 0},
-        "NODE_ID": 0,
-    }
     return {
         "ID": host.id,
         "NAME": f"node{host.id}",
@@ -85,13 +91,18 @@ def _host(host, vms):
             "MAX_CPU": host.cpu,
             "RUNNING_VMS": len(vms),
             "VMS_THREAD": 1,
-            "DATASTORES": {"DISK_USAGE": 0, "DS": disks, **_zeros("FREE_DISK MAX_DISK USED_DISK")},
+            "DATASTORES": {
+                "DISK_USAGE": 0,
+                "DS": disks,
+                **dict.fromkeys(["FREE_DISK", "MAX_DISK"], host.free_disk),
+                "USED_DISK": 0,
+            },
             "PCI_DEVICES": {"PCI": [_device(slot, *pci) for slot, pci in enumerate(host.pci)]},
-            "NUMA_NODES": {"NODE": node},
+            "NUMA_NODES": {"NODE": [_node(host, number) for number in range(host.nodes)]},
         },
         "VMS": _ids(vm.id for vm in vms),
         "TEMPLATE": {"ARCH": "x86_64", "HYPERVISOR": "kvm", **host.template},
-        "MONITORING": {},
+        "MONITORING": {"CAPACITY": host.monitoring} if host.monitoring else {},
     }
 
 
@@ -125,11 +136,13 @@ def _vm(vm, roles):
         **_head(vm.id, f"vm{vm.id}", vm.owner),
         "LAST_POLL": 0,
         "STATE": state,
-        "LCM_STATE": 3 if state == 3 else 0,
+        "LCM_STATE": 0 if state != 3 else 2 if vm.booting else 3 if vm.leaving is None else 4,
         **_zeros("PREV_STATE PREV_LCM_STATE"),
         "RESCHED": int(vm.resched),
         **_zeros("STIME ETIME"),
-        **_blanks("DEPLOY_ID MONITORING SCHED_ACTIONS"),
+        "DEPLOY_ID": "",
+        "MONITORING": vm.monitoring,
+        "SCHED_ACTIONS": "",
         "TEMPLATE": dict(sorted(template.items())),
         "USER_TEMPLATE": vm.attributes,
         "HISTORY_RECORDS": {"HISTORY": [] if latest is None else history},
@@ -164,7 +177,7 @@ def _datastore(store):
         "FREE_MB": store.free,
         "USED_MB": 0,
         "IMAGES": "",
-        "TEMPLATE": {"SHARED": "YES" if store.shared else "NO"},
+        "TEMPLATE": {"SHARED": "YES" if store.shared else "NO", **store.template},
     }
 
 
@@ -179,7 +192,8 @@ def _network(network):
         **_blanks("PARENT_NETWORK_ID TEMPLATE_ID VN_MAD PHYDEV"),
         **_zeros("VLAN_ID_AUTOMATIC OUTER_VLAN_ID_AUTOMATIC"),
         "USED_LEASES": network.used,
-        **_blanks("VROUTERS UPDATED_VMS OUTDATED_VMS UPDATING_VMS ERROR_VMS TEMPLATE"),
+        **_blanks("VROUTERS UPDATED_VMS OUTDATED_VMS UPDATING_VMS ERROR_VMS"),
+        "TEMPLATE": network.template,
         "AR_POOL": {"AR": {**addresses, "USED_LEASES": network.used}},
     }
 
@@ -201,7 +215,8 @@ def vm_pool(world, only=None):
         for name, role in group.roles.items()
         for vm in role["VMS"]
     }
-    vms = [_vm(vm, roles) for vm in world.vms.values() if only is None or vm.id in only]
+    newest_first = sorted(world.vms, reverse=only is None)
+    vms = [_vm(world.vms[vm], roles) for vm in newest_first if only is None or vm in only]
     return tag("VM_POOL", {"VM": vms})
 
 
@@ -209,14 +224,31 @@ def group_pool(world):
     return tag("VM_GROUP_POOL", {"VM_GROUP": list(map(_group, world.groups))})
 
 
+def datastore_pool(world):
+    return tag("DATASTORE_POOL", {"DATASTORE": list(map(_datastore, world.datastores))})
+
+
+def _cluster(number, template):
+    lists = _blanks("HOSTS DATASTORES VNETS")
+    return {"ID": number, "NAME": f"cluster{number}", **lists, "TEMPLATE": template}
+
+
 def cluster_pool(world, only=None):
-    clusters = [
-        {"ID": number, "NAME": f"cluster{number}", **_blanks("HOSTS DATASTORES VNETS")}
-        | {"TEMPLATE": template}
-        for number, template in world.clusters.items()
-        if only is None or number in only
-    ]
+    clusters = [_cluster(*item) for item in world.clusters.items() if not only or item[0] in only]
     return tag("CLUSTER_POOL", {"CLUSTER": clusters})
+
+
+def cluster_info(world, number):
+    """Only this reply shows a cluster's plan."""
+    cluster = _cluster(number, world.clusters[number])
+    if plan := world.plans.get(number):
+        actions = [
+            {"ID": index, "VM_ID": action.vm, "STATE": action.state, "OPERATION": action.operation}
+            | {"HOST_ID": action.host, "DS_ID": 0, "TIMESTAMP": 0}
+            for index, action in enumerate(plan.actions)
+        ]
+        cluster["PLAN"] = {"ID": number, "STATE": plan.state, "ACTION": actions}
+    return tag("CLUSTER", cluster)
 
 
 def driver_document(world, cluster=None, *, strict=False):
@@ -244,7 +276,7 @@ def driver_document(world, cluster=None, *, strict=False):
     pools = (
         vm_pool(world, vms),
         host_pool(world, hosts, cluster_templates=not strict),
-        tag("DATASTORE_POOL", {"DATASTORE": list(map(_datastore, world.datastores))}),
+        datastore_pool(world),
         tag("VNET_POOL", {"VNET": list(map(_network, world.networks))}),
         group_pool(world),
         cluster_pool(world, [cluster]),

@@ -17,8 +17,13 @@ class Host:
     template: dict = field(default_factory=dict)
     local_disks: dict = field(default_factory=dict)
     pci: list = field(default_factory=list)  # Of (vendor, device, class, VM id or -1).
-    free_threads: int = 0
+    free_threads: int = 0  # For each NUMA node, as are the huge pages.
     huge_pages: int = 0  # Of 2 MiB.
+    nodes: int = 1
+    threads_per_core: int = 1
+    pinned: dict = field(default_factory=dict)  # The VM on each thread that has one.
+    free_disk: int = 200_000
+    monitoring: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -39,6 +44,9 @@ class Vm:
     hosts: list | None = None  # What its requirements allow; None is all.
     datastores: list | None = None
     auto_nics: dict = field(default_factory=dict)
+    monitoring: dict = field(default_factory=dict)
+    leaving: int | None = None  # While it migrates, `host` is its target and this its source.
+    booting: bool = False
 
     @property
     def waiting(self):
@@ -84,6 +92,7 @@ class Datastore:
     clusters: tuple = (0,)
     type: int = 1
     state: int = 0
+    template: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -92,6 +101,25 @@ class Network:
     size: int = 250
     used: int = 0
     clusters: tuple = (0,)
+    template: dict = field(default_factory=dict)
+
+
+READY, APPLYING, DONE, ERROR = range(4)
+
+
+@dataclass
+class Action:
+    vm: int
+    operation: str
+    host: int
+    state: int = READY
+    ticks_left: int = 0
+
+
+@dataclass
+class Plan:
+    actions: list
+    state: int = APPLYING
 
 
 class World:
@@ -102,6 +130,7 @@ class World:
         self.datastores = datastores or [Datastore(0)]
         self.networks = list(networks)
         self.clusters = clusters or {0: {}}
+        self.plans = {}  # By cluster, or -1 for the placement plan.
 
     def add(self, *vms):
         self.vms.update({vm.id: vm for vm in vms})
@@ -109,7 +138,8 @@ class World:
     def residents(self):
         found = defaultdict(list)
         for vm in self.vms.values():
-            found[vm.host].append(vm)
+            for host in {vm.host} | {vm.leaving} - {None}:
+                found[host].append(vm)
         return found
 
     def allowed_hosts(self, vm):

@@ -1,8 +1,7 @@
 """`berth opennebula`: the driver for OpenNebula 7, and the set-up and status of both versions."""
 
-import gc
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
@@ -11,26 +10,51 @@ import typer
 
 from berth.cli.options import Json, Token, Url, check_strategy
 from berth.integrations.opennebula.cloud import Cloud, Offer
-from berth.integrations.opennebula.driver import protocol, setup
-from berth.integrations.opennebula.driver.protocol import DriverPlan, Note
-from berth.integrations.opennebula.external import dispatch
 from berth.model.errors import BerthError
 from berth.model.schema.opennebula import Status, Sync
 
 if TYPE_CHECKING:
+    from berth.integrations.opennebula.driver.protocol import DriverPlan
+    from berth.integrations.opennebula.driver.run import Decide, DriverOptions
+    from berth.integrations.opennebula.placing.ranks import RankConf
     from berth.scheduler.scoring import Strategy
 
 app = typer.Typer()
 
+_STOCK_SCHED_CONF = Path("/etc/one/sched.conf")
+_PLAN_LOG = "plans.json"
+
 StrategyName = Annotated[
-    str, typer.Option("--strategy", metavar="NAME", help="balanced, pack or spread.")
+    str | None,
+    typer.Option(
+        "--strategy",
+        metavar="NAME",
+        help="OpenNebula's striping, packing, load-aware or fixed, or Berth's balanced, pack or"
+        " spread. Default: the policy in rank.conf, or else striping.",
+    ),
+]
+RankConfFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--rank-conf",
+        metavar="FILE",
+        help="OpenNebula's default ranks. Default: /etc/one/schedulers/rank.conf, if it is there.",
+    ),
+]
+PlanLog = Annotated[
+    Path | None,
+    typer.Option(
+        "--plan-log",
+        metavar="FILE",
+        help="Where to remember plans that oned may still be carrying out. `install` sets it.",
+    ),
 ]
 RpcUrl = Annotated[
     str | None,
     typer.Option(
         "--opennebula-url",
         metavar="URL",
-        help="The XML-RPC address, to look up members of a BERTH_GROUP that the input leaves out.",
+        help="The XML-RPC address, to look up the VMs, hosts and plans that the input leaves out.",
     ),
 ]
 _SECONDS = 10
@@ -56,39 +80,49 @@ AuthFile = Annotated[
 
 @app.command()
 def place(
-    strategy: StrategyName = "balanced", rpc_url: RpcUrl = None, auth_file: AuthFile = None
+    strategy: StrategyName = None,
+    rank_conf: RankConfFile = None,
+    rpc_url: RpcUrl = None,
+    auth_file: AuthFile = None,
+    plan_log: PlanLog = None,
 ) -> None:
     """Place the waiting VMs (7.x).
 
     Reads a scheduler driver's input on stdin, and prints a plan.
     """
     from berth.integrations.opennebula.driver import place as driver
+    from berth.integrations.opennebula.driver.protocol import PLACEMENT_PLAN
+    from berth.integrations.opennebula.driver.run import DriverOptions
 
-    def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> DriverPlan:
-        return driver.place(cloud, offers, _strategy(strategy))
-
-    _drive(protocol.PLACEMENT_PLAN, decide, rpc_url, auth_file)
+    options = DriverOptions(strategy, rank_conf, rpc_url, auth_file, plan_log)
+    _drive(PLACEMENT_PLAN, options, driver.place)
 
 
 @app.command()
 def optimize(
     cluster: Annotated[int, typer.Argument(metavar="ID", min=0, help="The cluster.")],
     time_limit: TimeLimit = _SECONDS,
-    strategy: StrategyName = "balanced",
+    strategy: StrategyName = None,
+    rank_conf: RankConfFile = None,
     rpc_url: RpcUrl = None,
     auth_file: AuthFile = None,
+    plan_log: PlanLog = None,
 ) -> None:
     """Mend broken rules, and balance or pack a cluster (7.x).
 
     Reads a scheduler driver's input on stdin, and prints a plan of migrations.
     """
-    from berth.integrations.opennebula.driver import optimize as optimizer
+    from berth.integrations.opennebula.driver import optimize as driver
+    from berth.integrations.opennebula.driver.run import DriverOptions
 
-    def decide(cloud: Cloud, offers: Mapping[int, Offer]) -> DriverPlan:
-        gc.enable()  # A search makes garbage.
-        return optimizer.optimize(cloud, offers, cluster, _strategy(strategy), time_limit)
+    options = DriverOptions(strategy, rank_conf, rpc_url, auth_file, plan_log)
 
-    _drive(cluster, decide, rpc_url, auth_file)
+    def decide(
+        cloud: Cloud, offers: Mapping[int, Offer], scorer: "Strategy | None", conf: "RankConf"
+    ) -> "DriverPlan":
+        return driver.optimize(cloud, offers, cluster, scorer, time_limit, conf)
+
+    _drive(cluster, options, decide)
 
 
 @app.command()
@@ -97,24 +131,34 @@ def install(
         "/var/lib/one/remotes/scheduler/berth"
     ),
     time_limit: TimeLimit = _SECONDS,
-    strategy: StrategyName = "balanced",
+    strategy: StrategyName = None,
+    rank_conf: RankConfFile = None,
     rpc_url: RpcUrl = None,
     auth_file: AuthFile = None,
 ) -> None:
     """Install the scheduler driver (7.x). Run this as oneadmin."""
     from berth.cli.render import output
+    from berth.integrations.opennebula.driver import setup
+    from berth.integrations.opennebula.placing.ranks import HOST_POLICIES, read_rank_conf
+    from berth.integrations.opennebula.xml.rpc import Frontend
 
-    check_strategy(strategy)
+    # All is checked now, since oned would only log what is wrong.
+    if strategy not in HOST_POLICIES:
+        check_strategy(strategy)
     if auth_file and not rpc_url:
         raise typer.BadParameter("It needs --opennebula-url.", param_hint="--opennebula-auth-file")
-    shared = ["--strategy", strategy]
     if rpc_url:
-        from berth.integrations.opennebula.xml.rpc import Frontend
-
-        Frontend(rpc_url, auth_file)  # Checks both now, since oned would only log what is wrong.
-        shared += ["--opennebula-url", rpc_url]
-    if auth_file:
-        shared += ["--opennebula-auth-file", str(auth_file.absolute())]
+        Frontend(rpc_url, auth_file)
+    if rank_conf:
+        read_rank_conf(rank_conf)
+    flags = {
+        "--strategy": strategy,
+        "--rank-conf": rank_conf and rank_conf.absolute(),
+        "--opennebula-url": rpc_url,
+        "--opennebula-auth-file": auth_file and auth_file.absolute(),
+        "--plan-log": folder.absolute() / _PLAN_LOG,
+    }
+    shared = [word for flag, value in flags.items() if value for word in (flag, str(value))]
     actions = {"place": shared, "optimize": [*shared, "--time-limit", str(time_limit)]}
     paths = setup.install_driver(folder, actions)
     output.note(f"Wrote {' and '.join(map(str, paths))}.")
@@ -135,12 +179,20 @@ def config(
     settings_file: Annotated[
         Path | None, typer.Option("--config", metavar="FILE", help="The server's settings file.")
     ] = None,
+    check: Annotated[
+        Path | None,
+        typer.Option(
+            "--check", metavar="FILE", help="Say what is wrong in this sched.conf instead."
+        ),
+    ] = None,
 ) -> None:
-    """Print the lines to paste into sched.conf (6.8, 6.10)."""
+    """Print the lines to paste into sched.conf, or check that file (6.8, 6.10)."""
     from berth import home
     from berth.cli.render import output
     from berth.client.address import default_url
     from berth.http import check_url
+    from berth.integrations.opennebula.driver import setup
+    from berth.integrations.opennebula.external import dispatch
     from berth.settings import load_settings
 
     settings = load_settings(settings_file)
@@ -153,8 +205,15 @@ def config(
         local=home.is_loopback(address.host)
     )
     limits = settings.opennebula_max_host, settings.opennebula_max_dispatch, reply_bytes
-    for line in setup.sched_conf(str(server), *limits):
+    lines = setup.sched_conf(str(server), *limits)
+    if check:
+        faults = list(setup.sched_conf_faults(check, lines))
+        for sentence in faults or [f"{check} has all that Berth needs."]:
+            output.say(sentence)
+        raise typer.Exit(1 if faults else 0)
+    for line in lines:
         output.say(line)
+    output.note(f"Once they are in, run this again with --check {_STOCK_SCHED_CONF}.")
     if not (settings.opennebula_reply_bytes or home.is_loopback(address.host)):
         output.note(
             "Across a network only a short reply is safe. On the front-end MAX_VM is higher."
@@ -203,46 +262,15 @@ def _sync_details(sync: Sync | None) -> dict[str, object]:
     }
 
 
-def _strategy(name: str) -> "Strategy":
-    from berth.scheduler.scoring import strategy_named
-
-    return strategy_named(name)
-
-
-def _drive(
-    plan_id: int,
-    decide: Callable[[Cloud, Mapping[int, Offer]], DriverPlan],
-    rpc_url: str | None,
-    auth_file: Path | None,
-) -> None:
+def _drive(plan_id: int, options: "DriverOptions", decide: "Decide") -> None:
     """Errors are written as oned reads them, and with any exit status but 0 it drops the plan."""
-    gc.disable()  # A large input is a million objects, none of them garbage.
+    from berth.integrations.opennebula.driver.protocol import Note, write_plan
+    from berth.integrations.opennebula.driver.run import run
+
     try:
-        cloud, offers = protocol.read_input(sys.stdin.buffer)
-        plan = decide(_completed(cloud, rpc_url, auth_file), offers)
+        plan = run(sys.stdin.buffer, plan_id, options, decide)
     except BerthError as error:
-        _log(Note("ERROR", None, str(error)))
+        print(Note("ERROR", None, str(error)), file=sys.stderr)
         raise typer.Exit(1) from None
-    finally:
-        gc.freeze()  # Or the interpreter would search them all as it exits.
-        gc.enable()
-    _log(*plan.notes)
-    print(protocol.write_plan(plan_id, plan.actions))
-
-
-def _completed(cloud: Cloud, rpc_url: str | None, auth_file: Path | None) -> Cloud:
-    """If the look-up fails, only the VMs that needed it are refused."""
-    from berth.integrations.opennebula.driver import place as driver
-
-    if rpc_url and driver.needs_the_rest(cloud):
-        from berth.integrations.opennebula.xml.rpc import Frontend
-
-        try:
-            return driver.with_the_rest(cloud, Frontend(rpc_url, auth_file).read())
-        except BerthError as error:
-            _log(Note("ERROR", None, str(error)))
-    return cloud
-
-
-def _log(*notes: Note) -> None:
-    sys.stderr.write("".join(f"{note}\n" for note in notes))
+    sys.stderr.write("".join(f"{note}\n" for note in plan.notes))
+    print(write_plan(plan_id, plan.actions))

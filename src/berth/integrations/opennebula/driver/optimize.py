@@ -1,143 +1,117 @@
 """The driver's `optimize`: mend broken rules, then balance or pack a cluster, with Berth's planner.
 
-The planner's steps are meant to run in order, and it knows one group for each server. But oned
-starts migrations side by side and checks none. So the planner only proposes: a move is kept if
-the placer, which frees no source and knows every rule, can book it. Then the planner tries again.
+The planner's steps are meant to run in order, but oned starts migrations side by side and checks
+none. So the planner only proposes: a move is kept if the scheduler admits it on a snapshot in which
+no source is freed. Then the planner tries again.
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.index.occupancy import Occupancy, Seat
 from berth.integrations.opennebula.cloud import Cloud, Offer, Vm
-from berth.integrations.opennebula.driver import place as driver
-from berth.integrations.opennebula.driver.protocol import DriverPlan, Note
-from berth.integrations.opennebula.placing.placer import Placer
-from berth.integrations.opennebula.placing.roles import GroupMembership
-from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY, Snapshot
-from berth.integrations.opennebula.placing.supplies import Supplies
-from berth.model.errors import Invalid, quoted
+from berth.integrations.opennebula.driver.one_drs import OneDrs
+from berth.integrations.opennebula.driver.planning import DriverPlacer
+from berth.integrations.opennebula.driver.protocol import PLACEMENT_PLAN, DriverPlan, Note
+from berth.integrations.opennebula.placing.ranks import HOST_POLICIES, STOCK_CONF, RankConf
+from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
+from berth.model.errors import quoted
 from berth.model.names import DISABLED
-from berth.model.records import Aggregate, Group, Membership, Record, Rule
-from berth.model.schema.plans import MAX_MOVES, Rebalance, Repair
+from berth.model.records import Group, Provider, Record, Server
+from berth.model.schema.plans import Rebalance, Repair
 from berth.planner.deadline import Deadline
 from berth.planner.moves.goals import plan_moves
 from berth.planner.usage import capacity_of, enabled, in_use, used_of
 from berth.scheduler import wording
-from berth.scheduler.scoring import Strategy
+from berth.scheduler.scoring import Strategy, strategy_named
 
 _ROUNDS = 4
 _SHARE_OF_TIME = 0.6  # Of what is left, for one round.
-_PINNED = {"pinned": "true"}
-_WEIGHTS = {"CPU_WEIGHT": CPU, "MEMORY_WEIGHT": MEMORY}
-_MEASURED = ("CPU_USAGE_WEIGHT", "DISK_WEIGHT", "NET_WEIGHT", "PREDICTIVE")
 
 
 def optimize(
-    cloud: Cloud, offers: Mapping[int, Offer], cluster: int, strategy: Strategy, seconds: float
+    cloud: Cloud,
+    offers: Mapping[int, Offer],
+    cluster: int,
+    strategy: Strategy | None,
+    seconds: float,
+    conf: RankConf = STOCK_CONF,
 ) -> DriverPlan:
-    settings = cloud.drs.get(cluster, {})
-    goal = _goal(settings)
-    if all(host.cluster != cluster for host in cloud.hosts.values()):
+    """Plan migrations in one cluster. Unless its ONE_DRS says, it packs only if `place` does."""
+    packs = strategy.name == "pack" if strategy else conf.hosts == HOST_POLICIES["packing"]
+    drs = OneDrs.read(cloud.drs.get(cluster, {}), pack_by_default=packs)
+    hosts = frozenset(id_ for id_, host in cloud.hosts.items() if host.cluster == cluster)
+    if not hosts:
         return DriverPlan([], [Note("WARN", None, f"The input has no host of cluster {cluster}.")])
-    run = _Run(Snapshot(cloud), offers, cluster, strategy, goal.max_moves, seconds)
+    inside = {offered: offered & hosts for offered in {offer.hosts for offer in offers.values()}}
+    offers = {vm: replace(offer, hosts=inside[offer.hosts]) for vm, offer in offers.items()}
+    placer = DriverPlacer(cloud, offers, strategy, conf)
+    run = _Optimization(placer, hosts, strategy or strategy_named("spread"), drs.max_moves, seconds)
     before = run.figures()
     run.move_misplaced()
     if run.breached():
         run.pursue(Repair())
-    run.pursue(goal)
+    weights = {CPU: drs.cpu_weight + drs.cpu_usage_weight, MEMORY: drs.memory_weight}
+    weighed = [name for name, weight in weights.items() if weight] or list(weights)
+    run.pursue(Rebalance(aim="pack" if drs.pack else "even", resources=weighed))
 
-    moves = wording.counted(len(run.placer.spots), "migration")
+    moves = wording.counted(len(placer.targets), "migration")
     notes = [Note("INFO", None, f"{moves}. Before: {before}. After: {run.figures()}.")]
-    notes += [
-        Note("WARN", None, f"Group {group.name} stays in breach.") for group in run.breached()
-    ]
+    notes += [Note("WARN", None, f"Group {g.name} stays in breach.") for g in run.breached()]
+    notes += [Note("WARN", None, f"ONE_DRS/{sentence}") for sentence in drs.unused]
     notes += [Note("WARN", vm, f"It stays. {why}") for vm, why in sorted(run.stuck.items())]
-    if ignored := [name for name in _MEASURED if _is_set(settings, name)]:
-        message = f"Loads are allocations, not measurements. Not used: {', '.join(ignored)}."
-        notes.append(Note("WARN", None, message))
-    return DriverPlan(driver.actions_of(run.placer), [*notes, *driver.caveats(run.placer)])
+    return DriverPlan(placer.actions(), [*notes, *placer.caveats()])
 
 
-def _goal(settings: Mapping[str, str]) -> Rebalance:
-    """From the cluster's ONE_DRS."""
-    policy, most = settings.get("POLICY", "balance").lower(), settings.get("MIGRATION_THRESHOLD")
-    if policy not in ("balance", "pack"):
-        raise Invalid(f"ONE_DRS/POLICY must be balance or pack, not {quoted(policy)}.")
-    weighed = [name for weight, name in _WEIGHTS.items() if _is_set(settings, weight)]
-    goal = Rebalance(aim="pack" if policy == "pack" else "even", resources=weighed or [CPU, MEMORY])
-    if most is None:
-        return goal
-    if most != "-1" and not (most.isdecimal() and len(most) < 10):
-        raise Invalid(f"ONE_DRS/MIGRATION_THRESHOLD must be a count or -1, not {quoted(most)}.")
-    return replace(goal, max_moves=MAX_MOVES if most == "-1" else min(int(most), MAX_MOVES))
-
-
-def _is_set(settings: Mapping[str, str], weight: str) -> bool:
-    return bool(settings.get(weight, "").strip("0."))
-
-
-class _Run:
-    """`stuck` has the VMs that stay for a reason that their owners would not expect."""
+class _Optimization:
+    """The moves so far. `stuck` says why a VM stays, where its owner would not expect it."""
 
     def __init__(
         self,
-        snapshot: Snapshot,
-        offers: Mapping[int, Offer],
-        cluster: int,
+        placer: DriverPlacer,
+        hosts: frozenset[int],
         strategy: Strategy,
         max_moves: int,
         seconds: float,
     ) -> None:
-        self._snapshot, self._strategy, self._max_moves = snapshot, strategy, max_moves
+        self._placer, self._snapshot, self._hosts = placer, placer.snapshot, hosts
+        self._strategy, self._max_moves = strategy, max_moves
         self._deadline = time.monotonic() + seconds
-        cloud = snapshot.cloud
-        self._hosts = {id_ for id_, host in cloud.hosts.items() if host.cluster == cluster}
-        inside = {
-            hosts: hosts & self._hosts for hosts in {offer.hosts for offer in offers.values()}
-        }
-        offers = {vm: replace(offer, hosts=inside[offer.hosts]) for vm, offer in offers.items()}
-        self.placer = Placer(snapshot, strategy, offers, Supplies(snapshot))
-        self._servers = list(snapshot.fleet.servers.values())
+        self._as_found = self._snapshot.fleet.records()
+        self._planned: Fleet | None = None
         # A VM with a PCI device cannot migrate live, and `place` moves those marked RESCHED.
         vms = [
             vm
-            for vm in map(cloud.vms.__getitem__, offers)
-            if vm.host in self._hosts and vm.running and not (vm.pinned or vm.pci or vm.rescheduled)
+            for vm in map(self._snapshot.cloud.vms.__getitem__, placer.offers)
+            if vm.host in hosts and vm.running
+            if not (vm.blocked or vm.pci or vm.rescheduled or vm.other_hosts)
         ]
-        self.stuck = dict(driver.unverifiable(snapshot, vms))
-        self.stuck |= {vm.id: why for vm in vms if (why := self.placer.obstacle(vm))}
+        unsettled = dict(self._groups_with_unseen_actions())
+        self.stuck = {vm.id: why for vm in vms if (why := self._why_stuck(vm, unsettled))}
         self._movable = {vm.id: vm for vm in vms if vm.id not in self.stuck}
-        self._members: dict[Group, dict[int, GroupMembership]] = defaultdict(dict)
-        for vm in cloud.vms:
-            for tie in snapshot.ties(vm):
-                self._members[tie.group][vm] = tie
 
     def move_misplaced(self) -> None:
         """Move each VM whose host its role or its traits rule out."""
         for vm in list(self._movable.values()):
-            if self._moves_left and self._is_misplaced(vm):
-                del self._movable[vm.id]
-                if isinstance(outcome := self.placer.place(vm), str):
-                    self.stuck[vm.id] = f"Its role or its traits rule out its host. {outcome}"
+            if self._moves_left and self._placer.is_misplaced(vm):
+                if reason := self._placer.place(vm):
+                    self.stuck[vm.id] = f"Its role or its traits rule out its host. {reason}"
+                self._settle(vm.id)
 
     def pursue(self, goal: Rebalance | Repair) -> None:
         for _ in range(_ROUNDS):
             seconds = (self._deadline - time.monotonic()) * _SHARE_OF_TIME
             if seconds <= 0 or not self._moves_left or not self._movable:
                 return
-            deadline = Deadline(seconds)
             plan = plan_moves(
                 self._planned_fleet(),
                 replace(goal, max_moves=self._moves_left),
                 allowed=self._allowed(),
                 strategy=self._strategy,
-                deadline=deadline,
+                deadline=Deadline(seconds),
             )
             kept = [self._keep(int(move.server), int(move.target)) for move in plan.moves]
             if all(kept) or not any(kept):
@@ -145,7 +119,12 @@ class _Run:
 
     def breached(self) -> list[Group]:
         """The groups that break a hard rule once the moves so far are made."""
-        return [group for group in self._members if self._is_breached(group)]
+        fleet = self._planned_fleet()
+        return [
+            group
+            for group in self._snapshot.groups.all()
+            if any(fleet.occupancy(group.id, r).breaches() for r in group.rules if r.hard)
+        ]
 
     def figures(self) -> str:
         fleet = self._planned_fleet()
@@ -157,42 +136,42 @@ class _Run:
 
     @property
     def _moves_left(self) -> int:
-        return self._max_moves - len(self.placer.spots)
+        return self._max_moves - len(self._placer.targets)
 
-    def _is_misplaced(self, vm: Vm) -> bool:
-        snapshot, role = self._snapshot, self._snapshot.roles.get(vm.id)
-        if role and (vm.host in role.never_hosts or vm.host not in (role.only_hosts or [vm.host])):
-            return True
-        return not snapshot.demand(vm).traits.accepts(snapshot.fleet.providers[str(vm.host)].traits)
+    def _groups_with_unseen_actions(self) -> Iterator[tuple[Group, int]]:
+        """Without the driver's log, a member that waits may have been given any host."""
+        if PLACEMENT_PLAN not in self._snapshot.cloud.plans:
+            for vm in self._snapshot.cloud.vms.values():
+                for group in self._snapshot.groups.of(vm.id) if vm.waiting else ():
+                    if any(rule.hard for rule in group.rules):
+                        yield group, vm.id
 
-    def _is_breached(self, group: Group) -> bool:
-        hard = (rule for rule in group.rules if rule.hard)
-        return any(self._occupancy(group, rule).breaches() for rule in hard)
-
-    def _occupancy(self, group: Group, rule: Rule) -> Occupancy:
-        """Unlike the placer's, it has each moving VM on its target alone."""
-        snapshot, occupancy = self._snapshot, Occupancy(rule)
-        domains = snapshot.fleet.labels.domains(rule.scope)
-        for vm, tie in self._members[group].items():
-            spot = self.placer.spots.get(vm)
-            host = spot.host if spot else snapshot.cloud.vms[vm].host
-            if host is not None:
-                domain = int(domains[snapshot.rows[host]])
-                occupancy.seat(str(vm), Seat(tie.partition, frozenset([domain])))
-        return occupancy
+    def _why_stuck(self, vm: Vm, unsettled: Mapping[Group, int]) -> str | None:
+        for group in self._snapshot.groups.of(vm.id) if unsettled else ():
+            if group in unsettled:
+                return f"VM {unsettled[group]} of group {quoted(group.name)} is being placed."
+        if vm.topology:
+            return "It is tied to NUMA nodes, and is moved only when it is rescheduled."
+        return self._placer.obstacle(vm) or self._placer.bound_by_cpu(vm)
 
     def _keep(self, vm: int, host: int) -> bool:
-        if isinstance(self.placer.place(self._movable[vm], self.placer.only(host)), str):
+        if vm not in self._movable or self._placer.place(
+            self._movable[vm], self._placer.only(host)
+        ):
             return False
-        del self._movable[vm]
+        self._settle(vm)
         return True
+
+    def _settle(self, vm: int) -> None:
+        del self._movable[vm]
+        self._planned = None
 
     def _allowed(self) -> dict[str, frozenset[str]]:
         ids = np.array([str(host.id) for host in self._snapshot.hosts], object)
         shared: dict[bytes, frozenset[str]] = {}
         allowed = {}
         for vm in self._movable.values():
-            hosts = self.placer.open_to(vm)
+            hosts = self._placer.open_to(vm)
             if (key := hosts.tobytes()) not in shared:
                 shared[key] = frozenset(ids[hosts])
             allowed[str(vm.id)] = shared[key]
@@ -200,25 +179,20 @@ class _Run:
 
     def _planned_fleet(self) -> Fleet:
         """The cluster once the moves so far are made. Only VMs that may still move are unpinned."""
-        fleet = self._snapshot.fleet
-        records: list[Record] = [*fleet.all(Aggregate).values(), *self._groups()]
-        for host in fleet.providers.values():
-            outside = () if host.number in self._hosts else [DISABLED]
-            records.append(replace(host, name=host.id, traits=host.traits.union(outside)))
-        movable = set(map(str, self._movable))
-        targets = {str(vm): str(spot.host) for vm, spot in self.placer.spots.items()}
-        for server in self._servers:
-            if server.demand and server.id in targets:
-                server = replace(server, allocations={targets[server.id]: server.demand.resources})
-            records.append(server if server.id in movable else replace(server, metadata=_PINNED))
-        return Fleet(records)
+        if self._planned is None:
+            self._planned = Fleet(map(self._as_planned, self._as_found))
+        return self._planned
 
-    def _groups(self) -> Iterator[Record]:
-        """As many whole groups as have no VM in common, those in breach first."""
-        taken: set[int] = set()
-        for group in dict.fromkeys([*self.breached(), *self._members]):
-            members = self._members[group]
-            if taken.isdisjoint(members):
-                taken.update(members)
-                yield group
-                yield from (Membership(str(vm), group.id, t.partition) for vm, t in members.items())
+    def _as_planned(self, record: Record) -> Record:
+        if isinstance(record, Provider):
+            outside = () if record.number in self._hosts else [DISABLED]
+            return replace(record, name=record.id, traits=record.traits.union(outside))
+        if not isinstance(record, Server):
+            return record
+        vm = record.number if record.id == str(record.number) else -1
+        if vm in self._movable:
+            return replace(record, cpu_traits=frozenset())  # `_allowed` has judged its CPU.
+        allocations = record.allocations
+        if record.demand and vm in self._placer.targets:
+            allocations = {str(self._placer.targets[vm]): record.demand.resources}
+        return replace(record, allocations=allocations, metadata={"pinned": "true"})

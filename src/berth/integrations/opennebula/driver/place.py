@@ -1,97 +1,56 @@
 """The driver's `place`: a host, a datastore and networks for each waiting VM."""
 
-from collections.abc import Iterable, Iterator, Mapping
-
-from msgspec.structs import replace
+from collections.abc import Iterator, Mapping
 
 from berth.integrations.opennebula.cloud import Cloud, Offer, Vm
-from berth.integrations.opennebula.driver.protocol import Action, DriverPlan, Note, interleaved
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.driver.planning import DriverPlacer
+from berth.integrations.opennebula.driver.protocol import DriverPlan, Note
 from berth.integrations.opennebula.placing.companions import Companions
-from berth.integrations.opennebula.placing.placer import Placer
-from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies import Supplies
-from berth.model.errors import quoted
+from berth.integrations.opennebula.placing.placer import LONGEST_MESSAGE, LOOK_IT_UP
+from berth.integrations.opennebula.placing.ranks import STOCK_CONF, RankConf
 from berth.scheduler.scoring import Strategy
 
-# oned checks these on a deploy but not on a migration, and Berth checks them only in part.
-UNSAFE_TO_MOVE = frozenset({"TOPOLOGY", "PCI/PROFILE"})
-_UNMODELLED = {
-    "TOPOLOGY": "Berth counts free threads and huge pages by host, not by NUMA node.",
-    "PCI/PROFILE": "Berth matches PCI devices, but not their vGPU profiles.",
-}
 
-
-def with_the_rest(cloud: Cloud, whole: Cloud) -> Cloud:
-    """Add the hosts and VMs that a driver's input leaves out. The input has the last word."""
-    hosts, vms = {**whole.hosts, **cloud.hosts}, {**whole.vms, **cloud.vms}
-    return replace(cloud, hosts=hosts, vms=vms, complete=True)
-
-
-def needs_the_rest(cloud: Cloud) -> bool:
-    return any(wishes.GROUP in vm.attributes for vm in cloud.vms.values())
-
-
-def place(cloud: Cloud, offers: Mapping[int, Offer], strategy: Strategy) -> DriverPlan:
-    snapshot = Snapshot(cloud)
-    placer = Placer(snapshot, strategy, offers, Supplies(snapshot))
-    vms = (cloud.vms[id_] for id_ in offers)
-    waiting = [vm for vm in vms if vm.host is None or vm.rescheduled]
-    refused = dict(unverifiable(snapshot, waiting))
-    companions = Companions(placer, (vm for vm in waiting if vm.id not in refused))
+def place(
+    cloud: Cloud,
+    offers: Mapping[int, Offer],
+    strategy: Strategy | None = None,
+    conf: RankConf = STOCK_CONF,
+) -> DriverPlan:
+    """Plan for the VMs that still wait. Without a `strategy`, hosts go by the rank in `conf`."""
+    placer = DriverPlacer(cloud, offers, strategy, conf)
+    waiting = [cloud.vms[id_] for id_ in offers if cloud.vms[id_].waiting]
+    companions = Companions(placer, waiting)
+    _repeat_earlier_plans(placer, companions, waiting)
+    refused: dict[int, str] = {}
     # Within a priority, a VM with few hosts to choose from picks before those with many.
     for vm in sorted(waiting, key=lambda vm: (-vm.priority, len(offers[vm.id].hosts), vm.id)):
-        if vm.id not in placer.spots and vm.id not in refused:
+        if vm.id not in placer.targets and vm.id not in refused:
             together = companions.of(vm)
             if reason := companions.place(together):
-                refused.update({member.id: reason for member in together})
-    notes = [Note("ERROR", vm, reason) for vm, reason in sorted(refused.items())]
-    return DriverPlan(actions_of(placer), [*caveats(placer), *notes])
+                refused |= {member.id: reason for member in together}
+    notes = [*_unseen_plans(placer), *placer.caveats()]
+    for id_, reason in sorted(refused.items()):
+        notes.append(Note("ERROR", id_, reason))
+        if len(reason) > LONGEST_MESSAGE:  # A warning reaches the VM's log whole.
+            notes.append(Note("WARN", id_, reason))
+    return DriverPlan(placer.actions(), notes)
 
 
-def actions_of(placer: Placer) -> list[Action]:
-    actions = []
-    for vm, (host, share) in placer.spots.items():
-        assert share is not None
-        is_new = placer.snapshot.cloud.vms[vm].host is None
-        actions.append(
-            Action(vm, "deploy" if is_new else "migrate", host, share.datastore, share.networks)
-        )
-    return interleaved(actions)
+def _repeat_earlier_plans(placer: DriverPlacer, companions: Companions, waiting: list[Vm]) -> None:
+    """Send VMs where they were sent before, so that it does not matter which plan oned runs."""
+    tried: set[int] = set()
+    for vm in waiting:
+        if vm.sent_to is not None and vm.id not in tried:
+            together = [other for other in companions.of(vm) if other.sent_to is not None]
+            tried.update(other.id for other in together)
+            companions.place_again(together)
 
 
-def unverifiable(snapshot: Snapshot, vms: Iterable[Vm]) -> Iterator[tuple[int, str]]:
-    """The VMs with a hard need that Berth cannot check and oned will not, each with the reason."""
-    cloud = snapshot.cloud
-    hidden = not cloud.complete and any(host.vms - cloud.vms.keys() for host in snapshot.hosts)
-    for vm in vms:
-        tie = snapshot.named_ties.get(vm.id)
-        if vm.host is not None and (needs := sorted(UNSAFE_TO_MOVE.intersection(vm.unmodelled))):
-            yield vm.id, f"{_UNMODELLED[needs[0]]} Migrate this VM by hand."
-        elif (
-            hidden and tie and vm.id not in snapshot.roles and any(r.hard for r in tie.group.rules)
-        ):
-            yield vm.id, _out_of_sight(tie.group.name)
-
-
-def caveats(placer: Placer) -> Iterator[Note]:
-    """What the plan does not take into account."""
-    snapshot = placer.snapshot
-    cloud = snapshot.cloud
-    for vm in map(cloud.vms.__getitem__, sorted(placer.spots)):
-        for name in vm.unmodelled:
-            message = _UNMODELLED.get(name, f"Berth ranks by its own strategy, and not by {name}.")
-            yield Note("WARN", vm.id, message)
-        tie = snapshot.named_ties.get(vm.id)
-        if tie and not cloud.complete and vm.id not in snapshot.roles:
-            yield Note("WARN", vm.id, _out_of_sight(tie.group.name))
-        if vm.host is None:
-            for store in sorted(vm.image_disks.keys() - cloud.datastores.keys()):
-                yield Note("WARN", vm.id, f"Room on image datastore {store} was not checked.")
-
-
-def _out_of_sight(group: str) -> str:
-    return (
-        f"OpenNebula does not send the running members of group {quoted(group)}. Put all its"
-        " members in one VM group, or install Berth's driver with --opennebula-url."
-    )
+def _unseen_plans(placer: DriverPlacer) -> Iterator[Note]:
+    cloud = placer.snapshot.cloud
+    for cluster in sorted({cloud.hosts[host].cluster for host in placer.targets.values()}):
+        automation = cloud.drs.get(cluster, {}).get("AUTOMATION", "").lower()
+        if automation in ("partial", "full") and cluster not in cloud.plans:
+            message = f"Moves that are queued in cluster {cluster} were not counted. {LOOK_IT_UP}"
+            yield Note("WARN", None, message)

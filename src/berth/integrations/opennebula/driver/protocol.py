@@ -11,9 +11,11 @@ from msgspec import Struct
 from berth.integrations.opennebula.cloud import Cloud, Offer
 from berth.integrations.opennebula.xml.documents import (
     MAX_DOCUMENT_BYTES,
+    Fields,
+    child,
+    children,
     id_list,
     id_text,
-    integer,
     parse,
 )
 from berth.integrations.opennebula.xml.pools import read_cloud
@@ -48,6 +50,8 @@ class Note(Struct, frozen=True):
 
 
 class DriverPlan(Struct, frozen=True):
+    """What one call prints: actions on standard output, and notes on standard error."""
+
     actions: list[Action]
     notes: list[Note]
 
@@ -55,18 +59,17 @@ class DriverPlan(Struct, frozen=True):
 def read_input(stream: BinaryIO) -> tuple[Cloud, dict[int, Offer]]:
     """Return the pools, and the offer for each VM that is to be scheduled."""
     document = parse(_join_id_lists(_decoded(stream)), _ROOT)
-    requirements = document.find("REQUIREMENTS")
-    if requirements is None:
+    if not children(document, "REQUIREMENTS"):
         raise Invalid(f"The {_ROOT} document has no REQUIREMENTS.")
     cloud = read_cloud(document, complete=False)
     shared = cache(id_list)  # Most VMs are offered the same hosts.
     offers = {
-        integer(vm, "ID"): Offer(
+        Fields(vm).id(): Offer(
             shared(id_text(vm, "HOSTS")),
             shared(id_text(vm, "DATASTORES")),
-            {integer(nic, "ID"): shared(id_text(nic, "VNETS")) for nic in vm.findall("NIC")},
+            {Fields(nic).id(): shared(id_text(nic, "VNETS")) for nic in children(vm, "NIC")},
         )
-        for vm in requirements.findall("VM")
+        for vm in children(child(document, "REQUIREMENTS"), "VM")
     }
     return cloud, {vm: offer for vm, offer in offers.items() if vm in cloud.vms}
 

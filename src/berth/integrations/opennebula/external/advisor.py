@@ -13,7 +13,11 @@ from berth.integrations.opennebula.external.cycle import Cycle
 from berth.integrations.opennebula.external.dispatch import DispatchLimits, Proposal, Waiting
 from berth.integrations.opennebula.external.mirror import Mirror, Reading
 from berth.integrations.opennebula.external.overlay import PROPOSAL_SECONDS, overlay
-from berth.integrations.opennebula.external.proposals import ProposalPage, ProposalStore, case_of
+from berth.integrations.opennebula.external.proposals import (
+    ProposalPage,
+    ProposalStore,
+    missed_rule,
+)
 from berth.integrations.opennebula.external.recall import Recall, newer_than
 from berth.integrations.opennebula.external.unsynced import spread
 from berth.integrations.opennebula.placing.snapshot import Snapshot
@@ -22,6 +26,7 @@ from berth.model.errors import Unavailable
 from berth.model.schema.external import Answer, Question, VmHost
 from berth.model.schema.opennebula import Breach, Status, Sync
 from berth.service.context.service import Service
+from berth.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +37,14 @@ _MISSES_SHOWN = 1_000
 
 
 class Advisor:
+    """Answers OpenNebula's requests from a mirror of its state, and remembers the answers."""
+
     def __init__(self, service: Service) -> None:
-        self._settings, self._strategy = service.settings, service.strategy
-        self._ledger = ProposalStore(service.store)
+        self._settings = service.settings
+        # Left at its default, the server has not been told to overrule OpenNebula's rank.
+        told = service.settings.strategy != Settings().strategy
+        self._strategy = service.strategy if told else None
+        self._proposals = ProposalStore(service)
         self._one_at_a_time = threading.Lock()
         self._mirror: Mirror | None = None
         if url := self._settings.opennebula_url:
@@ -60,7 +70,7 @@ class Advisor:
             settings.opennebula_reply_bytes or dispatch.reply_bytes(local=local),
         )
         with self._one_at_a_time:
-            proposals = self._propose(waiting, limits, asked_at)
+            proposals = self._propose(waiting, dispatch.followers_in(question), limits, asked_at)
         return Answer([VmHost(entry.vm, entry.host) for entry in proposals if entry.sent])
 
     def status(self) -> Status:
@@ -73,15 +83,15 @@ class Advisor:
                 parking = tuple(h.id for h in hosts.values() if h.enabled and not h.cpu * h.memory)
                 sync = Sync(moment(reading.at), self._mirror.error, len(hosts), len(vms), parking)
                 breaches = list(_breaches(Snapshot(reading.cloud)))
-        recent = newer_than(self._ledger.latest(), time.time() - PROPOSAL_SECONDS).values()
-        held = [case_of(proposal) for proposal in recent if proposal.held]
-        return Status(sync, held, *self._ledger.misses(_MISSES_SHOWN), breaches)
+        recent = newer_than(self._proposals.latest(), time.time() - PROPOSAL_SECONDS).values()
+        held = [missed_rule(proposal) for proposal in recent if proposal.held]
+        return Status(sync, held, *self._proposals.misses(_MISSES_SHOWN), breaches)
 
     def _propose(
-        self, waiting: list[Waiting], limits: DispatchLimits, asked_at: float
+        self, waiting: list[Waiting], followers: set[int], limits: DispatchLimits, asked_at: float
     ) -> list[Proposal]:
         """Any answer is safer than an error, after which OpenNebula places every VM by itself."""
-        reading = self._reading(waiting, asked_at)
+        reading = self._reading(waiting, followers, asked_at)
 
         def decide(page: ProposalPage) -> tuple[list[Proposal], list[Proposal]]:
             recall = Recall(page, waiting, time.time())
@@ -91,24 +101,27 @@ class Advisor:
         proposals = None
         try:
             for _ in range(_ATTEMPTS):
-                page = self._ledger.latest()
+                page = self._proposals.latest()
                 proposals, remembered = decide(page)
                 forced = any(proposal.missed and proposal.sent for proposal in proposals)
                 if forced and reading and reading.at < asked_at:
                     # Never break a rule on old news: a VM may have been deleted since.
                     reading = self._wait_for_sync(asked_at)
                     proposals, remembered = decide(page)
-                if self._ledger.turn(page, remembered):
+                if self._proposals.turn(page, remembered):
                     break
         except Unavailable as error:
             log.warning("Cannot remember an answer to OpenNebula: %s", error)
         return decide(ProposalPage(0, {}))[0] if proposals is None else proposals
 
-    def _reading(self, waiting: Sequence[Waiting], asked_at: float) -> Reading | None:
+    def _reading(
+        self, waiting: Sequence[Waiting], followers: set[int], asked_at: float
+    ) -> Reading | None:
         reading = self._mirror.latest if self._mirror else None
         if reading and reading.seconds > _QUICK_SYNC_SECONDS:
             vms, hosts = reading.cloud.vms, reading.cloud.hosts
-            if all((e.described or e.vm.id in vms) and e.hosts[-1] in hosts for e in waiting):
+            known = all((e.described or e.vm.id in vms) and e.hosts[-1] in hosts for e in waiting)
+            if known and followers <= vms.keys():
                 return reading
         return self._wait_for_sync(asked_at)
 
@@ -144,22 +157,26 @@ class Advisor:
                 return replace(proposal, held="", missed=reason)
             return proposal
 
-        page = self._ledger.latest()
+        page = self._proposals.latest()
         proposals = list(map(checked, page.proposals.values()))
         if proposals != list(page.proposals.values()):
-            self._ledger.turn(page, proposals)  # If another worker was quicker, next time will do.
+            self._proposals.turn(
+                page, proposals
+            )  # If another worker was quicker, next time will do.
 
 
 def _breaches(snapshot: Snapshot) -> Iterator[Breach]:
     fleet = snapshot.fleet
-    for group in sorted({tie.group for tie in snapshot.named_ties.values()}, key=lambda g: g.id):
+    for group in sorted(set(snapshot.groups.named.values()), key=lambda g: g.id):
         name = f"Group {group.name} of user {group.user}"
         for rule in group.rules:
             occupancy = fleet.occupancy(group.id, rule)
             if rule.hard and (domains := occupancy.breaches()):
                 vms = [int(vm) for vm, seat in occupancy.seats.items() if seat.domains & domains]
                 yield Breach(sorted(vms), f"{name} breaks {rule.policy} by {rule.scope}.")
-    for id_, wish in snapshot.wishes.items():
+    for id_, rules in snapshot.groups.rules.items():
         host = snapshot.cloud.vms[id_].host
-        if host is not None and not wish.traits.accepts(fleet.providers[str(host)].traits):
-            yield Breach([id_], f"Host {host} does not meet {', '.join(wish.traits.conditions())}.")
+        if host is not None and not rules.traits.accepts(fleet.providers[str(host)].traits):
+            yield Breach(
+                [id_], f"Host {host} does not meet {', '.join(rules.traits.conditions())}."
+            )

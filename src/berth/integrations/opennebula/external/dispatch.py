@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from berth.integrations.opennebula.cloud import Vm, amount, hundredths, mebibytes
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing import vm_rules
 from berth.model.errors import Invalid
 from berth.model.schema.external import Question, WaitingVm
 
@@ -141,8 +141,10 @@ def _waiting(entry: WaitingVm) -> Waiting:
         cpu=hundredths(entry.capacity.cpu or 0),
         memory=mebibytes(int(entry.capacity.memory or 0)),
         host=host,
-        attributes=wishes.addressed_to_berth(said),
-        priority=wishes.priority(said),
+        attributes=vm_rules.addressed_to_berth(said),
+        priority=vm_rules.priority(said),
+        system_disk=amount(entry.capacity.disk_size or entry.capacity.disk or 0),
+        pending=host is None,
         running=entry.state in ("ACTIVE", "RUNNING"),
         rescheduled=host is not None or entry.state not in ("", "PENDING"),
     )
@@ -150,6 +152,11 @@ def _waiting(entry: WaitingVm) -> Waiting:
     if host is not None and host in hosts:
         hosts = tuple(other for other in hosts if other != host)
     return Waiting(vm, hosts, described=vm.owner is not None)
+
+
+def followers_in(question: Question) -> set[int]:
+    """The VMs that wait for the first of an affined set, which is sent with all their capacity."""
+    return {vm.id for vm in question.vms if not (vm.host_ids or vm.capacity.memory)}
 
 
 def in_dispatch_order(waiting: Iterable[Waiting]) -> list[Waiting]:

@@ -63,7 +63,10 @@ class Mirror:
 
     def _refresh(self, began: float) -> None:
         try:
+            known = self.latest.cloud.faults if self.latest else ()
             self.latest = Reading(self._read(), began, time.time() - began)
+            for fault in set(self.latest.cloud.faults).difference(known):
+                log.warning("In OpenNebula: %r", fault)
             self.error = None
             self._on_reading(self.latest)
         except Exception as error:  # Whatever went wrong, the thread must go on.

@@ -16,7 +16,7 @@ def overlay(
     reading: Reading, waiting: Sequence[Waiting], proposals: Iterable[Proposal]
 ) -> tuple[Cloud, list[Waiting]]:
     """Return the cloud, and the waiting VMs with all that is known of them, in dispatch order."""
-    hosts, vms = dict(reading.cloud.hosts), dict(reading.cloud.vms)
+    hosts, vms = reading.cloud.hosts, dict(reading.cloud.vms)
     merged = [entry._replace(vm=_merged(entry, vms.get(entry.vm.id))) for entry in waiting]
     # A VM that is asked about again was not dispatched, so its old proposal does not count.
     asked = {entry.vm.id for entry in waiting}
@@ -25,22 +25,22 @@ def overlay(
         if host and proposal.vm not in asked and _unconfirmed(proposal, known, reading.at):
             vm = known or Vm(proposal.vm, proposal.owner, proposal.cpu, proposal.memory)
             vms[vm.id] = replace(vm, host=host.id, attributes=proposal.attributes)
-            hosts[host.id] = replace(
-                host, cpu_used=host.cpu_used + vm.cpu, memory_used=host.memory_used + vm.memory
-            )
     vms.update({entry.vm.id: entry.vm for entry in merged})
-    return replace(reading.cloud, hosts=hosts, vms=vms), in_dispatch_order(merged)
+    return replace(reading.cloud, vms=vms), in_dispatch_order(merged)
 
 
 def _merged(entry: Waiting, known: Vm | None) -> Vm:
-    """The request is the newer. Its capacity may be that of a whole affined set."""
+    """The request is the newer, but in a VM group its capacity may be a whole affined set's."""
     said = entry.vm
     if known is None:
         return said
+    sized = said if known.vm_group is None else known
     return replace(
         known,
-        cpu=said.cpu or known.cpu,
-        memory=said.memory or known.memory,
+        cpu=sized.cpu or known.cpu,
+        memory=sized.memory or known.memory,
+        system_disk=sized.system_disk or known.system_disk,
+        other_hosts=frozenset(),
         host=known.host if said.rescheduled and said.host is None else said.host,
         attributes=known.attributes | said.attributes,
         priority=said.priority or known.priority,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from berth.integrations.opennebula.external.dispatch import DispatchLimits, Proposal, Waiting
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing import vm_rules
 
 
 def spread(
@@ -28,7 +28,7 @@ def spread(
     named = (entry.vm for entry in waiting if entry.vm.id in matching.hosts)
     return [
         replace(
-            Proposal.of(vm, matching.hosts[vm.id], missed=why * wishes.is_strict(vm.attributes)),
+            Proposal.of(vm, matching.hosts[vm.id], missed=why * vm_rules.is_strict(vm.attributes)),
             spare=vm.id not in dispatched,
         )
         for vm in named

@@ -1,19 +1,18 @@
 """VMs that an affinity rule binds are placed together, so that the first leaves room for all."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from berth.fleet.index.arrays import Mask
 from berth.integrations.opennebula.cloud import Vm
 from berth.integrations.opennebula.placing.placer import Placer
-from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
-from berth.model.records import Rule
+from berth.model.records import Rule, affinity_group
 from berth.scheduler import wording
 from berth.scheduler.fit.bounds import cells
+from berth.scheduler.fit.domains import domain_room
 from berth.scheduler.request import Restriction
-
-AffinityKey = tuple[str, Rule]  # A group's id, and one of its hard affinity rules.
 
 # Each set may try a few domains. Further tries come out of decisions that all sets share.
 _DOMAINS_TRIED = 3
@@ -21,83 +20,116 @@ _SPARE_DECISIONS = 3_000
 _TOGETHER = "It must be placed together with others."
 
 
+class AffinityKey(NamedTuple):
+    """One hard affinity rule of one group."""
+
+    group: str
+    rule: Rule
+
+
 class Companions:
-    """Only a rule whose group has no host yet binds: after that, the domain is settled."""
+    """Finds the waiting VMs that must be placed as a set, and places each set whole or not at all.
+
+    A rule binds its members only while their domain is open: none has a host yet, or every one
+    that has is being rescheduled, as when its host is flushed.
+    """
 
     def __init__(self, placer: Placer, waiting: Iterable[Vm]) -> None:
-        self._placer = placer
+        self._placer, self._fleet = placer, placer.snapshot.fleet
         self._spare = _SPARE_DECISIONS
+        vms = [vm for vm in waiting if vm.id not in placer.snapshot.groups.faults]
+        placer.relocating.update(self._leaving_whole(vms))
         self._bound: dict[AffinityKey, list[Vm]] = {}
-        for vm in waiting:
-            if vm.id not in placer.snapshot.faults:
-                for bond in self._bonds(vm):
-                    self._bound.setdefault(bond, []).append(vm)
+        for vm in vms:
+            for key in self._open_rules(vm):
+                self._bound.setdefault(key, []).append(vm)
 
     def of(self, vm: Vm) -> list[Vm]:
         """The VM itself, then all that are bound to it, the largest first."""
         found, seen = {vm.id: vm}, set()
-        bonds = list(self._bonds(vm)) if vm.id not in self._placer.snapshot.faults else []
-        for bond in bonds:
-            if bond not in seen:
-                seen.add(bond)
-                for other in self._bound.get(bond, ()):
-                    if found.setdefault(other.id, other) is other:
-                        bonds += self._bonds(other)
+        keys = [] if vm.id in self._placer.snapshot.groups.faults else list(self._open_rules(vm))
+        for key in keys:
+            if key not in seen:
+                seen.add(key)
+                for other in self._bound.get(key, ()):
+                    if other.id not in found and other.id not in self._placer.targets:
+                        found[other.id] = other
+                        keys += self._open_rules(other)
         first, *others = found.values()
         return [first, *sorted(others, key=lambda other: (-other.memory, -other.cpu))]
 
     def place(self, vms: Sequence[Vm], *for_first: Restriction) -> str | None:
         """Book all of these or, returning the reason, none."""
-        placer, (first, *others) = self._placer, vms
-        if not others:
-            outcome = placer.place(first, *for_first)
-            return outcome if isinstance(outcome, str) else None
-        open_to = {vm.id: placer.open_to(vm) for vm in vms}
+        placer, first = self._placer, vms[0]
+        if len(vms) == 1:
+            return placer.place(first, *for_first)
+        keys = list(self._open_rules(first))
+        roomy: Mask = np.logical_and.reduce([self._has_room(key, vms) for key in keys])
         for vm in vms:
-            if placer.obstacle(vm) or not open_to[vm.id].any():
-                return f"{_TOGETHER} VM {vm.id}: {placer.place(vm)}"
-        bonds = list(self._bonds(first))
-        untried: Mask = np.logical_and.reduce([self._roomy(bond, open_to) for bond in bonds])
-        alike = cells(placer.snapshot.fleet, [rule for _, rule in bonds])
-        phrase = wording.being(f"where the {len(vms):,} VMs that must stay together do not all fit")
+            if placer.obstacle(vm) or not (roomy.any() or placer.open_to(vm).any()):
+                return f"VM {vm.id}: {placer.place(vm)} {_TOGETHER}"
+        domains = cells(self._fleet, [key.rule for key in keys])
+        if first.host is not None:
+            # Within its own rack, a group moves without ever being split.
+            at_home = roomy & (domains == domains[placer.snapshot.rows[first.host]])
+            if self._try_domains(vms, at_home, keys, for_first) is None:
+                return None
+        return self._try_domains(vms, roomy, keys, for_first)
+
+    def place_again(self, vms: Sequence[Vm]) -> None:
+        """Book all of these where an earlier plan sent them, or none."""
+        self._place_all(vms, as_sent=True)
+
+    def _try_domains(
+        self, vms: Sequence[Vm], untried: Mask, keys: list[AffinityKey], more: Iterable[Restriction]
+    ) -> str | None:
+        placer, (first, *others) = self._placer, vms
+        domains = cells(self._fleet, [key.rule for key in keys])
+        phrase = wording.lacking(f"room for the {len(vms):,} VMs that must stay together")
         failures: list[str] = []
         while len(failures) < _DOMAINS_TRIED or self._spare > 0:
-            spot = placer.place(first, *for_first, Restriction("group", untried, phrase))
-            if isinstance(spot, str):
-                failures.append(f"VM {first.id}: {spot}")
-                break
+            if reason := placer.place(first, *more, Restriction("group", untried, phrase)):
+                return failures[0] if failures else reason
             if (failure := self._place_all(others)) is None:
                 return None
+            untried = untried & (domains != domains[placer.snapshot.rows[placer.targets[first.id]]])
             placer.unbook(first)
             failures.append(failure)
-            untried &= alike != alike[placer.snapshot.rows[spot.host]]
             self._spare -= len(vms)
-        return f"{_TOGETHER} {failures[0]}"
+        return f"Berth gave up after {len(failures):,} domains. In the first, {failures[0]}"
 
-    def _place_all(self, vms: Sequence[Vm]) -> str | None:
+    def _place_all(self, vms: Sequence[Vm], *, as_sent: bool = False) -> str | None:
         for index, vm in enumerate(vms):
-            if isinstance(outcome := self._placer.place(vm), str):
+            only = [self._placer.only(vm.sent_to)] if as_sent and vm.sent_to is not None else []
+            if reason := self._placer.place(vm, *only):
                 for booked in vms[:index]:
                     self._placer.unbook(booked)
-                return f"VM {vm.id}: {outcome}"
+                return f"VM {vm.id}: {reason} {_TOGETHER}"
         return None
 
-    def _bonds(self, vm: Vm) -> Iterator[AffinityKey]:
-        for tie in self._placer.snapshot.ties(vm.id):
-            for rule in tie.group.rules:
-                if rule.policy == "affinity" and not self._placer.occupancy(tie, rule).seats:
-                    yield tie.group.id, rule
+    def _has_room(self, key: AffinityKey, vms: Sequence[Vm]) -> Mask:
+        ids = {vm.id for vm in vms}
+        members = [self._placer.request(vm) for vm in self._bound[key] if vm.id in ids]
+        return domain_room(self._fleet, members, [key.rule]) >= 1
 
-    def _roomy(self, bond: AffinityKey, open_to: Mapping[int, Mask]) -> Mask:
-        """The hosts whose domain is open to each member, and has in all what they ask for."""
-        fleet, members = self._placer.snapshot.fleet, self._bound[bond]
-        domains = fleet.labels.domains(bond[1].scope)
-        masks = [open_to[vm.id] for vm in members]
-        roomy = np.logical_and.reduce([np.bincount(domains, mask) > 0 for mask in masks])
-        usable = np.logical_or.reduce(masks)
-        totals = {CPU: sum(vm.cpu for vm in members), MEMORY: sum(vm.memory for vm in members)}
-        for name, total in totals.items():
-            free = np.maximum(fleet.columns.stock(name).free[: len(domains)], 0) * usable
-            roomy &= np.bincount(domains, free) >= total
-        hosts: Mask = roomy.take(domains)
-        return hosts
+    def _open_rules(self, vm: Vm) -> Iterator[AffinityKey]:
+        if vm.host is None and self._is_relocating(vm):
+            return
+        for group in self._placer.groups_of(vm):
+            for rule in group.rules:
+                if rule.policy == "affinity" and not self._fleet.occupancy(group.id, rule).seats:
+                    yield AffinityKey(group.id, rule)
+
+    def _is_relocating(self, vm: Vm) -> bool:
+        return any(g.id in self._placer.relocating for g in self._placer.snapshot.groups.of(vm.id))
+
+    def _leaving_whole(self, waiting: Sequence[Vm]) -> Iterator[str]:
+        """The affinity groups in which every member that has a place is to be rescheduled."""
+        snapshot = self._placer.snapshot
+        leaving = {str(vm.id) for vm in waiting if vm.host is not None and not vm.other_hosts}
+        on_their_way = {str(vm.id) for vm in waiting if vm.host is None and vm.sent_to is not None}
+        for group in {group for id_ in leaving for group in snapshot.groups.of(int(id_))}:
+            placed = {member.id for member in self._fleet.members(group.id)}
+            settled = on_their_way.isdisjoint(self._fleet.in_group[group.id])
+            if affinity_group([group]) and len(placed) > 1 and placed <= leaving and settled:
+                yield group.id

@@ -1,183 +1,189 @@
 """Putting VMs to Berth's scheduler, one after another, and booking them in a snapshot."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from berth.fleet.index.arrays import Mask
-from berth.fleet.index.occupancy import Occupancy, Seat
 from berth.integrations.opennebula.cloud import Host, Offer, Vm
-from berth.integrations.opennebula.placing.roles import GroupMembership
-from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies import Share, Supplies
+from berth.integrations.opennebula.placing.scorers import StrategyFor
+from berth.integrations.opennebula.placing.snapshot import Snapshot, hosts_of
+from berth.integrations.opennebula.placing.supplies.base import Supply
 from berth.model.demand import Demand
 from berth.model.errors import quoted
-from berth.model.records import HOST_SCOPE, Migration, Rule, Server
+from berth.model.records import HOST_SCOPE, Group, Rule
 from berth.model.schema.decisions import Refusal
 from berth.scheduler import wording
-from berth.scheduler.filters.funnel import Funnel, restrictions_for
+from berth.scheduler.filters.funnel import funnel_for, suitable
 from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
 from berth.scheduler.schedule import choose, feasible_hosts
-from berth.scheduler.scoring import Strategy
 
-# Under these a guest sees its first host's CPU, and cannot move to a lesser one while it runs.
-_HOST_CPU_MODELS = ("host-passthrough", "host-model")
-
-
-class Assignment(NamedTuple):
-    host: int
-    share: Share | None
+LONGEST_MESSAGE = 100  # oned cuts a VM's SCHED_MESSAGE here.
+LOOK_IT_UP = "Install Berth's driver with --opennebula-url."
 
 
 class Placer:
-    """A moving VM counts on both hosts. `spots` holds what has been booked, by VM."""
+    """Asks the scheduler for each VM's host, with OpenNebula's own needs as restrictions.
+
+    `targets` has the host that is booked for each VM. A moving VM counts on both hosts.
+    `relocating` has the ids of the affinity groups whose members are all to leave their domain.
+    """
 
     def __init__(
         self,
         snapshot: Snapshot,
-        strategy: Strategy,
+        strategy_for: StrategyFor,
         offers: Mapping[int, Offer],
-        supplies: Supplies | None = None,
+        supplies: Sequence[Supply] = (),
     ) -> None:
-        self.snapshot, self.strategy, self.offers = snapshot, strategy, offers
-        self.spots: dict[int, Assignment] = {}
-        self._fleet, self._supplies = snapshot.fleet, supplies
+        self.snapshot, self.strategy_for, self.offers = snapshot, strategy_for, offers
+        self.targets: dict[int, int] = {}
+        self.relocating: set[str] = set()
+        self._fleet, self._groups, self._supplies = snapshot.fleet, snapshot.groups, supplies
         self._masks: dict[object, Mask] = {}
-        self._native: dict[str, Occupancy] = {}
-        self._out_of_sight: dict[str, Vm] = {}  # By group: a member on an unlisted host.
-        for vm in snapshot.cloud.vms.values():
-            self._seat(vm)
-            if vm.host in snapshot.unlisted and (tie := snapshot.named_ties.get(vm.id)):
-                self._out_of_sight[tie.group.id] = vm
+        self._out_of_sight = {  # By group: a member on an unlisted host.
+            group.id: vm
+            for vm, group in self._groups.named.items()
+            if not snapshot.unlisted.isdisjoint(hosts_of(snapshot.cloud.vms[vm]))
+        }
 
-    def place(self, vm: Vm, *more: Restriction) -> Assignment | str:
+    def place(self, vm: Vm, *more: Restriction) -> str | None:
         """Book the best host, or say why there is none."""
         if obstacle := self.obstacle(vm):
             return obstacle
-        request = self._request(vm, more)
-        row = next(feasible_hosts(self._fleet, request, self.strategy), None)
-        if row is not None:
-            return self._book(vm, row)
-        refusal = choose(self._fleet, request, self.strategy)
+        request = self.request(vm, *more)
+        if self._book_best(vm, request):
+            return None
+        refusal = choose(self._fleet, request, self.strategy_for(vm))
         assert isinstance(refusal, Refusal)
-        # Owners read this, so it leaves out the nearest misses, which name hosts.
-        counts = ", ".join(reason.message for reason in refusal.reasons)
-        hosts = wording.counted(refusal.hosts, "host")
-        return f"No host fits. Of {hosts}, {counts}." if counts else "No host is open to it."
+        return _for_its_owner(refusal)
 
-    def place_regardless(self, vm: Vm, *more: Restriction) -> Assignment | None:
+    def place_regardless(self, vm: Vm) -> bool:
         """Book the least bad host: what its attributes require is only preferred."""
-        request = self._request(vm, more)
-        groups = tuple(replace(g, rules=tuple(map(_softened, g.rules))) for g in request.groups)
-        for demand in request.demand, Demand(request.demand.resources):
-            loose = ResolvedRequest(
-                demand, groups, request.partition, request.member, request.restrictions
-            )
-            for row in feasible_hosts(self._fleet, loose, self.strategy):
-                return self._book(vm, row)
-        return None
+        request, named = self.request(vm), self._groups.named.get(vm.id)
+        groups = tuple(_softened(g) if named and g.id == named.id else g for g in request.groups)
+        return any(
+            self._book_best(vm, dataclasses.replace(request, demand=demand, groups=groups))
+            for demand in (request.demand, Demand(request.demand.resources))
+        )
+
+    def unbook(self, vm: Vm) -> None:
+        host = self.targets.pop(vm.id)
+        self.snapshot.unbook(vm, host)
+        for supply in self._supplies:
+            supply.give_back(vm, self.snapshot.rows[host])
 
     def open_to(self, vm: Vm) -> Mask:
         """The hosts that `place` could choose now."""
-        evaluation = Evaluation.of(self._fleet, self._request(vm, ()))
-        return Funnel.of(self._fleet.columns, restrictions_for(evaluation)).passed
+        return funnel_for(Evaluation.of(self._fleet, self.request(vm))).passed
 
-    def unbook(self, vm: Vm) -> None:
-        spot, id_ = self.spots.pop(vm.id), _booking_id(vm)
-        self._fleet.set(Server, id_, None)
-        if vm.host is not None:
-            self._fleet.set(Migration, id_, None)
-        if self._supplies and spot.share:
-            self._supplies.give_back(vm, self.snapshot.rows[spot.host], spot.share)
-        self._seat(vm)
+    def is_misplaced(self, vm: Vm) -> bool:
+        """Whether its role or its traits rule out the enabled host that a VM is on."""
+        demand, by_role = self.snapshot.demand(vm), tuple(self._role_restrictions(vm))
+        if vm.host is None or not (demand.traits or by_role):
+            return False
+        row, request = self.snapshot.rows[vm.host], ResolvedRequest(demand, restrictions=by_role)
+        suits = suitable(Evaluation.of(self._fleet, request))[row]
+        return self.snapshot.hosts[row].enabled and not suits
+
+    def bound_by_cpu(self, vm: Vm) -> str | None:
+        """A sentence, if a VM is offered other hosts but none has the CPU that it needs."""
+        for need in self._cpu_needs(vm):
+            others = self._among(self.offers[vm.id].hosts) & ~self.snapshot.mask(hosts_of(vm))
+            if others.any() and not (others & need.passes).any():
+                return f"The other hosts {need.phrase.many}."
+        return None
 
     def only(self, host: int) -> Restriction:
         return Restriction("labels", self.snapshot.mask([host]), wording.being("not its target"))
 
     def obstacle(self, vm: Vm) -> str | None:
         """A reason that holds on every host."""
-        if fault := self.snapshot.faults.get(vm.id):
+        if fault := self._groups.faults.get(vm.id):
             return fault
-        tie = self.snapshot.named_ties.get(vm.id)
-        if tie and (member := self._out_of_sight.get(tie.group.id)):
-            for rule in tie.group.rules:
-                if rule.hard and rule.scope != HOST_SCOPE and member.id != vm.id:
-                    return (
-                        f"VM {member.id} of group {quoted(tie.group.name)} is on a host whose"
-                        f" {rule.scope} OpenNebula did not send. Install Berth's driver with"
-                        " --opennebula-url so that it can look it up."
-                    )
-        return self._supplies.obstacle(vm) if self._supplies else None
+        if vm.running and vm.sees_host_cpu and vm.host in self.snapshot.unlisted:
+            return f"Its CPU is its host's, which oned did not send. {LOOK_IT_UP}"
+        named = self._groups.named.get(vm.id)
+        if named and (member := self._out_of_sight.get(named.id, vm.id)) != vm.id:
+            for rule in named.rules:
+                if rule.hard and rule.scope != HOST_SCOPE:
+                    return f"oned did not send the {rule.scope} of fellow VM {member}. {LOOK_IT_UP}"
+        for group in self._groups.of(vm.id) if vm.host is None else ():
+            if group.id in self.relocating:
+                return f"It waits for the members of group {quoted(group.name)} to be rescheduled."
+        obstacles = (supply.obstacle(vm, self.offers[vm.id]) for supply in self._supplies)
+        return next(filter(None, obstacles), None)
 
-    def occupancy(self, tie: GroupMembership, rule: Rule) -> Occupancy:
-        return self._native.get(tie.group.id) or self._fleet.occupancy(tie.group.id, rule)
+    def request(self, vm: Vm, *more: Restriction) -> ResolvedRequest:
+        """What the scheduler is asked for a VM."""
+        offer = self.offers[vm.id]
+        restrictions = [*self._offered(vm), *self._role_restrictions(vm), *self._cpu_needs(vm)]
+        for supply in self._supplies:
+            restrictions += supply.restrictions(vm, offer)
+        return ResolvedRequest(
+            self.snapshot.demand(vm),
+            self.groups_of(vm),
+            self._groups.partition(vm.id),
+            str(vm.id),
+            (*restrictions, *more),
+        )
 
-    def _offered(self, vm: Vm) -> Mask:
-        hosts = self.offers[vm.id].hosts
-        if hosts not in self._masks:
-            self._masks[hosts] = self.snapshot.mask(hosts)
-        return self._masks[hosts]
+    def groups_of(self, vm: Vm) -> tuple[Group, ...]:
+        """The affinity rules of a relocating group bind only the targets, as a new group."""
+        groups = self._groups.of(vm.id)
+        if not self.relocating:
+            return groups
+        staying = (_with(g, affinity=False) if g.id in self.relocating else g for g in groups)
+        return (*staying, *self._arrival_groups(vm))
 
-    def _fixed_restrictions(self, vm: Vm) -> Iterator[Restriction]:
-        """Those that no booking changes."""
-        snapshot = self.snapshot
+    def _arrival_groups(self, vm: Vm) -> list[Group]:
+        leaving = (group for group in self._groups.of(vm.id) if group.id in self.relocating)
+        return [replace(_with(group, affinity=True), id=f"to/{group.id}") for group in leaving]
+
+    def _book_best(self, vm: Vm, request: ResolvedRequest) -> bool:
+        row = next(feasible_hosts(self._fleet, request, self.strategy_for(vm)), None)
+        if row is None:
+            return False
+        host = self.targets[vm.id] = self.snapshot.hosts[row].id
+        arrival_groups = self._arrival_groups(vm) if vm.host is not None else []
+        self.snapshot.book(vm, host, [group.id for group in arrival_groups])
+        for supply in self._supplies:
+            supply.take(vm, self.offers[vm.id], row)
+        return True
+
+    def _offered(self, vm: Vm) -> Iterator[Restriction]:
+        if vm.host is not None:
+            elsewhere = ~self.snapshot.mask([vm.host])
+            yield Restriction("labels", elsewhere, wording.being("its own host"))
         barred = wording.being("ruled out by its requirements or access rights")
-        yield Restriction("labels", self._offered(vm), barred)
-        if role := snapshot.roles.get(vm.id):
+        yield Restriction("labels", self._among(self.offers[vm.id].hosts), barred)
+
+    def _role_restrictions(self, vm: Vm) -> Iterator[Restriction]:
+        if role := self._groups.roles.get(vm.id):
             phrase = wording.being(f"ruled out for role {role.name}")
             if role.only_hosts:
-                yield Restriction("labels", snapshot.mask(role.only_hosts), phrase)
+                yield Restriction("labels", self._among(role.only_hosts), phrase)
             if role.never_hosts:
-                yield Restriction("labels", ~snapshot.mask(role.never_hosts), phrase)
+                yield Restriction("labels", ~self._among(role.never_hosts), phrase)
+
+    def _cpu_needs(self, vm: Vm) -> Iterator[Restriction]:
         if features := vm.cpu_features:
             phrase = wording.lacking(f"the CPU features {', '.join(sorted(features))}")
             yield Restriction("traits", self._with_features(features), phrase)
-        model, home = vm.cpu_model, snapshot.cloud.hosts.get(-1 if vm.host is None else vm.host)
-        if model and model not in _HOST_CPU_MODELS:
+        if (model := vm.cpu_model) and not vm.sees_host_cpu:
             runs = self._where(model, lambda host: model in (host.cpu_models or [model]))
             yield Restriction("traits", runs, wording.lacking(f"the CPU model {model}"))
-        elif model and home and vm.running:
+        elif model and vm.host is not None and vm.running:
+            started_with = self.snapshot.hosts[self.snapshot.rows[vm.host]].cpu_features
             phrase = wording.lacking("CPU features that the guest started with")
-            yield Restriction("traits", self._with_features(home.cpu_features), phrase)
+            yield Restriction("traits", self._with_features(started_with), phrase)
 
-    def _request(self, vm: Vm, more: Iterable[Restriction]) -> ResolvedRequest:
-        snapshot, member = self.snapshot, str(vm.id)
-        restrictions = [*self._fixed_restrictions(vm), *more]
-        if vm.host is not None:
-            elsewhere = ~snapshot.mask([vm.host])
-            restrictions.insert(0, Restriction("labels", elsewhere, wording.being("its own host")))
-        for group, partition in snapshot.native_ties.get(vm.id, ()):
-            admits = self._native[group.id].admitting(member, partition, len(snapshot.hosts))
-            restrictions.append(
-                Restriction("group", admits, wording.barred_by(group, *group.rules))
-            )
-        if self._supplies:
-            restrictions += self._supplies.restrictions(vm, self.offers[vm.id])
-        named, partition = snapshot.named_ties.get(vm.id, (None, None))
-        return ResolvedRequest(
-            snapshot.demand(vm), (named,) if named else (), partition, member, tuple(restrictions)
-        )
-
-    def _book(self, vm: Vm, row: int) -> Assignment:
-        host, id_ = self.snapshot.hosts[row].id, _booking_id(vm)
-        if vm.host is not None:
-            self._fleet.set(Migration, id_, Migration(id_, str(vm.id)))
-        self._fleet.set(Server, id_, self.snapshot.server(vm, host, id_))
-        share = self._supplies.take(vm, self.offers[vm.id], row) if self._supplies else None
-        self.spots[vm.id] = Assignment(host, share)
-        self._seat(vm)
-        return self.spots[vm.id]
-
-    def _seat(self, vm: Vm) -> None:
-        for group, partition in self.snapshot.native_ties.get(vm.id, ()):
-            if group.id not in self._native:
-                self._native[group.id] = Occupancy(*group.rules)
-            spot = self.spots.get(vm.id)
-            hosts = (host for host in (vm.host, spot.host if spot else None) if host is not None)
-            rows = frozenset(self.snapshot.rows[host] for host in hosts)
-            self._native[group.id].seat(str(vm.id), Seat(partition, rows))
+    def _among(self, hosts: frozenset[int]) -> Mask:
+        if hosts not in self._masks:
+            self._masks[hosts] = self.snapshot.mask(hosts)
+        return self._masks[hosts]
 
     def _with_features(self, features: frozenset[str]) -> Mask:
         return self._where(("features", features), lambda host: features <= host.cpu_features)
@@ -188,9 +194,26 @@ class Placer:
         return self._masks[key]
 
 
-def _booking_id(vm: Vm) -> str:
-    return str(vm.id) if vm.host is None else f"{vm.id}/target"
+def _for_its_owner(refusal: Refusal) -> str:
+    """A refusal without its nearest misses, which name hosts."""
+    counts = [reason.message for reason in refusal.reasons]
+    if not counts:
+        return "No host is open to it."
+    opening = f"No host fits. Of {wording.counted(refusal.hosts, 'host')}"
+    if len(message := f"{opening}, {', '.join(counts)}.") <= LONGEST_MESSAGE:
+        return message
+    # The last filter to remove a host is the cause to act on, so it must survive the cut.
+    return f"{opening}, {', '.join(reversed(counts))}."
 
 
-def _softened(rule: Rule) -> Rule:
-    return Rule("soft-anti-affinity" if rule.apart else "soft-affinity", rule.scope)
+def _with(group: Group, *, affinity: bool) -> Group:
+    """A group with only its hard affinity rules, or with only its others."""
+    rules = tuple(rule for rule in group.rules if (rule.policy == "affinity") == affinity)
+    return replace(group, rules=rules)
+
+
+def _softened(group: Group) -> Group:
+    def soft(rule: Rule) -> Rule:
+        return replace(rule, policy="soft-anti-affinity" if rule.apart else "soft-affinity", max=1)
+
+    return replace(group, rules=tuple(map(soft, group.rules)))

@@ -1,18 +1,20 @@
 """The BERTH_* attributes by which a VM asks for a group or for traits."""
 
 import math
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import cast, get_args
 
 from msgspec import Struct
 
+from berth.cpu.flags import spelling
 from berth.cpu.traits import trait_for_flag
 from berth.integrations.opennebula.xml.documents import words
 from berth.model import limits
 from berth.model.demand import ANY_TRAITS, TraitFilter
 from berth.model.errors import Invalid, at, did_you_mean, quoted
-from berth.model.names import check_trait
+from berth.model.names import STANDARD_TRAITS, check_trait
 from berth.model.records import HOST_SCOPE, Policy, Rule
 
 GROUP, POLICY, SCOPE, MAX, PARTITION, TRAITS = ATTRIBUTES = (
@@ -27,15 +29,21 @@ PRIORITY = "USER_PRIORITY"
 _POLICIES: tuple[str, ...] = get_args(Policy)
 _ALIASES = {"affined": "affinity", "anti-affined": "anti-affinity"}
 _LONGEST_VALUE = 4096
+_FLAG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
 class VmRules(Struct, frozen=True):
-    """A VM that names a group but no rules follows those of the other members."""
+    """What one VM's attributes ask for.
+
+    A VM that names a group but no rules follows those of the other members. `flags` are the CPU
+    flags in its traits that no standard trait stands for: see `trait_of_flag`.
+    """
 
     group: str | None = None
     rules: tuple[Rule, ...] = ()
     partition: str | None = None
     traits: TraitFilter = ANY_TRAITS
+    flags: frozenset[str] = frozenset()
 
 
 def addressed_to_berth(attributes: Mapping[str, object]) -> dict[str, str]:
@@ -58,31 +66,31 @@ def priority(attributes: Mapping[str, object]) -> float:
 def is_strict(attributes: Mapping[str, str]) -> bool:
     """Whether these attributes hold, or may hold, a need that OpenNebula itself would break."""
     try:
-        wish = read_wish(attributes)
+        asked = read_rules(attributes)
     except Invalid:
         return True
-    follows_others = wish.group is not None and not wish.rules
-    return bool(wish.traits) or follows_others or any(rule.hard for rule in wish.rules)
+    follows_others = asked.group is not None and not asked.rules
+    return bool(asked.traits) or follows_others or any(rule.hard for rule in asked.rules)
 
 
-def read_wish(attributes: Mapping[str, str]) -> VmRules:
+def read_rules(attributes: Mapping[str, str]) -> VmRules:
     """Raise `Invalid` for whatever is not understood: a misspelt rule must not pass for none."""
-    outcome = _wish_or_fault(tuple(attributes.items()))
+    outcome = _rules_or_fault(tuple(attributes.items()))
     if isinstance(outcome, str):
         raise Invalid(outcome)
     return outcome
 
 
 @lru_cache(maxsize=8192)
-def _wish_or_fault(items: tuple[tuple[str, str], ...]) -> VmRules | str:
+def _rules_or_fault(items: tuple[tuple[str, str], ...]) -> VmRules | str:
     """The same VMs come back every cycle, and suggesting a spelling is slow."""
     try:
-        return _wish(dict(items))
+        return _vm_rules(dict(items))
     except Invalid as error:
         return str(error)
 
 
-def _wish(attributes: Mapping[str, str]) -> VmRules:
+def _vm_rules(attributes: Mapping[str, str]) -> VmRules:
     for name, value in attributes.items():
         if name not in ATTRIBUTES:
             raise Invalid(f"Unknown attribute {quoted(name)}.{did_you_mean(name, ATTRIBUTES)}")
@@ -93,8 +101,12 @@ def _wish(attributes: Mapping[str, str]) -> VmRules:
         if name in (SCOPE, MAX) and POLICY not in attributes:
             raise Invalid(f"{name} needs a {POLICY}.")
     with at(TRAITS):
-        traits = _traits(attributes.get(TRAITS, ""))
-    return VmRules(attributes.get(GROUP), _rules(attributes), attributes.get(PARTITION), traits)
+        written = attributes.get(TRAITS, "")
+        traits = _traits(written)
+    names = words(written.replace("!", " ").replace("|", " "))
+    flags = frozenset(spelling(word) for word in names if _named_trait(word) is None)
+    group, partition = attributes.get(GROUP), attributes.get(PARTITION)
+    return VmRules(group, _rules(attributes), partition, traits, flags)
 
 
 def _rules(attributes: Mapping[str, str]) -> tuple[Rule, ...]:
@@ -138,6 +150,21 @@ def _traits(written: str) -> TraitFilter:
 
 
 def _trait(word: str) -> str:
-    name = trait_for_flag(word) or word.upper()
-    check_trait(name, (), allow_new=True)
-    return name
+    return _named_trait(word) or trait_of_flag(spelling(word))
+
+
+def _named_trait(word: str) -> str | None:
+    """The trait that a word names or exactly stands for. None if it can only be a CPU flag."""
+    name = trait_for_flag(word, exact=True) or word.upper()
+    if name in STANDARD_TRAITS or name.startswith(("CUSTOM_", "HW_")) or not _FLAG.fullmatch(word):
+        check_trait(name, (), allow_new=True)
+        return name
+    return None
+
+
+def trait_of_flag(flag: str) -> str:
+    """A custom trait for a CPU flag, such as CUSTOM_HW_CPU_RDRAND."""
+    return f"CUSTOM_HW_CPU_{re.sub('[.-]', '_', flag).upper()}"
+
+
+read_wish = read_rules

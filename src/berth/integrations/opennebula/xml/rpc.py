@@ -3,26 +3,30 @@
 import os
 import xmlrpc.client
 from pathlib import Path
-from xml.etree.ElementTree import Element
+
+from msgspec.structs import replace
 
 from berth.http import CallFailed, Endpoint
 from berth.integrations.opennebula.cloud import Cloud
-from berth.integrations.opennebula.xml.documents import MAX_DOCUMENT_BYTES, parse
-from berth.integrations.opennebula.xml.pools import read_cloud
+from berth.integrations.opennebula.xml.documents import (
+    MAX_DOCUMENT_BYTES,
+    Element,
+    Fields,
+    children,
+    parse,
+)
+from berth.integrations.opennebula.xml.pools import read_cloud, read_plan
 from berth.model.errors import Invalid, Unavailable
 
 _TIMEOUT = 120
 _EVERYONES, _ANY = -2, -1
-_CALLS = {
-    "CLUSTER_POOL": ("one.clusterpool.info", ()),
-    "VM_GROUP_POOL": ("one.vmgrouppool.info", (_EVERYONES, _ANY, _ANY)),
-    "VM_POOL": ("one.vmpool.infoextended", (_EVERYONES, _ANY, _ANY, _ANY)),
-    "HOST_POOL": ("one.hostpool.info", ()),  # Last: where a VM runs is taken from here.
-}
 
 
 class Frontend:
-    """`auth_file` holds user:password. The default is the file that OpenNebula's own tools read."""
+    """An OpenNebula's XML-RPC API.
+
+    `auth_file` holds user:password. The default is the file that OpenNebula's own tools read.
+    """
 
     def __init__(self, url: str, auth_file: Path | str | None = None) -> None:
         self._auth_file = Path(auth_file or os.environ.get("ONE_AUTH") or "~/.one/one_auth")
@@ -35,11 +39,35 @@ class Frontend:
         )
         self._session()
 
-    def read(self) -> Cloud:
-        session, pools = self._session(), Element("POOLS")
-        for pool, (method, arguments) in _CALLS.items():
-            pools.append(parse(self._call(method, session, *arguments).encode(), pool))
-        return read_cloud(pools, complete=True)
+    def read(self, *, plans: bool = False) -> Cloud:
+        """Read the pools and, if asked, each cluster's plan, which only OpenNebula 7 has.
+
+        A plan or the datastores may be beyond the user's rights. That is a fault, not a failure.
+        """
+        faults = []
+        pools = [self._fetch("CLUSTER_POOL", "one.clusterpool.info")]
+        # Plans go first and hosts last, so that a move which ends meanwhile shows in one of them.
+        cluster_plans = {}
+        for cluster in map(Fields, children(pools[0], "CLUSTER") if plans else []):
+            try:
+                id_ = cluster.id()
+                cluster_plans[id_] = read_plan(self._fetch("CLUSTER", "one.cluster.info", id_))
+            except (Invalid, Unavailable) as error:
+                faults.append(f"The plan of cluster {cluster.text('ID')} is not known. {error}")
+        try:
+            pools.append(self._fetch("DATASTORE_POOL", "one.datastorepool.info"))
+        except (Invalid, Unavailable) as error:
+            faults.append(f"The datastores are not known. {error}")
+        pools += [
+            self._fetch("VM_GROUP_POOL", "one.vmgrouppool.info", _EVERYONES, _ANY, _ANY),
+            self._fetch("VM_POOL", "one.vmpool.infoextended", _EVERYONES, _ANY, _ANY, _ANY),
+            self._fetch("HOST_POOL", "one.hostpool.info"),
+        ]
+        cloud = read_cloud(pools, complete=True)
+        return replace(cloud, plans=cluster_plans, faults=(*faults, *cloud.faults))
+
+    def _fetch(self, root: str, method: str, *arguments: int) -> Element:
+        return parse(self._call(method, self._session(), *arguments).encode(), root)
 
     def _session(self) -> str:
         """Read the file each time, so that a new password needs no restart."""
