@@ -22,7 +22,7 @@ from berth.agent.api import Api
 from berth.agent.drivers import load_drivers
 from berth.agent.drivers.linux import read_linux
 from berth.agent.running import Agent
-from berth.agent.settings import AgentSettings, read_nova_conf, with_nova_conf
+from berth.agent.settings import AgentSettings, with_nova_conf
 from berth.api.mogan.wire import Patch, patched
 from berth.api.placement import faults, queries, versions
 from berth.cli.commands.groups import read_rule
@@ -35,6 +35,7 @@ from berth.cpu.reading import read_machine
 from berth.cpu.rewriting import to_traits
 from berth.cpu.traits import judged_traits, traits_of
 from berth.files.fleet import parse_fleet
+from berth.files.nova_conf import NovaConf
 from berth.files.requests import parse_requests
 from berth.fleet.nova.flavors import NovaFlavor, nova_demand
 from berth.fleet.nova.spelling import derive
@@ -128,7 +129,7 @@ def proc_and_sys(text):
 
 @parser(damaged_text, samples.NOVA_CONF)
 def nova_conf(text):
-    found = with_nova_conf(AgentSettings(name="n1"), read_nova_conf([saved(text)]))
+    found = with_nova_conf(AgentSettings(name="n1"), NovaConf([saved(text)]))
     added, removed = split_extra_flags(found.extra_flags)
     assert not added & removed
 
@@ -350,7 +351,7 @@ def read_placement():
 
 def report_to_placement():
     asked = AgentSettings(name="n1", root=linux_root(Path("root"), nodes=1, cores=1, threads=1))
-    with closing(Api(URL, lambda _: "token", verify=False)) as api:
+    with closing(Api(URL, Credentials("token"))) as api:
         Agent(api, asked, load_drivers(asked)).report()
 
 

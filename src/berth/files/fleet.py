@@ -14,7 +14,7 @@ from berth.files import text as texts
 from berth.files.column_map import ColumnMap
 from berth.files.exports import export_with, rvtools
 from berth.files.fleet_parts import FleetFile, FleetPart
-from berth.files.fleet_table import HostTable
+from berth.files.fleet_table import ProviderRows
 from berth.files.request_table import read_servers
 from berth.files.table import Content, HeaderTest, Row, Table
 from berth.model.errors import Invalid
@@ -100,7 +100,7 @@ def _table_content(table: Table) -> Content:
         return export.read(table)
     if "host" in map(tables.word, table.headings):
         return read_servers(table)
-    hosts = HostTable(table)
+    hosts = ProviderRows(table)
     return Content(hosts.data, hosts.find)
 
 

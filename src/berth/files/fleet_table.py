@@ -18,7 +18,7 @@ from berth.model.schema.views import HostView
 _RESERVED = ("name", "parent", "traits")
 
 
-class HostTable:
+class ProviderRows:
     """`data` has the shape of a YAML fleet file; `find` leads from a field back to its cell."""
 
     def __init__(self, table: Table) -> None:

@@ -22,7 +22,7 @@ from berth.fleet.numa.found import cell_specs, record_cells
 from berth.fleet.references import named_in
 from berth.fleet.views import by_provider_name
 from berth.model.demand import Demand, Resources
-from berth.model.errors import Conflict, Invalid, NotFound, at, quoted
+from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.host_names import same_host, short_name
 from berth.model.records import Allocations, Flavor, Group, Provider, Server
 from berth.model.schema.specs import Request, ServerSpec
@@ -233,10 +233,9 @@ class _Recorder:
     def _group(self, name: str, project: str) -> str:
         """The server's own project's, or else that of whoever applies the file."""
         if (name, project) not in self._groups:
-            try:
-                group = find_owned(self.fleet, Group, name, project)
-            except NotFound:
-                group = find_owned(self.fleet, Group, name, self.project, anywhere=True)
+            has_own = any(group.project == project for group in self.fleet.named(Group, name))
+            owner = project if has_own else self.project
+            group = find_owned(self.fleet, Group, name, owner, anywhere=True)
             self._groups[name, project] = group.id
         return self._groups[name, project]
 

@@ -10,7 +10,8 @@ from berth.model.schema.agents import (
     TraitRewrites,
     TraitRewriteSpec,
 )
-from berth.service.inventory import facts, liveness, trait_rewrites
+from berth.model.schema.numa import LibvirtTuning, NumaLayoutSpec
+from berth.service.inventory import facts, liveness, numa, trait_rewrites
 
 routes = Routes()
 
@@ -25,6 +26,18 @@ def show_facts(call: Call, host: str) -> Facts:
 def put_facts(call: Call, host: str, body: Facts) -> Facts:
     """Replace a host's cpu_info and hypervisor."""
     return facts.put_facts(call.service, call.caller, host, body)
+
+
+@routes.put("/hosts/{host}/numa")
+def put_layout(call: Call, host: str, body: NumaLayoutSpec) -> None:
+    """Replace a host's NUMA layout. The host's view shows it."""
+    numa.put_layout(call.service, call.caller, host, body)
+
+
+@routes.get("/servers/{server}/libvirt")
+def libvirt_tuning(call: Call, server: str) -> LibvirtTuning:
+    """Show the libvirt elements that put a server on its nodes, threads and pages."""
+    return numa.libvirt_tuning(call.service, call.caller, server)
 
 
 @routes.put("/hosts/{host}/heartbeat")

@@ -12,6 +12,7 @@ from berth.cli.flags import from_flags, with_option_sets
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable, fetched
+from berth.cli.render.numa import show_nodes
 from berth.cli.render.usage import USE_HEADERS, use_row, used_of
 from berth.client import Client
 from berth.files.fleet_table import as_table
@@ -95,6 +96,7 @@ def show(host: Host, url: Url = None, token: Token = None, json: Json = False) -
     if rows:
         output.say()
         output.table(["Provider", *USE_HEADERS, "Terms"], rows, optional=("Terms",))
+    show_nodes(found.numa)
     if servers:
         output.say()
         server_table(servers).show()

@@ -16,10 +16,12 @@ from berth.cli.main import NO_ROOM
 from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable, fetched
+from berth.cli.render.numa import show_cells, show_tuning
 from berth.cli.target import Target
 from berth.client import Client
-from berth.client.client import checked_key, every
+from berth.client.client import checked_key, every, path_of
 from berth.model.errors import NoValidHost
+from berth.model.schema.numa import LibvirtTuning
 from berth.model.schema.views import GroupView, ServerView
 
 app = typer.Typer()
@@ -122,9 +124,23 @@ def list_servers(
 
 
 @app.command()
-def show(server: Server, url: Url = None, token: Token = None, json: Json = False) -> None:
+def show(
+    server: Server,
+    libvirt: Annotated[
+        bool, typer.Option("--libvirt", help="Print its pins as elements of a libvirt domain.")
+    ] = False,
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
     """Show a server and what it has booked."""
     with Client(url, token) as client:
+        if libvirt:
+            tuning = client.request(
+                "GET", path_of("servers", server, "libvirt"), into=LibvirtTuning
+            )
+            show_tuning(tuning, json)
+            return
         found = client.server(server)
     if json:
         output.print_json(found)
@@ -148,6 +164,7 @@ def show(server: Server, url: Url = None, token: Token = None, json: Json = Fals
     )
     output.say()
     output.table(["Provider", "Booked"], found.allocations.items())
+    show_cells(found.numa)
 
 
 @app.command()

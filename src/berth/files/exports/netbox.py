@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from berth.files import table as tables
 from berth.files.exports.export import Export, as_label
-from berth.files.fleet_table import HostTable, label_key
+from berth.files.fleet_table import ProviderRows, label_key
 from berth.files.table import Content, Row, Table
 from berth.model.prose import some_of
 
@@ -33,7 +33,7 @@ def _devices(table: Table) -> Content:
         for row in named
     ]
     headings = list(dict.fromkeys(heading for heading, _ in columns.values()))
-    hosts = HostTable(Table(table.line, headings, rows))
+    hosts = ProviderRows(Table(table.line, headings, rows))
     states = {row.cells[by_word["name"]]: row.cells.get(by_word["status"], "") for row in named}
     unknown = set()
     for host in hosts.data["hosts"]:
