@@ -1,6 +1,6 @@
 """Filters and scorers from other packages, found by their entry points.
 
-`HostTable` and `ServerNeeds` are all that they see, so the rest of Berth is free to change.
+`HostColumns` and `ServerNeeds` are all that they see, so the rest of Berth is free to change.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -30,7 +30,7 @@ class ServerNeeds(NamedTuple):
     specs: Mapping[str, str]
 
 
-class HostTable:
+class HostColumns:
     """Some hosts, read-only. Each method returns a NumPy array with one entry for each."""
 
     def __init__(self, fleet: Fleet, rows: Rows, *, with_usage: bool) -> None:
@@ -60,7 +60,7 @@ class HostTable:
         return self._fleet.columns.stock(resource_class).tree_free.take(self._rows)
 
 
-Plugin = Callable[[HostTable, ServerNeeds], Any]
+Plugin = Callable[[HostColumns, ServerNeeds], Any]
 
 
 @cache
@@ -107,7 +107,7 @@ def _call(
         MappingProxyType(evaluation.totals), demand.traits.required, dict(demand.specs)
     )
     try:
-        answer = plugin(HostTable(evaluation.fleet, rows, with_usage=with_usage), server)
+        answer = plugin(HostColumns(evaluation.fleet, rows, with_usage=with_usage), server)
         return np.broadcast_to(np.asarray_chkfinite(answer, np.float64), len(rows))
     except Exception as error:
         raise _failed(name, error) from error

@@ -103,7 +103,7 @@ class ResolvedRequest:
         return [GroupRule(g, rule) for g in self.groups for rule in g.rules if rule.hard == hard]
 
     def restricted(self, *more: Restriction) -> "ResolvedRequest":
-        return replace(self, restrictions=(*self.restrictions, *more))
+        return replace(self, restrictions=(*self.restrictions, *more)) if more else self
 
     def name_of(self, index: int) -> str:
         suffix = f"-{index + 1}" if self.count > 1 else ""

@@ -8,6 +8,7 @@ from berth.fleet.index.arrays import Mask, Rows, widened
 from berth.fleet.index.columns import Columns
 from berth.fleet.index.multimap import Index
 from berth.model.demand import LabelCondition, label_items
+from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.records import HOST_SCOPE, Aggregate, Provider
 
 DEFAULT_DOMAIN = 0
@@ -53,6 +54,12 @@ class Labels:
         index, columns = self._by_key.get(key, Index()), self._columns
         holders = (columns.members(id_) for value in index for id_ in index[value])
         return any(columns.is_host[rows].any() for rows in holders)
+
+    def check_in_use(self, scope: str) -> None:
+        """Refuse a scope by which the hosts cannot be told apart."""
+        if scope != HOST_SCOPE and not self.in_use(scope):
+            advice = did_you_mean(scope, [HOST_SCOPE, *self.keys()])
+            raise Invalid(f"No host has the label {quoted(scope)}.{advice}")
 
     def of(self, provider: Provider) -> dict[str, set[str]]:
         """A root's labels. Only a key that is not a scope may have several values."""

@@ -8,7 +8,6 @@ from berth.fleet.fleet import Fleet
 from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
-from berth.planner.usage import check_scope
 from berth.scheduler import wording
 from berth.scheduler.filters.funnel import (
     Funnel,
@@ -30,7 +29,7 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
     found = Arrangement(evaluation, funnel.passed)
     domains = None
     if by is not None:
-        check_scope(fleet, by)
+        fleet.labels.check_in_use(by)
         domain_of = fleet.labels.domains(by)
         counts = found.by_domain(domain_of, fleet.labels.domain_count(by))
         present = np.unique(domain_of[fleet.columns.is_host]).tolist()

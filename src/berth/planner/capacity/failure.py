@@ -14,7 +14,6 @@ from berth.model.schema.plans import Leftover
 from berth.planner.capacity.loss import is_machine, lost, restart_rules
 from berth.planner.capacity.restart import Restart, restart
 from berth.planner.deadline import Deadline
-from berth.planner.usage import check_scope
 
 _MOST_NAMED = 5
 _SECONDS_EACH = 2.0
@@ -22,7 +21,7 @@ _SECONDS_EACH = 2.0
 
 def survey(fleet: Fleet, scope: str, deadline: Deadline) -> Failures:
     """Try the loss of each domain of a scope. The fleet is left as it was found."""
-    check_scope(fleet, scope)
+    fleet.labels.check_in_use(scope)
     domain_of, is_host = fleet.labels.domains(scope), fleet.columns.is_host
     held: dict[int, list[Server]] = defaultdict(list)
     for server in fleet.bookings.in_order():

@@ -31,10 +31,11 @@ from berth.planner.capacity.loss import is_machine, lost, restart_rules
 from berth.planner.capacity.rescue import Rescue, by_kind, quick_rescue
 from berth.planner.moves.mobility import Mobility, could_hold
 from berth.scheduler import wording
-from berth.scheduler.book import Outcome
+from berth.scheduler.book import Outcome, place
 from berth.scheduler.filters.funnel import Funnel, excluding
 from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.request import Evaluation, ResolvedRequest
+from berth.scheduler.scoring import Strategy
 
 Domain = tuple[str, int]  # A scope, and a domain's id under it.
 
@@ -62,26 +63,50 @@ def keeping_spare(tx: Transaction, decide: Callable[..., Outcome]) -> Outcome:
     if not fleet.all(SpareScope):
         return decide()
     spare, start = fleet.derived(SpareRoom), tx.mark()
-    before = spare.short()
-    barred = [row for domain in before for row in spare.hosts_in(domain)]
+    barred = [row for domain in spare.short() for row in spare.hosts_in(domain)]
+    check = spare_check(fleet)
     for _ in range(_MOST_TRIES):
         outcome = decide(excluding(fleet.columns, barred, "capacity", _NEEDED))
         rows = [row for server in outcome.servers for row in fleet.host_rows(server.allocations)]
-        if outcome.decision.refusal or (harmed := spare.harmed(before, rows)) is None:
+        if outcome.decision.refusal or (harm := check(rows)) is None:
             return outcome
         tx.rollback(start)
         barred += rows
     hosts = outcome.decision.choices[0].hosts
     message = (
-        f"It would leave the fleet unable to lose any one {harmed[0]}, on each of the "
-        f"{_MOST_TRIES} best choices of host. Add capacity, or lift `keep_spare`."
+        f"{harm} That is so on the {_MOST_TRIES} best hosts. Add capacity, or lift keep_spare."
     )
     reasons = (Reason("capacity", hosts, f"{hosts:,} {_NEEDED.many}"),)
     return Outcome(Decision(refusal=Refusal("capacity", message, hosts, reasons)))
 
 
+def place_keeping_spare(tx: Transaction, request: ResolvedRequest, strategy: Strategy) -> Outcome:
+    """`place`, under the rule."""
+    return keeping_spare(tx, lambda *more: place(tx, request.restricted(*more), strategy))
+
+
+def spare_check(fleet: Fleet) -> Callable[[Iterable[int]], str | None]:
+    """For a change that is about to be made, a test of it afterwards.
+
+    The test takes the rows of the hosts that gained servers, and says how the rule was broken.
+    """
+    if not fleet.all(SpareScope):
+        return lambda _: None
+    spare = fleet.derived(SpareRoom)
+    before = spare.short()
+
+    def check(rows: Iterable[int]) -> str | None:
+        short = spare.short()
+        harmed = short - before | short.intersection(spare.domains_of(rows))
+        return (
+            f"It would leave the fleet unable to lose any one {min(harmed)[0]}." if harmed else None
+        )
+
+    return check
+
+
 class SpareRoom:
-    """Use `fleet.derived(SpareRoom)`."""
+    """The room that each domain's servers could restart in. Use `fleet.derived(SpareRoom)`."""
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
@@ -108,16 +133,11 @@ class SpareRoom:
             self._searching = False
         return set(self._short)
 
-    def harmed(self, before: set[Domain], rows: Iterable[int]) -> Domain | None:
-        """A domain that was not short `before` but is now, or is short and has one of these."""
-        short = self.short()
-        return min(short - before | short.intersection(self._domains_of(rows)), default=None)
-
     def hosts_in(self, domain: Domain) -> list[int]:
         inside = self._fleet.labels.domains(domain[0]) == domain[1]
         return [int(row) for row in np.flatnonzero(inside & self._fleet.columns.is_host)]
 
-    def _domains_of(self, rows: Iterable[int]) -> Iterator[Domain]:
+    def domains_of(self, rows: Iterable[int]) -> Iterator[Domain]:
         for row in rows:
             for scope in self._fleet.all(SpareScope):
                 yield scope, int(self._fleet.labels.domains(scope)[row])
@@ -126,12 +146,12 @@ class SpareRoom:
         fleet, columns = self._fleet, self._fleet.columns
         if self._stale is None:
             self._rescues, self._short, self._relying = {}, set(), defaultdict(set)
-            self._stale = set(self._domains_of(np.flatnonzero(columns.is_host).tolist()))
+            self._stale = set(self.domains_of(np.flatnonzero(columns.is_host).tolist()))
         else:
             members = (id_ for group in self._groups for id_ in fleet.in_group[group])
             servers = filter(None, map(fleet.servers.get, members))
             providers = self._touched.union(*(server.allocations for server in servers))
-            self._stale.update(self._domains_of(fleet.host_rows({id_: {} for id_ in providers})))
+            self._stale.update(self.domains_of(fleet.host_rows({id_: {} for id_ in providers})))
             for row in map(columns.rows.__getitem__, self._touched):
                 self._stale.update(each for each in self._relying[row] if self._undone(each, row))
         self._touched, self._groups = set(), set()

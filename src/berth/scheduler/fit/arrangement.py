@@ -13,7 +13,7 @@ from berth.model.records import Allocations
 from berth.scheduler.fit.bounds import cells, pairs, seats, undecided
 from berth.scheduler.fit.host_room import HostRoom
 from berth.scheduler.fit.pools import PoolShares
-from berth.scheduler.fit.quotas import Quota, within
+from berth.scheduler.fit.seats import SeatsLeft, within
 from berth.scheduler.fit.tree import allocations_of
 from berth.scheduler.request import Evaluation
 
@@ -67,11 +67,11 @@ class Arrangement:
     def _solve(self, cell: Rows) -> tuple[Ints, int]:
         """Counts that fit in each cell taken alone, and a bound on the best cell's."""
         fits, at_most = self._room.fits[self._rows], self._room.at_most[self._rows]
-        quotas = list(self._quotas(cell))
-        taken, hoped = within(fits, quotas)
+        limits = list(self._limits(cell))
+        taken, hoped = within(fits, limits)
         settled = taken is hoped
         if (fits != at_most).any():
-            found, hoped = within(at_most, quotas)
+            found, hoped = within(at_most, limits)
             settled = found is hoped
         bound = _sums(hoped, cell)
         if not settled and cell.any():
@@ -79,14 +79,14 @@ class Arrangement:
         bound = np.minimum(bound, self._pools.at_most(at_most, cell))
         return self._pools.supplied(taken, cell), int(bound.max(initial=0))
 
-    def _quotas(self, cell: Rows) -> Iterator[Quota]:
+    def _limits(self, cell: Rows) -> Iterator[SeatsLeft]:
         evaluation = self._evaluation
         for group, rule in evaluation.request.rules(hard=True):
             if rule.apart:
                 domain = evaluation.fleet.labels.domains(rule.scope)[self._rows]
                 key, left = _oldest_first(pairs(cell, domain)), np.zeros(len(cell), np.int64)
                 left[key] = np.minimum(seats(evaluation, group, rule), _PLENTY)[domain]
-                yield Quota(key, left)
+                yield SeatsLeft(key, left)
 
 
 def _sums(counts: Ints, cell: Rows) -> Ints:

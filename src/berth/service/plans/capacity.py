@@ -7,7 +7,6 @@ from berth.model.errors import Conflict, Unavailable, at
 from berth.model.records import Flavor
 from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.planner.capacity.count import capacity
-from berth.planner.usage import check_scope
 from berth.scheduler.book import read_request
 from berth.scheduler.request import ResolvedRequest
 from berth.service.context.access import Caller
@@ -49,7 +48,7 @@ def after_failure(service: Service, caller: Caller, query: FailureQuery) -> Fail
     caller.require("service")
     job = search_process.SearchJob(failures=query)
     with service.store.read() as fleet, at("scope"):
-        check_scope(fleet, query.scope)
+        fleet.labels.check_in_use(query.scope)
         records = snapshot(fleet)
     if not _surveys.acquire(blocking=False):
         raise Unavailable("Two such checks are running already. Try again when one has ended.")

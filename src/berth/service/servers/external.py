@@ -28,7 +28,7 @@ MOST_CALLS = MAX_REQUESTS_UNDER_WAY // 2
 Advice = dict[int, int | Fault] | Fault
 
 
-class _Reply(Message, frozen=True):
+class _LenientAnswer(Message, frozen=True):
     vms: list[Any]
 
 
@@ -101,7 +101,7 @@ class ExternalScheduler:
 def read_reply(body: bytes) -> dict[int, int | Fault]:
     """As in OpenNebula, a bad entry spoils no other, and a server's last usable entry wins."""
     advice: dict[int, int | Fault] = {}
-    for entry in decode_json(body, _Reply).vms:
+    for entry in decode_json(body, _LenientAnswer).vms:
         if isinstance(entry, dict) and type(number := entry.get("ID")) is int:
             if type(host := entry.get("HOST_ID")) is int:
                 advice[number] = host

@@ -11,30 +11,30 @@ _MOST_VARIABLES = 5_000
 _SOLVER_WORK = 1.0  # In CP-SAT's own units, which unlike seconds are the same on every replica.
 
 
-class Quota(NamedTuple):
+class SeatsLeft(NamedTuple):
     """One anti-affinity rule: each host's domain, and how many more each domain may take."""
 
     domain: Rows
     seats: Ints
 
 
-def within(counts: Ints, quotas: list[Quota]) -> tuple[Ints, Ints]:
-    """Cut the hosts' counts down to what all quotas allow, keeping as many as can be.
+def within(counts: Ints, limits: list[SeatsLeft]) -> tuple[Ints, Ints]:
+    """Cut the hosts' counts down to what all limits allow, keeping as many as can be.
 
     Also returns counts whose sum no choice can beat. They are the same unless the search gave up.
     """
-    quotas = sorted(quotas, key=lambda quota: -quota.domain.max(initial=0))
+    limits = sorted(limits, key=lambda limit: -limit.domain.max(initial=0))
     # A scope that nests in all the others, such as the host, loses nothing by going first.
-    while quotas and all(_nests(quotas[0].domain, wider.domain) for wider in quotas[1:]):
-        counts = _clipped(counts, *quotas.pop(0))
-    if len(quotas) == 2:
-        counts = _by_flow(counts, *quotas)
-    if len(quotas) <= 2:
+    while limits and all(_nests(limits[0].domain, wider.domain) for wider in limits[1:]):
+        counts = _clipped(counts, *limits.pop(0))
+    if len(limits) == 2:
+        counts = _by_flow(counts, *limits)
+    if len(limits) <= 2:
         return counts, counts
-    bound = min((_clipped(counts, *quota) for quota in quotas), key=np.sum)
-    taken = _greedily(counts, quotas)
+    bound = min((_clipped(counts, *limit) for limit in limits), key=np.sum)
+    taken = _greedily(counts, limits)
     if taken.sum() < bound.sum() and len(counts) <= _MOST_VARIABLES:
-        solved, proven = _by_solver(counts, quotas)
+        solved, proven = _by_solver(counts, limits)
         if proven:
             return solved, solved
         taken = max(taken, solved, key=np.sum)
@@ -56,7 +56,7 @@ def _nests(narrow: Rows, wide: Rows) -> bool:
     return bool(pairs(narrow, wide).max(initial=0) == narrow.max(initial=0))
 
 
-def _by_flow(counts: Ints, first: Quota, second: Quota) -> Ints:
+def _by_flow(counts: Ints, first: SeatsLeft, second: SeatsLeft) -> Ints:
     """Two scopes that cross, such as rack and power feed: each host joins a domain of each."""
     from ortools.graph.python import max_flow  # type: ignore[import-untyped]
 
@@ -69,26 +69,26 @@ def _by_flow(counts: Ints, first: Quota, second: Quota) -> Ints:
     return np.array(flow.flows(hosts), np.int64)
 
 
-def _greedily(counts: Ints, quotas: list[Quota]) -> Ints:
-    quotas, taken = [Quota(domain, seats.copy()) for domain, seats in quotas], 0 * counts
+def _greedily(counts: Ints, limits: list[SeatsLeft]) -> Ints:
+    limits, taken = [SeatsLeft(domain, seats.copy()) for domain, seats in limits], 0 * counts
     while True:
-        step = (counts - taken) * np.all([seats[domain] > 0 for domain, seats in quotas], axis=0)
-        for quota in quotas:
-            step = _clipped(step, *quota)
+        step = (counts - taken) * np.all([seats[domain] > 0 for domain, seats in limits], axis=0)
+        for limit in limits:
+            step = _clipped(step, *limit)
         if not step.any():
             return taken
         taken += step
-        for domain, seats in quotas:
+        for domain, seats in limits:
             np.subtract.at(seats, domain, step)
 
 
-def _by_solver(counts: Ints, quotas: list[Quota]) -> tuple[Ints, bool]:
+def _by_solver(counts: Ints, limits: list[SeatsLeft]) -> tuple[Ints, bool]:
     """Three or more scopes that cross. Also returns whether the result is known to be the best."""
     from ortools.sat.python import cp_model
 
     model, solver = cp_model.CpModel(), cp_model.CpSolver()
     taken = [model.new_int_var(0, count, "") for count in counts.tolist()]
-    for domain, seats in quotas:
+    for domain, seats in limits:
         for id_ in np.unique(domain).tolist():
             model.add(sum(taken[i] for i in np.flatnonzero(domain == id_)) <= int(seats[id_]))
     model.maximize(sum(taken))
