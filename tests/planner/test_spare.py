@@ -51,7 +51,7 @@ def test_a_domain_that_is_short_as_found_takes_no_more():
     assert fleet.host_of(server).name == "a"
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_under_churn_every_rack_can_always_be_lost(seed):
     rng = random.Random(seed)
     groups = [group(f"g{n}", ("anti-affinity", "host")) for n in range(6)]

@@ -4,8 +4,9 @@ import threading
 
 from berth.fleet.snapshot import snapshot
 from berth.model.errors import Conflict, Unavailable, at
-from berth.model.records import Flavor
+from berth.model.records import HOST_SCOPE, Flavor
 from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
+from berth.model.schema.report import FleetReport, ReportQuery
 from berth.planner.capacity.count import capacity
 from berth.scheduler.book import read_request
 from berth.scheduler.request import ResolvedRequest
@@ -46,16 +47,30 @@ def of_flavors(service: Service, caller: Caller, paging: Paging, by: str | None)
 
 def after_failure(service: Service, caller: Caller, query: FailureQuery) -> Failures:
     caller.require("service")
-    job = search_process.SearchJob(failures=query)
+    result = _survey(service, search_process.SearchJob(failures=query), query.scope)
+    if result.failures is None:
+        raise Conflict(str(result.error))
+    return result.failures
+
+
+def report(service: Service, caller: Caller, query: ReportQuery) -> FleetReport:
+    caller.require("service")
+    result = _survey(service, search_process.SearchJob(report=query), query.scope or HOST_SCOPE)
+    if result.report is None:
+        raise Conflict(str(result.error))
+    return result.report
+
+
+def _survey(
+    service: Service, job: search_process.SearchJob, scope: str
+) -> search_process.SearchUpdate:
     with service.store.read() as fleet, at("scope"):
         fleet.labels.check_in_use(query.scope)
+        check_scope(fleet, scope)
         records = snapshot(fleet)
     if not _surveys.acquire(blocking=False):
         raise Unavailable("Two such checks are running already. Try again when one has ended.")
     try:
-        report = search_process.run(job, records, lambda _: True)
+        return search_process.run(job, records, lambda _: True)
     finally:
         _surveys.release()
-    if report.failures is None:
-        raise Conflict(str(report.error))
-    return report.failures
