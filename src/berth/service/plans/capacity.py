@@ -65,8 +65,7 @@ def _survey(
     service: Service, job: search_process.SearchJob, scope: str
 ) -> search_process.SearchUpdate:
     with service.store.read() as fleet, at("scope"):
-        fleet.labels.check_in_use(query.scope)
-        check_scope(fleet, scope)
+        fleet.labels.check_in_use(scope)
         records = snapshot(fleet)
     if not _surveys.acquire(blocking=False):
         raise Unavailable("Two such checks are running already. Try again when one has ended.")
