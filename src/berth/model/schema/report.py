@@ -45,3 +45,6 @@ class FleetReport(View, frozen=True):
     sources: list[SourceView]
     sections: list[Section]
     room: list[Capacity]
+
+
+Report = FleetReport
