@@ -169,6 +169,58 @@ class MariaDB(_DatabaseServer):
         return [self._server, *self._options(), *address, *files]
 
 
+class GaleraNode(MariaDB):
+    """With `joining`, a second node of that one's cluster."""
+
+    def __init__(self, joining=None):
+        super().__init__()
+        _program("rsync", [], "rsync")
+        self.group_port, self._joining = free_port(), joining
+
+    def _install(self):
+        return ["mkdir", self.data] if self._joining else super()._install()
+
+    def _serve(self):
+        peer = f"127.0.0.1:{self._joining.group_port}" if self._joining else ""
+        listen = f"gmcast.listen_addr=tcp://127.0.0.1:{self.group_port}"
+        return [
+            *super()._serve(),
+            "--binlog-format=ROW",
+            "--wsrep-on",
+            "--wsrep-provider=/usr/lib/galera/libgalera_smm.so",
+            f"--wsrep-provider-options={listen};ist.recv_addr=127.0.0.1:{free_port()};gcache.size=8M",
+            f"--wsrep-cluster-address=gcomm://{peer}",
+            f"--wsrep-node-name=n{self.port}",
+            f"--wsrep-node-address=127.0.0.1:{self.group_port}",
+            f"--wsrep-sst-receive-address=127.0.0.1:{free_port()}",
+        ]
+
+
+class PgBouncer(_DatabaseServer):
+    """In transaction mode, with fewer sessions than Berth has connections."""
+
+    scheme, user, own_database = PostgreSQL.scheme, PostgreSQL.user, PostgreSQL.own_database
+    crash_signal = signal.SIGKILL
+
+    def __init__(self, database):
+        super().__init__()
+        self._program = _program("pgbouncer", ["/usr/sbin"], "pgbouncer")
+        self._behind = make_url(database).port
+
+    def _install(self):
+        (self.folder / "users").write_text(f'"{self.user}" ""\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._behind}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\n"
+            "default_pool_size = 4\nserver_round_robin = 1\n"
+        )
+        return ["true"]
+
+    def _serve(self):
+        return [self._program, "pgbouncer.ini"]
+
+
 def _program(name, more_folders, package):
     found = shutil.which(name, path=os.pathsep.join([*more_folders, os.environ["PATH"]]))
     if found is None:

@@ -85,6 +85,10 @@ class Store:
         with self.database.connect() as connection:
             return self.database.dialect.weak_settings(connection)
 
+    def cluster_node(self) -> str | None:
+        with self.database.connect() as connection:
+            return self.database.dialect.cluster_node(connection)
+
     def entries(
         self,
         journal: str,

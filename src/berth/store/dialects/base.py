@@ -22,6 +22,8 @@ Values = Sequence[tuple[Any, ...]]
 
 
 class Dialect(ABC):
+    """One kind of database: how to connect, lock and write, and what its errors mean."""
+
     driver: str
     extra: str  # Of the distribution, to install the driver.
     pause_for_other_writers = 0.0  # Seconds to leave the write lock free after a long hold.
@@ -71,6 +73,10 @@ class Dialect(ABC):
     def weak_settings(self, connection: Connection) -> list[str]:
         """The server's settings under which a crash can lose an acknowledged write."""
         return []
+
+    def cluster_node(self, connection: Connection) -> str | None:
+        """Which node this is, in words, if the database has several that take writes."""
+        return None
 
     def _engine(self, **defaults: Any) -> Engine:
         """Transactions are begun by hand, so a plain read is one statement and one round trip."""

@@ -1,11 +1,13 @@
 """MariaDB, through PyMySQL."""
 
+from typing import Any
+
 from sqlalchemy import Connection, Engine, Table, event
 
 from berth.model.errors import Unavailable
 from berth.store.dialects.base import CONNECT_SECONDS, Dialect, Values, insert_into, value_columns
 
-_LOCK_WAIT_TIMEOUT = 1205
+_LOCK_WAIT_TIMEOUT, _DEADLOCK = 1205, 1213
 
 
 class MariaDB(Dialect):
@@ -32,6 +34,7 @@ class MariaDB(Dialect):
         )
         # OpenStack's URLs often say charset=utf8, which has only three bytes to a character.
         event.listen(engine, "do_connect", lambda _, __, ___, args: args.update(charset="utf8mb4"))
+        event.listen(engine, "connect", _read_what_any_node_committed)
         return engine
 
     def begin(self, connection: Connection, *, write: bool) -> None:
@@ -51,6 +54,10 @@ class MariaDB(Dialect):
         if not connection.exec_driver_sql(sql).scalar_one():
             raise Unavailable(f"Another process is still migrating {self.name}.")
 
+    def surely_not_committed(self, error: BaseException | None) -> bool:
+        # So Galera reports a commit that lost to one made on another node.
+        return error is not None and error.args[:1] == (_DEADLOCK,)
+
     def describe(self, error: BaseException) -> str:
         match error.args:
             case code, _ if code == _LOCK_WAIT_TIMEOUT:
@@ -63,3 +70,17 @@ class MariaDB(Dialect):
         name = "innodb_flush_log_at_trx_commit"
         value = connection.exec_driver_sql(f"SELECT @@{name}").scalar_one()
         return [f"{name} = {value}"] if value in (0, 2) else []
+
+    def cluster_node(self, connection: Connection) -> str | None:
+        status = connection.exec_driver_sql("SHOW STATUS LIKE 'wsrep_cluster_size'").first()
+        if status is None or int(status[1]) < 2:
+            return None
+        name = connection.exec_driver_sql("SELECT @@wsrep_node_name").scalar_one()
+        return f"node {name} of a Galera cluster of {status[1]}"
+
+
+def _read_what_any_node_committed(connection: Any, _: object) -> None:
+    """A Galera node otherwise answers before it has applied the commits of the others."""
+    with connection.cursor() as cursor:
+        if cursor.execute("SHOW VARIABLES WHERE Variable_name = 'wsrep_on' AND Value = 'ON'"):
+            cursor.execute("SET SESSION wsrep_sync_wait = 1")
