@@ -6,6 +6,7 @@ A refusal is logged like any decision, and raised as NoValidHost only after that
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from berth.model.errors import NoValidHost
 from berth.model.records import Flavor, Server
 from berth.model.schema.specs import Request
 from berth.model.schema.views import DecisionView
+from berth.planner.capacity.spare import keeping_spare
 from berth.scheduler.book import Outcome, check_ours, place, rebook, request_for
 from berth.scheduler.request import ResolvedRequest, Restriction
 from berth.service.context.access import Caller
@@ -64,7 +66,12 @@ def create(
         if earlier := idempotency and idempotency.earlier(tx.fleet):
             return present(tx.fleet, *earlier)
         request = admit(tx.fleet, caller, make_request, written)
-        outcome = answer.place(tx, request) if answer else place(tx, request, service.strategy)
+
+        def decide(*more: Restriction) -> Outcome:
+            asked = request.restricted(*more)
+            return answer.place(tx, asked) if answer else place(tx, asked, service.strategy)
+
+        outcome = keeping_spare(tx, decide)
         logged = record_decision(
             tx,
             "place",
@@ -118,7 +125,10 @@ def move(
                 tx, server, service.strategy, rebooking.restrictions + more, **rebooking.changes
             )
 
-        outcome = answer.move(tx, shift) if answer else shift()
+        def decide(*more: Restriction) -> Outcome:
+            return answer.move(tx, partial(shift, *more)) if answer else shift(*more)
+
+        outcome = keeping_spare(tx, decide)
         logged = record_decision(
             tx,
             "move",
