@@ -74,6 +74,20 @@ GET /berth/v1/audit: {role: admin, query: {project: acme}}
 GET /berth/v1/capacity: {role: service, query: {by: rack}}
 POST /berth/v1/capacity: {role: service, body: {request: {name: x, flavor: "{flavor}"}, by: rack}}
 POST /berth/v1/capacity/failures: {role: service, body: {scope: rack, time_limit: 1}}
+GET /berth/v1/load: {role: service}
+POST /berth/v1/load:
+  role: service
+  body: {series: [{server: "{server}", step: 300, use: {VCPU: [0.5, 0.7], MEMORY_MB: [300]}}, {host: "{host}", end: 1700000000, use: {VCPU: [1.5]}}]}
+GET /berth/v1/hosts/{host}/load: {role: service}
+GET /berth/v1/servers/{server}/load: {role: service}
+GET /berth/v1/autopilot: {role: service}
+POST /berth/v1/autopilot/pause: {role: admin, body: {reason: upgrade}}
+POST /berth/v1/autopilot/resume: {role: admin}
+PUT /berth/v1/autopilot/turn: {role: admin, body: {holder: one, seconds: 30}}
+GET /berth/v1/autopilot/actions: {role: service, query: {limit: 2, before: 9}}
+POST /berth/v1/autopilot/actions:
+  role: admin
+  body: {holder: one, task: rebalance, stage: advised, reason: hot, plan: "1", hosts: [h], moves: [{server: s, name: n, source: a, target: b}]}
 GET /berth/v1/plans: {role: service}
 POST /berth/v1/plans: {role: admin, body: {kind: drain, names: [r0], scope: rack, time_limit: 1}}
 GET /berth/v1/plans/{plan}: {role: service}
