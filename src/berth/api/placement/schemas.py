@@ -3,6 +3,7 @@
 from typing import Any
 
 from berth.api.placement import versions as v
+from berth.fleet.edits.inventory import MAX_RATIO
 from berth.model.limits import MAX_AMOUNT, MAX_NAME, MAX_PROVIDER_NAME
 
 Schema = dict[str, Any]
@@ -12,7 +13,6 @@ NAMED_SUFFIX = "[a-zA-Z0-9_-]{1,64}"
 
 _UUID_KEY = "^[0-9a-fA-F-]{36}$"
 _CONSTANT = "^[A-Z0-9_]+$"
-_LARGEST_RATIO = 3.40282e38
 
 _STRING: Schema = {"type": "string"}
 _INTEGER: Schema = {"type": "integer"}
@@ -82,7 +82,7 @@ def _inventory(**required: Schema) -> Schema:
         "min_unit": _amount(),
         "max_unit": _amount(),
         "step_size": _amount(),
-        "allocation_ratio": {"type": "number", "maximum": _LARGEST_RATIO, "minimum": 0},
+        "allocation_ratio": {"type": "number", "maximum": MAX_RATIO, "minimum": 0},
     }
     return _object({"total": _amount()} | required, optional | _GENERATION)
 

@@ -1,7 +1,8 @@
 """A provider's inventories. Any write raises its generation, and may leave it overcommitted."""
 
+from berth.fleet.edits.inventory import check_inventory
 from berth.fleet.transaction import Transaction
-from berth.model.errors import StaleGeneration
+from berth.model.errors import Invalid, StaleGeneration
 from berth.model.records import Inventory, Provider
 from berth.service.placement import providers, vocabulary
 from berth.service.placement.errors import BadInventory, InUse, UnknownInventory
@@ -11,14 +12,13 @@ Inventories = dict[str, Inventory]
 
 def check_capacity(provider_id: str, inventories: Inventories, *, may_be_zero: bool) -> None:
     for name, inventory in inventories.items():
-        fault = None
+        subject = f"Invalid inventory for '{name}' on resource provider '{provider_id}'."
         if inventory.capacity <= 0 and not may_be_zero:
-            fault = "The reserved value is greater than or equal to total."
-        elif inventory.capacity < 0:
-            fault = "The reserved value is greater than total."
-        if fault:
-            subject = f"Invalid inventory for '{name}' on resource provider '{provider_id}'."
-            raise BadInventory(f"{subject} {fault}")
+            raise BadInventory(f"{subject} The reserved value is greater than or equal to total.")
+        try:
+            check_inventory(inventory)
+        except Invalid:  # The schema has checked each number, so only capacity can be wrong.
+            raise BadInventory(f"{subject} The reserved value is greater than total.") from None
 
 
 def replace_all(tx: Transaction, provider: Provider, inventories: Inventories) -> Provider:

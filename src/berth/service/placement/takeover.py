@@ -1,9 +1,8 @@
 """Take over the contents of another Placement, exactly as found."""
 
-import math
-
 from msgspec.structs import asdict, replace
 
+from berth.fleet.edits.inventory import check_inventory
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -11,7 +10,7 @@ from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.limits import MAX_AMOUNT
 from berth.model.names import STANDARD_TRAITS, is_custom
 from berth.model.placement_dump import ConsumerEntry, PlacementDump, ProviderEntry
-from berth.model.records import CustomClass, CustomTrait, Inventory, Provider, Server
+from berth.model.records import CustomClass, CustomTrait, Provider, Server
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.placement import vocabulary
@@ -24,7 +23,7 @@ def import_dump(service: Service, caller: Caller, dump: PlacementDump, *, replac
 
 
 def adopt(tx: Transaction, dump: PlacementDump, *, replacing: bool) -> None:
-    """Afterwards the providers and consumers are the ledger's, with its generations."""
+    """Afterwards the providers and consumers are the dump's, with its generations."""
     fleet = tx.fleet
     _check_overwrite(fleet, dump, replacing)
     tx.trusted = True
@@ -77,7 +76,7 @@ def _put_provider(tx: Transaction, id_: str, entry: ProviderEntry) -> None:
     for name, inventory in entry.inventories.items():
         with at("inventories", name):
             vocabulary.ensure_class(tx, name)
-            _check_inventory(inventory)
+            check_inventory(inventory)
     for name in entry.traits - STANDARD_TRAITS:
         if not is_custom(name):
             raise Invalid(f"Unknown trait {quoted(name)}. Upgrade os-traits where Berth runs.")
@@ -87,16 +86,6 @@ def _put_provider(tx: Transaction, id_: str, entry: ProviderEntry) -> None:
     provider = replace(provider, **asdict(entry))
     if provider != old:
         tx.put(replace(provider, updated_at=tx.now))
-
-
-def _check_inventory(inventory: Inventory) -> None:
-    sizes = inventory.total, inventory.min_unit, inventory.max_unit, inventory.step_size
-    if not all(1 <= size <= MAX_AMOUNT for size in sizes):
-        raise Invalid(f"Totals and units must be from 1 to {MAX_AMOUNT:,}.")
-    if not 0 <= inventory.reserved <= MAX_AMOUNT:
-        raise Invalid(f"The reserved amount must be from 0 to {MAX_AMOUNT:,}.")
-    if not math.isfinite(inventory.allocation_ratio * MAX_AMOUNT) or inventory.allocation_ratio < 0:
-        raise Invalid("The allocation ratio is out of range.")
 
 
 def _drop_consumer(tx: Transaction, server: Server) -> None:
