@@ -12,6 +12,7 @@ import pytest
 
 from tests.placement.upstream import gunicorn
 from tests.support.outside import environment
+from tests.support.ports import free_port
 from tests.support.server import Server
 
 PASSWORD = "not-a-secret"
@@ -105,6 +106,9 @@ def test_a_real_keystone_judges_tokens(tmp_path):
         "project_domain_id": "default",
     }
     lines = ["[keystone_authtoken]", "auth_type = password", f"www_authenticate_uri = {url}"]
+    # As in an ordinary placement.conf. With no memcached at that port, every look-up is a miss.
+    lines += [f"memcached_servers = 127.0.0.1:{free_port()}", "memcache_secret_key = secret"]
+    lines += ["memcache_security_strategy = ENCRYPT"]
     config = tmp_path / "placement.conf"
     config.write_text("\n".join([*lines, *map(" = ".join, credentials.items())]))
 
@@ -144,6 +148,11 @@ def test_a_real_keystone_judges_tokens(tmp_path):
         ("", "sets no auth_type"),
         ("not a section", "--keystone-config"),
         ("[keystone_authtoken]\nauth_type = nonsense\n", "nonsense"),
+        (
+            "[keystone_authtoken]\nauth_type = none\nmemcached_servers = 127.0.0.1:1\n"
+            "memcache_sasl_enabled = true\n",
+            "pip install python-binary-memcached",
+        ),
     ],
 )
 def test_a_bad_keystone_file_stops_the_start(tmp_path, content, complaint):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 from wsgiref.util import setup_testing_defaults
@@ -39,6 +40,7 @@ class KeystoneValidator:
             self.challenge = f'Keystone uri="{config[_SECTION].www_authenticate_uri or ""}"'
             if not config[_SECTION].auth_type:
                 raise Invalid(f"{config_file} sets no auth_type in [{_SECTION}].")
+            _check_cache_libraries(config[_SECTION])
         except (cfg.Error, ClientException, OSError, UnicodeError) as error:
             raise Invalid(f"--keystone-config: {error}") from None
 
@@ -65,6 +67,17 @@ class KeystoneValidator:
 def keystone_for(config_file: str) -> KeystoneValidator:
     """One for each process, since it caches tokens and its own login."""
     return KeystoneValidator(config_file)
+
+
+def _check_cache_libraries(options: Any) -> None:
+    """The middleware imports these only at the first token, and would then fail on every one."""
+    if not options.memcached_servers:
+        return
+    needed = {"memcache": "python-memcached", "cryptography": "cryptography"}
+    if any(getattr(options, f"memcache_{kind}_enabled", False) for kind in ("sasl", "tls")):
+        needed["bmemcached"] = "python-binary-memcached"
+    if missing := " ".join(package for name, package in needed.items() if not find_spec(name)):
+        raise Invalid(f"The token cache in [{_SECTION}] needs more. Run: pip install {missing}")
 
 
 def _record_verdict(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
