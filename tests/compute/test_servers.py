@@ -119,6 +119,7 @@ def test_paging_goes_on_when_the_last_server_seen_is_deleted(cloud):
         ("name=web", ["old-web", "web"]),
         ("name=^web$", ["web"]),
         ("name=^o.*b$", ["old-web"]),
+        ("name=^(old-)?we[a-c]$", ["old-web", "web"]),
         ("name=a%2B(", ["a+("]),
         ("status=ERROR", []),
         ("tags=x", ["web"]),

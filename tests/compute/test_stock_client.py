@@ -125,6 +125,22 @@ def test_flavor_and_server_commands(openstack):
     assert not {"six", "eight"} & {row["Name"] for row in read("flavor list --all")}
 
 
+def test_an_images_properties_bear_on_scheduling(openstack):
+    openstack("image create --property trait:CUSTOM_LICENSED=required --min-ram 256 windows")
+    openstack("flavor create tiny --vcpus 1 --ram 256")
+    assert {row["Name"] for row in openstack.json("image list")} == {"windows", "any"}
+    create = "server create --flavor tiny --image windows --no-network desk"
+    assert "5 lack CUSTOM_LICENSED" in openstack.refused(create)
+    openstack("image unset --property trait:CUSTOM_LICENSED windows")
+    openstack("image set --min-ram 512 windows")
+    assert "needs 512 MB" in openstack.refused(create)
+    openstack("image set --min-ram 0 windows")
+    assert openstack.json(create)["image"].startswith("windows (")
+    openstack("server delete desk")
+    openstack("image delete windows")
+    openstack("flavor delete tiny")
+
+
 def test_aggregate_zone_and_hypervisor_commands(openstack):
     openstack("aggregate create hall --zone east --property ssd=true", "overrides")
     openstack("aggregate set hall --name wing --zone west --property row=a")
@@ -145,6 +161,12 @@ def test_aggregate_zone_and_hypervisor_commands(openstack):
     older = openstack.json("--os-compute-api-version 2.64 hypervisor show n2")
     assert older["status"] == "disabled"
     openstack("compute service set --enable n2 nova-compute")
+    for version in "2.11", "2.100":
+        for flag, state in ("--down", "down"), ("--up", "up"):
+            line = f"--os-compute-api-version {version} compute service"
+            openstack(f"{line} set {flag} n2 nova-compute")
+            (row,) = openstack.json(f"{line} list --long --host n2")
+            assert (row["State"], row["Forced Down"]) == (state, state == "down")
 
     openstack("aggregate remove host wing n1")
     openstack("aggregate delete wing")

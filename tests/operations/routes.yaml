@@ -37,6 +37,8 @@ POST /berth/v1/sources/{source}:
     servers: [{id: s, number: 0, project: a, user: u, allocations: {p: {VCPU: 8}}, demand: {resources: {VCPU: 8}}}]
 GET /berth/v1/hosts/{host}/facts: {role: service}
 PUT /berth/v1/hosts/{host}/facts: {role: service, body: {cpu_info: {arch: x86_64, features: [avx]}}}
+PUT /berth/v1/hosts/{host}/numa: {role: service, body: {nodes: [{node: 0, memory_mb: 4096, dedicated: [[2, 3]], shared: [0], huge_pages: {1GB: 1}}]}}
+GET /berth/v1/servers/{server}/libvirt: {role: service, status: 409}
 PUT /berth/v1/hosts/{host}/heartbeat: {role: service, body: {interval: 30}}
 DELETE /berth/v1/hosts/{host}/heartbeat: {role: service}
 POST /berth/v1/cpu-baseline: {role: service, body: {hosts: ["{host}"]}}
@@ -67,6 +69,8 @@ POST /berth/v1/explain: {role: reader, owned: true, body: *request}
 GET /berth/v1/servers/{server}: {role: reader, owned: true}
 DELETE /berth/v1/servers/{server}: {role: member, owned: true}
 POST /berth/v1/servers/{server}/move: {role: member, owned: true, body: {}}
+POST /berth/v1/servers/{server}/join: {role: member, owned: true, body: {group: "{group}", partition: a}}
+POST /berth/v1/servers/{server}/leave: {role: member, owned: true, body: {group: "{group}"}}
 GET /berth/v1/decisions: {role: reader}
 GET /berth/v1/decisions/{decision}: {role: reader, owned: true}
 GET /berth/v1/events: {role: reader, query: {after: 0}}
@@ -109,9 +113,11 @@ POST /berth/v1/nova/filter:
   body: {instance: "{consumer}", group: {id: "{new}", name: g, project: p, user: u, policy: anti-affinity, members: []}}
 PUT /berth/v1/nova/groups/{group}/scope: {role: service, body: {scope: rack}, status: 404}
 GET /berth/v1/sources: {role: reader}
+GET /berth/v1/report: {role: service, query: {scope: rack, time_limit: 1}}
 GET /berth/v1/doctor: {role: admin}
 GET /berth/v1/nova/settings: {role: service}
 PUT /berth/v1/nova/settings: {role: admin, body: {enabled_filters: [ComputeFilter]}}
+POST /berth/v1/sources/{source}/refusals: {role: admin, body: {server: "{server}", host: "{host}"}, status: 404}
 POST /berth/v1/nova/sync:
   role: admin
   body: {aggregates: [{id: "{new}", name: a, metadata: {k: v}, hosts: [h]}], nodes: [{id: "{host}", host: h}], groups: []}
@@ -171,7 +177,10 @@ GET /identity/v3/projects/{project}: {role: reader, owned: true}
 GET /image: {role: anyone}
 GET /image/versions: {role: anyone}
 GET /image/v2/images: {role: reader, query: {name: any}}
-POST /image/v2/images: {role: reader, body: {}, status: 400}
+POST /image/v2/images: {role: admin, body: {name: new, min_ram: 1, hw_cpu_policy: shared}}
+PATCH /image/v2/images/{image}: {role: admin, body: [{op: add, path: /os_type, value: linux}]}
+DELETE /image/v2/images/{image}: {role: admin}
+PUT /image/v2/images/{image}/file: {role: reader, status: 400}
 GET /image/v2/images/{new}: {role: reader}
 GET /v2.1/flavors: {role: reader, query: {limit: 1, minRam: 0, is_public: None}}
 GET /v2.1/flavors/detail: {role: reader, query: {marker: "{flavor}"}}

@@ -78,6 +78,8 @@ def _populate(admin):
         "custom": "CUSTOM_SPARE",
         "project": "acme",
         "key": "note",
+        "image": call("POST", "/image/v2/images", {"name": "spare"})["id"],
+        "source": "cloud",
     }
     aggregate = call("POST", "/v2.1/os-aggregates", {"aggregate": {"name": "spare"}})["aggregate"]
     call("POST", f"/v2.1/flavors/{names['flavor']}/os-extra_specs", {"extra_specs": {"note": "x"}})

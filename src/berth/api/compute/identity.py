@@ -45,19 +45,19 @@ class _Password(Struct):
     user: _Named
 
 
-class _Identity(Struct):
+class _AuthIdentity(Struct):
     password: _Password | None = None
     token: _Named | None = None
     application_credential: _Named | None = None
 
 
-class _Scope(Struct):
+class _AuthScope(Struct):
     project: _Named | None = None
 
 
 class _Auth(Struct):
-    identity: _Identity
-    scope: _Scope | str | None = None
+    identity: _AuthIdentity
+    scope: _AuthScope | str | None = None
 
 
 class _SignIn(Struct):
@@ -84,7 +84,7 @@ def discover(call: Call) -> Json:
 @routes.post("/v3/auth/tokens", status=201, public=True)
 def sign_in(call: Call) -> Json:
     auth = call.body(_SignIn).auth
-    scope = auth.scope.project if isinstance(auth.scope, _Scope) else None
+    scope = auth.scope.project if isinstance(auth.scope, _AuthScope) else None
     project = (scope.id or scope.name) if scope else None
     token = _token(call, auth.identity, project)
     if not token or not (token.isascii() and token.isprintable()):
@@ -111,7 +111,7 @@ def _version(call: Call) -> Json:
     return {"id": "v3.14", "status": "stable", "links": links}
 
 
-def _token(call: Call, identity: _Identity, project: str | None) -> str | None:
+def _token(call: Call, identity: _AuthIdentity, project: str | None) -> str | None:
     if identity.application_credential is not None:
         return identity.application_credential.secret
     if identity.password is None:

@@ -26,7 +26,7 @@ routes = Routes()
 _BRIEF = ("uuid", "name", "description", "status", "power_state", "links")
 
 
-class _Network(Spec, frozen=True):
+class _NetworkOrPort(Spec, frozen=True):
     net_id: Name | None = None
     port_id: Name | None = None
 
@@ -35,7 +35,7 @@ class _NewMoganServer(Spec, frozen=True):
     name: Name
     image_uuid: Name
     flavor_uuid: Name
-    networks: Annotated[list[_Network], Meta(min_length=1)]
+    networks: Annotated[list[_NetworkOrPort], Meta(min_length=1)]
     min_count: Count = 1
     max_count: Count | None = None
     availability_zone: Name | None = None

@@ -6,28 +6,26 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from berth.fleet.demands import read_demand, specs_after, write_demand
-from berth.fleet.edits.vocabulary import declare_class, declare_trait
+from berth.fleet.edits.vocabulary import declare_custom_names
 from berth.fleet.fleet import Fleet
 from berth.fleet.nova.flavors import EXTRA_KEY, NovaFlavor, found_demand, nova_demand
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.nova.specs import implied_by
 from berth.fleet.transaction import Transaction
-from berth.model.demand import TraitFilter
 from berth.model.errors import Conflict, at, quoted
-from berth.model.names import is_custom
 from berth.model.numa_specs import IncompleteCells
 from berth.model.records import Flavor
-from berth.model.schema.specs import FlavorSpec, PartSpec
+from berth.model.schema.specs import FlavorSpec
 from berth.model.validation import convert
 
 
 def apply_flavor(tx: Transaction, spec: FlavorSpec) -> Flavor:
     """Create the flavor of this name, or update it. Servers keep the demand they were made with."""
-    _declare_names(tx, spec)
+    declare_custom_names(tx, spec)
     if spec.specs:
         with at("specs"):
             implied = implied_by(specs_after(spec, None), nova_settings(tx.fleet))
-        _declare_names(tx, write_demand(spec.name, implied))
+        declare_custom_names(tx, write_demand(spec.name, implied))
     old = next(iter(tx.fleet.named(Flavor, spec.name)), None)
     demand = read_demand(tx.fleet, spec, old.demand if old else None)
     if old is None:
@@ -45,7 +43,7 @@ def put_flavor(tx: Transaction, flavor: Flavor) -> Flavor:
     if any(other.id != flavor.id for other in tx.fleet.named(Flavor, flavor.name)):
         raise Conflict(f"Flavor {quoted(flavor.name)} exists. Choose another name.")
     spec = convert(to_builtins(write_demand(flavor.name, flavor.demand)), FlavorSpec)
-    _declare_names(tx, spec)
+    declare_custom_names(tx, spec)
     read_demand(tx.fleet, spec)
     if flavor.id in tx.fleet.all(Flavor):
         flavor = replace(flavor, updated_at=tx.now)
@@ -63,13 +61,3 @@ def respelled(fleet: Fleet, flavor: Flavor, spelling: NovaFlavor) -> Flavor:
         demand = found_demand(spelling, nova_settings(fleet))
     demand = replace(demand, prefer=flavor.demand.prefer)
     return replace(flavor, demand=demand, extra=flavor.extra | {EXTRA_KEY: to_builtins(spelling)})
-
-
-def _declare_names(tx: Transaction, spec: FlavorSpec) -> None:
-    """Only custom names: read_demand refuses wrong ones, with their field."""
-    traits = [*(spec.traits or []), *(spec.prefer.traits if spec.prefer else [])]
-    for part in [PartSpec(spec.resources or {}, traits), *(spec.parts or [])]:
-        for name in filter(is_custom, part.resources):
-            declare_class(tx, name)
-        for name in filter(is_custom, TraitFilter.parse(part.traits).names()):
-            declare_trait(tx, name)

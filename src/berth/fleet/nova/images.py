@@ -15,6 +15,12 @@ _MUST_AGREE = (
     *("hw:tpm_version", "hw:tpm_model", "os:secure_boot", "hw:maxphysaddr_mode", "hw:sound_model"),
     *("hw:pci_numa_affinity_policy", "hw:mem_encryption_model", "hw:ephemeral_encryption_format"),
 )
+# Nova looks at each of these only if the spec that it refines is on.
+_REFINES = {
+    "hw:tpm_model": "hw:tpm_version",
+    "hw:mem_encryption_model": "hw:mem_encryption",
+    "hw:ephemeral_encryption_format": "hw:ephemeral_encryption",
+}
 _FLAGS = ("hw:mem_encryption", "hw:ephemeral_encryption", "hw:virtio_packed_ring")
 _CPU_POLICIES = ("shared", "mixed", "dedicated")
 _DEVICE_TRAITS = {
@@ -52,6 +58,8 @@ def with_image(specs: Specs, image: Mapping[str, object], settings: NovaSettings
     merged = dict(specs)
     for name, value in properties.items():
         key = name.replace("_", ":", 1)
+        if key in _REFINES and not _is_on(_REFINES[key], specs, properties):
+            continue
         if name.startswith("trait:") and value == "required":
             merged[name] = _agreed(name, specs.get(name), value)
         elif (folded := _folded(key, specs.get(key), value, name)) is not None:
@@ -70,6 +78,11 @@ def unverified_guest_types(specs: Specs, settings: NovaSettings) -> list[str]:
         and value.lower() not in ordinary
         and settings.may_run(IMAGE_FILTER)
     ]
+
+
+def _is_on(key: str, specs: Specs, properties: Specs) -> bool:
+    values = specs.get(key), properties.get(key.replace(":", "_"))
+    return any(map(is_true, values) if key in _FLAGS else values)
 
 
 def _folded(key: str, flavor: str | None, image: str, name: str) -> str | None:
