@@ -176,7 +176,7 @@ def test_netbox(load):
 
 
 def test_two_inventories_of_one_host_add_up(load):
-    hosts, _, _ = load(as_csv(HYPERVISORS), "Name,Status,Site,Rack\nc2.cloud,Active,dc1,r7\n")
+    hosts, _, _ = load(as_csv(HYPERVISORS), "Name,Status,Site,Rack\nc2,Active,dc1,r7\n")
     host = hosts["c2.cloud"]
     assert (capacities(host)["VCPU"], host.labels["rack"], host.state) == (64, "r7", "down")
 

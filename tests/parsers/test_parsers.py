@@ -47,7 +47,7 @@ from berth.integrations.opennebula.external import dispatch
 from berth.integrations.opennebula.external.cycle import Cycle
 from berth.integrations.opennebula.external.mirror import Reading
 from berth.integrations.opennebula.external.overlay import overlay
-from berth.integrations.opennebula.placing import vm_rules as wishes
+from berth.integrations.opennebula.placing import vm_rules
 from berth.integrations.opennebula.placing.snapshot import Snapshot
 from berth.integrations.opennebula.xml import rpc
 from berth.integrations.openstack.compute import Nova
@@ -256,9 +256,9 @@ def external_attributes(text):
 
 @parser(damaged_text, ";".join(f"{key}={value}" for key, value in samples.WISH.items()))
 def vm_attributes(text):
-    said = wishes.addressed_to_berth(dict(item.partition("=")[::2] for item in text.split(";")))
-    wish = wishes.read_wish(said)
-    assert wish.group or not wish.rules
+    said = vm_rules.addressed_to_berth(dict(item.partition("=")[::2] for item in text.split(";")))
+    rules = vm_rules.read_rules(said)
+    assert rules.group or not rules.rules
 
 
 @parser(damaged_xml, samples.PLACE)

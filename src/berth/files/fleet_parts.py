@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from berth.files.table import Content
 from berth.files.text import located
 from berth.model.errors import BerthError, FieldPath
-from berth.model.host_names import same_host, short_name
+from berth.model.host_names import HostFinder, same_host
 from berth.model.prose import some_of
 from berth.model.schema.specs import FleetSpec, HostSpec, InventorySpec, ProviderSpec
 from berth.model.schema.views import Applied
@@ -35,18 +35,21 @@ class FleetFile:
         self._parts = parts
         self._origins: dict[str, list[tuple[FleetPart, int]]] = {}
         sections: dict[str, list[Any]] = {name: [] for name in _LISTS}
-        earlier: dict[str, int] = {}
+        earlier = HostFinder(())
         for part in parts:
             for section, entries in sections.items():
                 for index, entry in enumerate(getattr(part.spec, section)):
-                    if section == "hosts" and (at := earlier.get(entry.name)) is not None:
+                    if section == "hosts" and (at := _twin(entry, entries, earlier)) is not None:
                         entries[at] = _merged(entries[at], entry)
                     else:
                         entries.append(entry)
                         self._origins.setdefault(section, []).append((part, index))
-            earlier = {host.name: at for at, host in enumerate(sections["hosts"])}
-        nova = next((part.spec.nova for part in reversed(parts) if part.spec.nova), None)
-        self.spec = FleetSpec(**sections, nova=nova)
+            earlier = HostFinder(host.name for host in sections["hosts"])
+        # Of any other field, the last part that gives it counts.
+        given = (
+            item for part in parts for item in asdict(part.spec).items() if item[1] is not None
+        )
+        self.spec = FleetSpec(**dict(given) | sections)
         for part in parts:
             self._label_hosts(part)
 
@@ -75,7 +78,9 @@ class FleetFile:
                 # Of the parts that describe the host, the last that gives this resource or label.
                 for part in reversed(self._parts):
                     for own, host in enumerate(part.spec.hosts):
-                        if host.name == self.spec.hosts[index].name and key in getattr(host, name):
+                        if same_host(host.name, self.spec.hosts[index].name) and key in getattr(
+                            host, name
+                        ):
                             return part, ("hosts", own, name, key, *rest)
         match field:
             case (str(section), int(index), *rest) if section in self._origins:
@@ -88,16 +93,12 @@ class FleetFile:
         told = part.content.host_labels
         if not told:
             return
-        by_short_name: dict[str, list[str]] = {}
-        for name in told:
-            by_short_name.setdefault(short_name(name), []).append(name)
-        keys, unknown = {key for labels in told.values() for key in labels}, []
-        for at, host in enumerate(self.spec.hosts):
-            for name in by_short_name.get(short_name(host.name), ()):
-                if same_host(name, host.name):
-                    self.spec.hosts[at] = host = replace(host, labels=told[name] | host.labels)
-            if keys - host.labels.keys():
-                unknown.append(host.name)
+        hosts, keys = self.spec.hosts, {key for labels in told.values() for key in labels}
+        finder = HostFinder(host.name for host in hosts)
+        for name, labels in told.items():
+            if (at := finder.find(name)) is not None:
+                hosts[at] = replace(hosts[at], labels=labels | hosts[at].labels)
+        unknown = [host.name for host in hosts if keys - host.labels.keys()]
         if unknown or not self.spec.hosts:
             self.warnings.append(
                 f"{part.name}: Its servers differ in {', '.join(sorted(keys))}. See that "
@@ -106,9 +107,18 @@ class FleetFile:
             )
 
 
+def _twin(host: HostSpec, hosts: Sequence[HostSpec], earlier: HostFinder) -> int | None:
+    """Where an earlier part has this host. Two that both have resources need the same name."""
+    at = earlier.find(host.name)
+    if at is not None and hosts[at].name != host.name and hosts[at].resources and host.resources:
+        return None
+    return at
+
+
 def _merged(host: HostSpec, later: HostSpec) -> HostSpec:
     given = {name: value for name, value in asdict(later).items() if value not in (None, [], {})}
     given |= {"resources": host.resources | later.resources, "labels": host.labels | later.labels}
+    given["name"] = later.name if later.resources else host.name
     # One inventory may know of an outage or of maintenance that the other has not heard of.
     given |= {"enabled": False} if host.enabled is False else {}
     given |= {"down": True} if host.down else {}

@@ -15,6 +15,7 @@ from berth.fleet.edits.hosts import apply_provider
 from berth.fleet.edits.inventory import contradiction
 from berth.fleet.edits.nova_settings import configure_nova
 from berth.fleet.edits.reconcile import Reconciler
+from berth.fleet.edits.spare import keep_spare
 from berth.fleet.fleet import Fleet
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.numa.layouts import layout_specs
@@ -23,7 +24,17 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import FieldPath, Invalid, at, quoted
 from berth.model.nova_settings import NovaSettings
 from berth.model.prose import some_of
-from berth.model.records import Flavor, Group, Inventory, Outage, Provider, Record, Scope, Server
+from berth.model.records import (
+    Flavor,
+    Group,
+    Inventory,
+    Outage,
+    Provider,
+    Record,
+    Scope,
+    Server,
+    SpareScope,
+)
 from berth.model.schema.specs import (
     FlavorSpec,
     FleetSpec,
@@ -75,10 +86,7 @@ def apply_fleet(
         with at("nova"):
             configure_nova(tx, spec.nova)
     apply_all("hosts", spec.hosts, lambda host: apply_provider(tx, host))
-    for index, key in enumerate(spec.scopes):
-        if not fleet.is_scope(key):
-            with at("scopes", index):
-                declare_scope(tx, key)
+    _apply_scopes(tx, spec)
     apply_all("flavors", spec.flavors, lambda flavor: apply_flavor(tx, flavor))
     apply_all("groups", spec.groups, lambda g: apply_group(tx, g, _owner(g, project), user))
     named[Server] = record_servers(reconciler, spec.servers, project, user)
@@ -89,6 +97,16 @@ def apply_fleet(
     if spec.servers:
         _warn_of_overfull_hosts(reconciler)
     return reconciler.finish()
+
+
+def _apply_scopes(tx: Transaction, spec: FleetSpec) -> None:
+    for index, key in enumerate(spec.scopes):
+        if not tx.fleet.is_scope(key):
+            with at("scopes", index):
+                declare_scope(tx, key)
+    if spec.keep_spare is not None:
+        with at("keep_spare"):
+            keep_spare(tx, spec.keep_spare)
 
 
 def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetSpec:
@@ -106,6 +124,7 @@ def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetS
         [_group_spec(group, project) for group in sorted(groups, key=_by_number)],
         server_entries(fleet, project) if servers else [],
         None if nova_settings(fleet) == NovaSettings() else nova_settings(fleet),
+        sorted(fleet.all(SpareScope)) or None,
     )
 
 

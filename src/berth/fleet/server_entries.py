@@ -23,7 +23,7 @@ from berth.fleet.references import named_in
 from berth.fleet.views import by_provider_name
 from berth.model.demand import Demand, Resources
 from berth.model.errors import Conflict, Invalid, at, quoted
-from berth.model.host_names import same_host, short_name
+from berth.model.host_names import HostFinder
 from berth.model.records import Allocations, Flavor, Group, Provider, Server
 from berth.model.schema.specs import Request, ServerSpec
 
@@ -64,7 +64,7 @@ class _Recorder:
         self._groups: dict[tuple[str, str], str] = {}
         # Each of many projects may use one name, so the fleet's own index could take long.
         self._by_name: dict[tuple[str, str], list[Server]] | None = None
-        self._by_short_name: dict[str, list[Provider]] | None = None
+        self._hosts: HostFinder | None = None
         self._tracked = {c for c in self.fleet.columns.stocks if self.fleet.columns.offers(c).any()}
 
     def record(self, entry: ServerSpec) -> None:
@@ -141,13 +141,9 @@ class _Recorder:
     def _host(self, name: str) -> Provider:
         """Inventories disagree on whether a host's name includes its domain."""
         if name not in self.fleet.names(Provider):
-            if self._by_short_name is None:
-                self._by_short_name = {}
-                for host in self.fleet.hosts():
-                    self._by_short_name.setdefault(short_name(host.name), []).append(host)
-            alike = self._by_short_name.get(short_name(name), [])
-            if len(found := [host for host in alike if same_host(host.name, name)]) == 1:
-                return found[0]
+            self._hosts = self._hosts or HostFinder(host.name for host in self.fleet.hosts())
+            if (index := self._hosts.find(name)) is not None:
+                name = self._hosts.names[index]
         return find_host(self.fleet, name)
 
     def _size(self, entry: ServerSpec, old: Server | None) -> _Size:

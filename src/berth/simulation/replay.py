@@ -15,7 +15,8 @@ from berth.model.errors import Invalid, did_you_mean, quoted
 from berth.model.limits import MAX_COUNT, MAX_NAME
 from berth.model.records import Server
 from berth.model.schema.specs import Deletion
-from berth.scheduler.book import place, read_request
+from berth.planner.capacity.spare import place_keeping_spare
+from berth.scheduler.book import read_request
 from berth.scheduler.request import ResolvedRequest
 from berth.scheduler.scoring import Strategy
 from berth.simulation.results import Result, result
@@ -121,7 +122,7 @@ def replay(
             if isinstance(step, Removal):
                 _remove(tx, step)
             else:
-                outcome = place(tx, step, strategy)
+                outcome = place_keeping_spare(tx, step, strategy)
                 refusal = outcome.decision.refusal
                 if refusal and not spell_out:
                     first = result(fleet, asked + 1, step, 0, refusal)

@@ -19,8 +19,10 @@ from berth.model.schema.decisions import Decision
 from berth.model.schema.specs import FleetSource, FleetSpec, Request
 from berth.model.schema.views import Applied, GroupView, HostView, ServerView
 from berth.model.validation import checked, reference
+from berth.planner.capacity.spare import keeping_spare, place_keeping_spare
 from berth.planner.moves.single_move import terms_of_move
-from berth.scheduler.book import Outcome, place, read_request, rebook
+from berth.scheduler.book import Outcome, read_request, rebook
+from berth.scheduler.request import Restriction
 from berth.scheduler.scoring import strategy_named
 
 # Who owns everything that is booked in this process.
@@ -70,7 +72,11 @@ class Scheduler:
         target = None if host is None else find_host(self._fleet, reference(host))
         with Transaction(self._fleet) as tx:
             restrictions, changes = terms_of_move(self._fleet, found, target, cold=cold)
-            return self._booked(rebook(tx, found, self._strategy, restrictions, **changes))[0]
+
+            def move(*more: Restriction) -> Outcome:
+                return rebook(tx, found, self._strategy, (*restrictions, *more), **changes)
+
+            return self._booked(keeping_spare(tx, move))[0]
 
     def delete(self, server: str) -> None:
         with Transaction(self._fleet) as tx:
@@ -89,7 +95,7 @@ class Scheduler:
 
     def _place(self, tx: Transaction, request: Request | Mapping[str, Any]) -> Outcome:
         resolved = read_request(self._fleet, checked(request, Request), PROJECT, USER)
-        return place(tx, resolved, self._strategy)
+        return place_keeping_spare(tx, resolved, self._strategy)
 
     def _booked(self, outcome: Outcome) -> list[ServerView]:
         if outcome.decision.refusal is not None:

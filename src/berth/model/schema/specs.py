@@ -157,7 +157,8 @@ class ServerSpec(Spec, frozen=True):
 class FleetSpec(Spec, frozen=True):
     """A fleet file. `scopes` declares label keys that any project's groups may use.
 
-    `nova` has the scheduler options that give extra specs their meaning.
+    `nova` has the scheduler options that give extra specs their meaning. `keep_spare` lists the
+    scopes of which the fleet must stay able to lose any one domain.
     """
 
     hosts: list[HostSpec] = []
@@ -166,6 +167,7 @@ class FleetSpec(Spec, frozen=True):
     groups: list[GroupSpec] = []
     servers: list[ServerSpec] = []
     nova: NovaSettings | None = None
+    keep_spare: Annotated[list[Name], Meta(max_length=limits.MAX_RULES)] | None = None
 
 
 FleetSource = FleetSpec | Mapping[str, Any] | str | PathLike[str]

@@ -10,8 +10,9 @@ from berth.fleet.views import lost_traits, moment, server_view
 from berth.model.records import Group, Server
 from berth.model.schema.specs import Name, Request
 from berth.model.schema.views import Booked, DecisionView, ServerView
+from berth.planner.capacity.spare import place_keeping_spare
 from berth.planner.moves.single_move import terms_of_move
-from berth.scheduler.book import place, read_request
+from berth.scheduler.book import read_request
 from berth.scheduler.request import ResolvedRequest
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, page_of
@@ -72,7 +73,7 @@ def explain(
         tx = Transaction(fleet)
         try:
             admitted = admit(fleet, caller, lambda fleet: resolve(fleet, asker, request), request)
-            decision = place(tx, admitted, service.strategy).decision
+            decision = place_keeping_spare(tx, admitted, service.strategy).decision
         finally:
             tx.rollback()
         view = DecisionView(
