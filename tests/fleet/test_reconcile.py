@@ -21,6 +21,7 @@ from berth.model.records import (
     Provider,
     Rule,
     Server,
+    Source,
 )
 from berth.model.schema.sources import Picture
 from berth.model.schema.specs import FleetSpec
@@ -69,10 +70,10 @@ def test_overcommit_and_breaches_are_recorded(fleet):
     assert host_view(fleet, fleet.providers["b"]).forced_down
 
 
-def test_the_same_picture_writes_nothing(fleet):
+def test_the_same_picture_writes_only_when_it_was_read(fleet):
     with Transaction(fleet) as tx:
         applied = reconcile(tx, "cloud", CLOUD)
-        assert tx.mark() == (0, 0)
+        assert set(tx.before()) <= {Source}
     assert (applied.hosts, applied.servers) == (Tally(unchanged=2), Tally(unchanged=2))
 
 

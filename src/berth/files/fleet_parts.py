@@ -49,7 +49,8 @@ class FleetFile:
         given = (
             item for part in parts for item in asdict(part.spec).items() if item[1] is not None
         )
-        self.spec = FleetSpec(**dict(given) | sections)
+        fields: dict[str, Any] = dict(given) | sections
+        self.spec = FleetSpec(**fields)
         for part in parts:
             self._label_hosts(part)
 
