@@ -16,7 +16,7 @@ _BATCH_BYTES = MAX_BODY_BYTES - 100
 
 
 @dataclass(frozen=True)
-class Loads:
+class LoadClient:
     client: Client
 
     def send(self, series: Iterable[Series]) -> bool:

@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from berth.client.client import Client
-from berth.client.load import Loads, domain_references
+from berth.client.load import LoadClient, domain_references
 from berth.http import check_url, open_client
 from berth.model.errors import Forbidden, Invalid, Unavailable
 from berth.model.limits import MAX_NAME
@@ -84,18 +84,18 @@ EXPORTERS: dict[str, tuple[Query, ...]] = {
 }
 
 
-class _Result(msgspec.Struct):
+class _TimeSeries(msgspec.Struct):
     metric: dict[str, str]
     values: list[tuple[float, str]] = []
 
 
-class _Data(msgspec.Struct):
-    result: list[_Result] = []
+class _QueryData(msgspec.Struct):
+    result: list[_TimeSeries] = []
 
 
-class _Reply(msgspec.Struct):
+class _QueryReply(msgspec.Struct):
     status: str
-    data: _Data = msgspec.field(default_factory=_Data)
+    data: _QueryData = msgspec.field(default_factory=_QueryData)
     error: str = ""
 
 
@@ -113,7 +113,7 @@ class Prometheus:
     def close(self) -> None:
         self._http.close()
 
-    def query(self, query: Query, first: int, last: int, step: int) -> list[_Result]:
+    def query(self, query: Query, first: int, last: int, step: int) -> list[_TimeSeries]:
         text = query.text.replace(_WINDOW, f"{max(step, query.shortest_window)}s")
         form = {"query": text, "start": first, "end": last, "step": step}
         try:
@@ -128,7 +128,7 @@ class Prometheus:
             )
         kind = Unavailable if reply.is_server_error else Invalid
         try:
-            answer = msgspec.json.decode(reply.content, type=_Reply)
+            answer = msgspec.json.decode(reply.content, type=_QueryReply)
         except (msgspec.DecodeError, UnicodeDecodeError):
             message = f"{self.name} answered {reply.status_code}, and not as a Prometheus does."
             raise kind(f"{message} Check the address.") from None
@@ -167,14 +167,14 @@ class LoadReader:
                     for named in _subjects(query, result.metric, hosts)
                 ]
                 found |= bool(results)
-                known |= Loads(self._client).send(series)
+                known |= LoadClient(self._client).send(series)
             self._copied_to = last
         if not found:
             return f"The queries find nothing at {self._prometheus.name}. Check its targets."
         return None if known else "No series in Prometheus is of a server or host that Berth knows."
 
 
-def _points(result: _Result, first: int, last: int, step: int) -> list[float | None]:
+def _points(result: _TimeSeries, first: int, last: int, step: int) -> list[float | None]:
     values = {round(time): float(value) for time, value in result.values}
     found = (values.get(time, math.nan) for time in range(first, last + 1, step))
     return [round(value, 3) if math.isfinite(value) else None for value in found]

@@ -14,7 +14,7 @@ from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.cli.render.lists import Form, ListTable
 from berth.client.client import Client
-from berth.client.load import Loads
+from berth.client.load import LoadClient
 from berth.integrations.prometheus import EXPORTERS, STEP, LoadReader, Prometheus, Query
 from berth.model.errors import Invalid, NotFound, Unavailable, did_you_mean, quoted
 from berth.model.schema.load import HOUR, KEPT_DAYS, MEASURED, LoadView
@@ -27,7 +27,7 @@ app = typer.Typer()
 def list_hosts(url: Url = None, token: Token = None, *, form: Form) -> None:
     """List each host's forecast load in percent, hottest first."""
     with Client(url, token) as client:
-        load = Loads(client).of_fleet()
+        load = LoadClient(client).of_fleet()
     headers = ["Host", "CPU now", "CPU peak", "Memory now", "Memory peak"]
     rows = [
         (host.name, *(when[name] for name in MEASURED for when in (host.now, host.peak)))
@@ -45,14 +45,14 @@ def list_hosts(url: Url = None, token: Token = None, *, form: Form) -> None:
 def host(name: str, url: Url = None, token: Token = None, json: Json = False) -> None:
     """Show a host's load and forecast."""
     with Client(url, token) as client:
-        _show(Loads(client).of_host(name), json)
+        _show(LoadClient(client).of_host(name), json)
 
 
 @app.command()
 def server(name: str, url: Url = None, token: Token = None, json: Json = False) -> None:
     """Show a server's load and forecast."""
     with Client(url, token) as client:
-        _show(Loads(client).of_server(name), json)
+        _show(LoadClient(client).of_server(name), json)
 
 
 @app.command()
@@ -87,7 +87,7 @@ def prometheus(
         elif problem := reader.catch_up(time.time()):
             raise NotFound(problem)
         else:
-            load = Loads(client).of_fleet()
+            load = LoadClient(client).of_fleet()
             output.say(f"{load.fresh:,} of {load.servers:,} running servers have fresh readings.")
 
 

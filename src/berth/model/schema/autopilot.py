@@ -12,8 +12,9 @@ MAX_ACTION_MOVES = 200
 MAX_REASON = 2_000
 
 Task = Literal["evacuate", "repair", "rebalance"]
-# `began` is followed by `done` or `failed`, from this autopilot or from the next.
-Stage = Literal["advised", "began", "done", "failed", "held"]
+# `began` is followed by `done`, `stopped` or `failed`, from this autopilot or from the next.
+Stage = Literal["advised", "held", "began", "done", "stopped", "failed"]
+ACTING: tuple[Stage, ...] = ("began", "done", "stopped", "failed")
 
 
 class TurnSpec(Spec, frozen=True):
@@ -51,7 +52,7 @@ class ActionSpec(Spec, frozen=True, kw_only=True, omit_defaults=False):
     """One entry of the log. `moves` are those planned or, once it has ended, those made."""
 
     holder: Name
-    task: Task
+    task: Task | None  # None if it held back from every task.
     stage: Stage
     reason: Annotated[str, Meta(max_length=MAX_REASON)]
     plan: Name | None = None

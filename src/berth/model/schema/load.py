@@ -60,7 +60,7 @@ class LoadView(View, frozen=True):
     use: dict[str, UseView]
 
 
-class HostLoad(View, frozen=True):
+class HostForecast(View, frozen=True):
     """A host's forecast, in percent of its totals: for this hour, and the next day's highest."""
 
     name: str
@@ -69,9 +69,13 @@ class HostLoad(View, frozen=True):
 
 
 class FleetLoad(View, frozen=True):
-    """Hosts, hottest first, and how many running `servers` have `fresh` or `stale` readings."""
+    """Hosts, hottest first, and how many running `servers` have `fresh` or `stale` readings.
+
+    `measured` names the resources of which any are fresh. The others count as booked.
+    """
 
     servers: int
     fresh: int
     stale: int
-    hosts: list[HostLoad]
+    measured: list[str]
+    hosts: list[HostForecast]

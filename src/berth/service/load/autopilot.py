@@ -7,7 +7,14 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment
 from berth.model.errors import Conflict, quoted
 from berth.model.journal import AUTOPILOT_ACTIONS, AUTOPILOT_PAUSE, Entry
-from berth.model.schema.autopilot import ActionSpec, ActionView, AutopilotView, Pause, TurnSpec
+from berth.model.schema.autopilot import (
+    ACTING,
+    ActionSpec,
+    ActionView,
+    AutopilotView,
+    Pause,
+    TurnSpec,
+)
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, page_of
 from berth.service.context.service import Service
@@ -46,7 +53,7 @@ def set_pause(service: Service, caller: Caller, reason: str | None) -> Autopilot
 def record_action(service: Service, caller: Caller, spec: ActionSpec) -> ActionView:
     """An autopilot that has lost its turn cannot begin anything, since it logs that first."""
     caller.require("admin")
-    if spec.stage in ("began", "done", "failed") and _turns(service).holder(_JOB) != spec.holder:
+    if spec.stage in ACTING and _turns(service).holder(_JOB) != spec.holder:
         raise Conflict(f"It is not the turn of the autopilot {quoted(spec.holder)}.")
 
     def work(tx: Transaction) -> ActionView:
