@@ -10,7 +10,7 @@ from berth.agent.drivers import load_drivers, probe, saved
 from berth.agent.drivers.linux import read_linux
 from berth.agent.layout import node_spec
 from berth.agent.settings import AgentSettings, with_nova_conf
-from berth.cpu.description import Cell, Topology
+from berth.cpu.description import Cell, CpuTopology
 from berth.files.nova_conf import NovaConf
 from berth.model.errors import Invalid, Unavailable
 from tests.agent.machines import NEHALEM, linux_root, write
@@ -34,7 +34,7 @@ def test_linux_counts_cpus_memory_and_nodes(tmp_path):
         Cell(0, ((0, 1), (2, 3)), 4096, socket=0),
         Cell(1, ((4, 5), (6, 7)), 4096, socket=1),
     )
-    assert (machine.cpu.topology, machine.cpu.smt) == (Topology(2, 1, 2, 2), True)
+    assert (machine.cpu.topology, machine.cpu.smt) == (CpuTopology(2, 1, 2, 2), True)
 
 
 def test_linux_leaves_out_cpus_that_are_offline(tmp_path):

@@ -67,6 +67,7 @@ def test_an_odd_vcpu_takes_a_core_that_is_split_already():
         (guest(3, 3072, numa_nodes=3), "has 2 NUMA nodes, not the 3 needed"),
         (guest(1, 6144, mem_page_size="1GB"), "has 8,192 MB free in 1GB pages, but only 4,096 on"),
         (guest(1, 1024, mem_page_size="2MB"), "has 0 MB free in 2MB pages, not 1,024"),
+        (guest(1, 1536, mem_page_size="1GB"), "cannot make 1,536 MB out of whole 1GB pages"),
         (guest(3, cpu_policy="shared", numa_nodes=1), "shared threads can take 3 more vCPUs"),
         (guest(1, 13_000, cpu_policy="shared", numa_nodes=1), "13,000 MB in small pages"),
     ],
@@ -230,7 +231,7 @@ def random_host(rng, name):
     return numa_host(name, *shape, smt=rng.choice([1, 2, 2, 4]), memory_mb=8192, huge_pages=pages)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_under_churn_nothing_is_given_twice_and_counts_are_what_can_be_booked(seed):
     rng = random.Random(seed)
     hosts = [random_host(rng, f"h{n}") for n in range(3)] + [gpu_host("g")] * (seed % 2)

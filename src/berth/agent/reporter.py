@@ -62,7 +62,7 @@ class ProviderChange(Struct, frozen=True):
 
 
 @dataclass
-class Report:
+class AgentReport:
     """What one report changed or, in a dry run, would. `host_id` is None until the host exists."""
 
     host_id: str | None = None
@@ -78,7 +78,7 @@ class Reporter:
         self._api = api
         self._settings = settings
         self._dry_run = dry_run
-        self.report = Report()
+        self.report = AgentReport()
 
     def send(self, tree: ProviderTree) -> None:
         self.report.warnings += tree.warnings

@@ -14,7 +14,7 @@ from berth.agent.drivers import probe
 from berth.agent.drivers.libvirt import LibvirtDriver
 from berth.agent.layout import with_devices
 from berth.agent.load import LoadMeter
-from berth.agent.reporter import ProviderChange, Report, Reporter
+from berth.agent.reporter import AgentReport, ProviderChange, Reporter
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import Driver, ProviderTree
 from berth.integrations.openstack.credentials import SignInRefused
@@ -44,9 +44,9 @@ class Agent:
         self._drivers = drivers
         self._meter = LoadMeter(api, settings)
         self._may_be_watched = True  # By the heartbeats of an earlier run, too.
-        self.last = Report()  # What the latest round did, even if it then failed.
+        self.last = AgentReport()  # What the latest round did, even if it then failed.
 
-    def report(self, *, dry_run: bool = False, interval: float | None = None) -> Report:
+    def report(self, *, dry_run: bool = False, interval: float | None = None) -> AgentReport:
         """Probe and report once. With an `interval`, promise the next round within it."""
         reporter = Reporter(self._api, self._settings, dry_run=dry_run)
         report = self.last = reporter.report
@@ -104,13 +104,13 @@ class Agent:
             self._api.write_native("DELETE", path)
         self._may_be_watched = not beside_nova
 
-    def _send_load(self, report: Report) -> None:
+    def _send_load(self, report: AgentReport) -> None:
         libvirt = (each.connection for each in self._drivers if isinstance(each, LibvirtDriver))
         self._meter.send(report.host_id or "", next(libvirt, None))
         report.warnings += self._meter.warnings
 
     def _send_to_berth(
-        self, report: Report, tree: ProviderTree, dry_run: bool, interval: float | None
+        self, report: AgentReport, tree: ProviderTree, dry_run: bool, interval: float | None
     ) -> None:
         path = f"/hosts/{report.host_id}"
         stored = self._api.get_native(f"{path}/facts", Facts)
@@ -128,7 +128,9 @@ class Agent:
         if tree.layout and (host := self._api.get_native(path, _Host)):
             self._send_layout(report, tree, host, dry_run)
 
-    def _send_layout(self, report: Report, tree: ProviderTree, host: _Host, dry_run: bool) -> None:
+    def _send_layout(
+        self, report: AgentReport, tree: ProviderTree, host: _Host, dry_run: bool
+    ) -> None:
         if host.numa is None:
             return
         stored = [node.layout for node in host.numa]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, to_builtins
 
 
-class Topology(Struct, frozen=True):
+class CpuTopology(Struct, frozen=True):
     """Sockets per NUMA cell, cores per socket and threads per core, as Nova counts them."""
 
     cells: int
@@ -31,7 +31,7 @@ class Cpu(Struct, frozen=True):
     model: str | None = None
     smt: bool | None = None
     confidential: frozenset[str] | None = None
-    topology: Topology | None = None
+    topology: CpuTopology | None = None
     covers: frozenset[str] | None = None
     cut_off: bool = False
     notes: tuple[str, ...] = ()

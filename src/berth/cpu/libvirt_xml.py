@@ -7,7 +7,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from msgspec.structs import replace
 
-from berth.cpu.description import Cell, Cpu, Machine, Thread, Topology
+from berth.cpu.description import Cell, Cpu, CpuTopology, Machine, Thread
 from berth.cpu.flags import (
     AARCH64,
     PPC64LE,
@@ -157,10 +157,12 @@ def _cell(node: Element) -> Cell:
     return Cell.of(_whole(node.get("id", "0")), threads, kib >> 10, pages)
 
 
-def _topology(element: Element | None, cells: int) -> Topology | None:
+def _topology(element: Element | None, cells: int) -> CpuTopology | None:
     if element is None:
         return None
-    return Topology(cells, *(_whole(element.get(n, "1")) for n in ("sockets", "cores", "threads")))
+    return CpuTopology(
+        cells, *(_whole(element.get(n, "1")) for n in ("sockets", "cores", "threads"))
+    )
 
 
 def _whole(text: str) -> int:

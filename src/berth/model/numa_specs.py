@@ -16,7 +16,6 @@ from berth.model.numa import (
     ThreadPolicy,
     Topology,
     format_cpu_set,
-    format_page_size,
     parse_cpu_set,
     parse_page_size,
 )
@@ -76,7 +75,7 @@ def read_topology(specs: Specs, vcpus: int, memory_mb: int) -> Topology | None:
         raise Invalid(f"A NUMA topology needs from 1 to {MAX_THREADS - 1:,} vCPUs, not {vcpus:,}.")
     realtime_cpus = _realtime_cpus(specs, vcpus) if realtime else set()
     dedicated = _dedicated_cpus(specs, policy, vcpus, realtime_cpus)
-    topology = Topology(
+    return Topology(
         tuple(
             GuestCell(memory, tuple(sorted(cpus & dedicated)), tuple(sorted(cpus - dedicated)))
             for cpus, memory in _cells(specs, vcpus, memory_mb)
@@ -87,8 +86,6 @@ def read_topology(specs: Specs, vcpus: int, memory_mb: int) -> Topology | None:
         device_policy or "legacy",
         tuple(sorted(realtime_cpus)),
     )
-    _check_possible(topology)
-    return topology
 
 
 def _invalid(key: str, problem: str) -> Invalid:
@@ -223,17 +220,3 @@ def _uneven_cells(
         problem = f"and the other nodes add up to {total:,} MB, but the guest has {memory_mb:,}."
         raise _invalid("hw:numa_mem.0", problem)
     return cells
-
-
-def _check_possible(topology: Topology) -> None:
-    """Refuse what Nova takes but can fit on no host at all."""
-    fix = f"Change {_DEDICATED_MASK}."
-    if topology.emulator == "isolate" and not topology.cells[0].dedicated:
-        raise _invalid(_EMULATOR_POLICY, f"needs a dedicated vCPU on the first node. {fix}")
-    size = topology.page_size
-    for cell in topology.cells:
-        if topology.thread_policy == "isolate" and not cell.dedicated:
-            raise _invalid(_THREAD_POLICY, f"needs a dedicated vCPU on every node. {fix}")
-        if isinstance(size, int) and cell.memory_mb * 1024 % size:
-            problem = f"does not divide a node's {cell.memory_mb:,} MB"
-            raise _invalid(_PAGE_SIZE, f"{problem} into whole pages of {format_page_size(size)}.")

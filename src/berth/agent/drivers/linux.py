@@ -11,7 +11,7 @@ from berth.agent.drivers.sysfs import memory_encryption, pci_nodes, read
 from berth.agent.settings import AgentSettings
 from berth.agent.tree import ProviderTree, describe
 from berth.cpu.cpuinfo import read_cpuinfo
-from berth.cpu.description import Cell, Machine, Thread, Topology
+from berth.cpu.description import Cell, CpuTopology, Machine, Thread
 from berth.cpu.libvirt_xml import several_cpus
 from berth.cpu.reading import MAX_DESCRIPTION_BYTES
 from berth.files.text import decode_text, located, read_file
@@ -42,7 +42,7 @@ def read_linux(root: Path = Path("/")) -> Machine:
         sockets = len({package for package, _ in cores})
         with_cpus = sum(bool(cell.cores) for cell in cells) or 1
         per_core = -(-len(threads) // len(cores))  # Rounded up, for CPUs with two kinds of core.
-        topology = Topology(
+        topology = CpuTopology(
             with_cpus, max(sockets // with_cpus, 1), len(cores) // sockets, per_core
         )
         cpu = replace(cpu, smt=any(several_cpus(each) for _, each in cores), topology=topology)

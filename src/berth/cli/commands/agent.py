@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from berth.agent.api import Api
 from berth.agent.drivers import BUILT_IN, SAVED, load_drivers
 from berth.agent.naming import novas_name
-from berth.agent.reporter import Report
+from berth.agent.reporter import AgentReport
 from berth.agent.running import Agent, log
 from berth.agent.settings import (
     AgentSettings,
@@ -290,7 +290,7 @@ def _report_once(running: Agent, name: str, dry_run: bool, json: bool) -> None:
         output.note("This was a dry run: nothing was changed.")
 
 
-def _show(report: Report) -> None:
+def _show(report: AgentReport) -> None:
     for change in report.changes:
         output.say(f"{change.provider}: {change.change}")
     for warning in report.warnings:

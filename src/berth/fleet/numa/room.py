@@ -11,7 +11,7 @@ from berth.fleet.index.arrays import Ints, Mask
 from berth.fleet.numa.nodes import FreeNode
 from berth.model.numa import SMALL_PAGE_KB, Topology
 
-Limit = Literal["threads", "cores", "memory", "shared", "overcommit"]
+Limit = Literal["threads", "cores", "nothing to isolate", "memory", "shared", "overcommit"]
 
 _NO_LIMIT = 1 << 31
 
@@ -86,7 +86,9 @@ class NodeRoom(NamedTuple):
         limits: dict[Limit, Ints] = {}
         if need.threads:
             limits["threads"] = self.threads // need.threads
-        if topology.thread_policy == "isolate":
+        if not need.pinned and (need.threads or topology.thread_policy == "isolate"):
+            limits["nothing to isolate"] = np.zeros_like(self.threads)  # Nova fits it nowhere.
+        elif topology.thread_policy == "isolate":
             limits["cores"] = _unless(self.threads_per_core > 1)
         elif topology.thread_policy == "require":
             limits["cores"] = self._on_siblings(need)

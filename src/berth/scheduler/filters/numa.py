@@ -9,7 +9,7 @@ import numpy as np
 from berth.fleet.index.arrays import Mask
 from berth.fleet.numa.devices import device_classes
 from berth.fleet.numa.nodes import FreeNode, free_nodes
-from berth.fleet.numa.room import CellNeed, NodeRoom, cell_needs, page_sizes
+from berth.fleet.numa.room import CellNeed, Limit, NodeRoom, cell_needs, page_sizes
 from berth.fleet.numa.table import NodeTable
 from berth.model.numa import SMALL_PAGE_KB, Topology, format_page_size
 from berth.scheduler import wording
@@ -94,6 +94,8 @@ def _lack_of_memory(nodes: list[FreeNode], topology: Topology, need: CellNeed, e
     wanted = topology.page_size or SMALL_PAGE_KB
     names = {SMALL_PAGE_KB: "small", "large": "huge", "any": "like"}
     pages = f"{names.get(wanted) or format_page_size(int(wanted))} pages"
+    if isinstance(wanted, int) and need.memory_mb * 1024 % wanted:
+        return f"cannot make {need.memory_mb:,} MB out of whole {pages}"
     if topology.page_size is None and not topology.pinned:
         return f"has {_few(enough)} with {need.memory_mb:,} MB in {pages}"
     usable = (page_sizes(topology, need, list(node.memory_kb)) for node in nodes)
@@ -104,7 +106,9 @@ def _lack_of_memory(nodes: list[FreeNode], topology: Topology, need: CellNeed, e
     return _scattered(free, f"MB free in {pages}", need.memory_mb, enough)
 
 
-def _lack_of(limit: str, topology: Topology, need: CellNeed, enough: int) -> str:
+def _lack_of(limit: Limit, topology: Topology, need: CellNeed, enough: int) -> str:
+    if limit == "nothing to isolate":
+        return "cannot isolate threads on a node where hw:cpu_dedicated_mask pins no vCPU"
     if limit == "shared":
         return f"has {_few(enough)} whose shared threads can take {need.shared:,} more vCPUs"
     if limit == "overcommit":

@@ -72,7 +72,7 @@ def at_most_on_nodes(evaluation: Evaluation, bound: Ints) -> Ints:
     if len(set(needs)) > 1:
         # Cells of all sizes share the nodes, and none takes less than the smallest.
         smallest = CellNeed(*map(min, zip(*needs, strict=True)))
-        if topology.page_size not in ("large", "any") and smallest.memory_mb:
+        if topology.page_size not in ("large", "any") and smallest in needs:
             most = on_distinct(table.rows, table.times(topology, smallest), len(needs), most)
     return np.where(table.laid_out, most, bound)
 
