@@ -1,7 +1,7 @@
 """Pinned guests beside Nova's fitting: the time of a decision, and the cores refused under churn.
 
 python -m benchmarks.numa speed [--hosts 10000]
-python -m benchmarks.numa churn [--hosts 50] [--arrivals 6000] [--seeds 3] [--load 0.85]
+python -m benchmarks.numa churn [--hosts 50] [--arrivals 3000] [--seeds 3] [--load 0.85]
 
 Hosts have two nodes. Times are processor time, and Nova 34 runs in an environment of its own.
 """
@@ -51,7 +51,7 @@ WEIGHTS = [share for *_, share in SHAPES]
 
 
 def ask_nova(do: str, **job: Any) -> Any:
-    command = [environment(*NOVA) / "python", "-I", Path(__file__).with_name("nova_numa.py")]
+    command = [environment(*NOVA) / "python", "-IWignore", Path(__file__).with_name("nova_numa.py")]
     text = json.dumps({"do": do, **job})
     return json.loads(
         subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
@@ -202,7 +202,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["speed", "churn"])
     parser.add_argument("--hosts", type=int)
-    parser.add_argument("--arrivals", type=int, default=6_000)
+    parser.add_argument("--arrivals", type=int, default=3_000)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--load", type=float, default=0.85)
     given = parser.parse_args()
