@@ -22,6 +22,7 @@ nav:
   - Your own tooling:
       - own-tooling.md
       - files.md
+      - running-fleets.md
       - external-schedulers.md
       - plugins.md
   - OpenStack and OpenNebula:
