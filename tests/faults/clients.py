@@ -8,7 +8,18 @@ from contextlib import closing
 from typing import NamedTuple
 from uuid import UUID
 
-from tests.faults.history import DONE, POLICY_OF, RACK_OF, REFUSED, UNKNOWN, Read, Seat, Write
+from tests.faults.history import (
+    DONE,
+    NUMA_HOSTS,
+    POLICY_OF,
+    RACK_OF,
+    REFUSED,
+    UNKNOWN,
+    YARD,
+    Read,
+    Seat,
+    Write,
+)
 
 SIZES = (1, 2, 4)
 _MOST_HELD = 4
@@ -32,11 +43,17 @@ class Reply(NamedTuple):
     ended: float
 
 
+def cpus_in(amounts):
+    return amounts.get("VCPU") or amounts["PCPU"]
+
+
 def seats(servers):
-    return [
-        (s["name"], Seat(s["host"], s["allocations"][s["host"]]["VCPU"], s["group"]))
-        for s in servers
-    ]
+    def seat(server):
+        threads = tuple(sorted(cpu for cell in server["numa"] for cpu in cell["cpus"]))
+        cpus = cpus_in(server["allocations"][server["host"]])
+        return Seat(server["host"], cpus, server["group"], threads)
+
+    return [(server["name"], seat(server)) for server in servers]
 
 
 class Client:
@@ -59,13 +76,16 @@ class Client:
             self.read(None)
         elif rng.randrange(_MOST_HELD + 1) > len(self._held):
             routes = [self._native, self._nova, self._mogan, self._claim, self._claim_two]
+            routes += [self._reshape, self._record, self._pin]
             # A plan's search starts a process, which is too heavy to do often.
             is_due = self._number == 0 and (self._made % 25 == 0 or not self._has_planned)
-            (self._plan if is_due else rng.choice([*routes, self._reshape]))()
-        else:
-            changes = [self._move, self._migrate, self._resize, self._reclaim, *[self._free] * 4]
-            if self._held:
-                rng.choice(changes)(rng.choice(sorted(self._held)))
+            (self._plan if is_due else rng.choice(routes))()
+        elif self._held:
+            name = rng.choice(sorted(self._held))
+            changes = [self._move, self._migrate, self._resize, self._reclaim, self._hand_over]
+            if self._held[name][1].threads:
+                changes = [self._repin] * len(changes)
+            rng.choice(changes + [self._free] * 4)(name)
 
     def read(self, name):
         """Read one server, or all, from a replica that did not take the write."""
@@ -106,6 +126,19 @@ class Client:
         hints = {"group": self._ids[seat.group]} if seat.group else {}
         body = {"server": server | {"image_uuid": self._uuid()}, "scheduler_hints": hints}
         self._wrote("mogan create", self._call("POST", "/v1/servers", body), {name: seat})
+
+    def _record(self):
+        name, seat = self._new()
+        body = {"servers": [{"name": name, "host": YARD, "flavor": f"f{seat.vcpu}"}]}
+        reply = self._call("POST", f"{_NATIVE}/fleet", body)
+        self._wrote("record", reply, {name: Seat(YARD, seat.vcpu)})
+
+    def _pin(self):
+        name, seat = self._new()
+        body = {"name": name, "resources": {"VCPU": seat.vcpu, "MEMORY_MB": 64}}
+        body["specs"] = {"hw:cpu_policy": "dedicated"}
+        reply = self._call("POST", f"{_NATIVE}/servers", body)
+        self._wrote("pinned create", reply, {name: Seat(None, seat.vcpu)})
 
     def _claim(self):
         id_, seat = self._uuid(), self._somewhere()
@@ -176,6 +209,20 @@ class Client:
         seat = old._replace(host=self._somewhere().host)
         reply = self._call("PUT", f"/allocations/{id_}", self._allocation(seat))
         self._wrote("placement move", reply, {name: seat})
+
+    def _repin(self, name):
+        id_, seat = self._held[name]
+        (other,) = set(NUMA_HOSTS) - {seat.host}
+        reply = self._call("POST", f"{_NATIVE}/servers/{id_}/move", {"host": other})
+        self._wrote("pinned move", reply, {name: Seat(other, seat.vcpu)})
+
+    def _hand_over(self, name):
+        """Begin a move as Nova does: a migration takes the source, and the server the target."""
+        id_, source = self._held[name]
+        if id_ == name:
+            wanted = {self._uuid(): source, id_: source._replace(host=self._somewhere().host)}
+            body = {consumer: self._allocation(seat) for consumer, seat in wanted.items()}
+            self._wrote("placement hand-over", self._call("POST", "/allocations", body), wanted)
 
     def _free(self, name):
         routes = {"native": f"{_NATIVE}/servers", "nova": "/v2.1/servers", "mogan": "/v1/servers"}

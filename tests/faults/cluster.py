@@ -16,8 +16,18 @@ import httpx
 import psutil
 
 from berth.store.dialects.base import LEASE_SECONDS
-from tests.faults.clients import SIZES, Client, seats
-from tests.faults.history import DONE, POLICY_OF, RACK_OF, VCPU_A_HOST, History, Read, Seat
+from tests.faults.clients import SIZES, Client, cpus_in, seats
+from tests.faults.history import (
+    DONE,
+    NUMA_HOSTS,
+    POLICY_OF,
+    RACK_OF,
+    VCPU_A_HOST,
+    YARD,
+    History,
+    Read,
+    Seat,
+)
 from tests.support.databases import database_server, sql
 from tests.support.relay import Relay
 from tests.support.server import Server
@@ -26,11 +36,20 @@ REPLICAS, CLIENTS = 3, 32
 WAIT = 120
 _RESPAWN_SECONDS = 6
 
+_NODES = [
+    {"node": node, "dedicated": [[cpu] for cpu in range(node, VCPU_A_HOST, 2)], "memory_mb": 2048}
+    for node in range(2)
+]
 FLEET = {
     "hosts": [
         {"name": name, "resources": {"VCPU": VCPU_A_HOST}, "labels": {"affinity_zone": rack}}
         for name, rack in RACK_OF.items()
-    ],
+    ]
+    + [
+        {"name": name, "resources": {"PCPU": VCPU_A_HOST, "MEMORY_MB": 4096}, "numa": _NODES}
+        for name in NUMA_HOSTS
+    ]
+    + [{"name": YARD, "resources": {"VCPU": VCPU_A_HOST}, "traits": ["COMPUTE_STATUS_DISABLED"]}],
     "flavors": [{"name": f"f{size}", "resources": {"VCPU": size}} for size in SIZES],
     "groups": [
         {"name": name, "rules": [{"policy": policy, "scope": "affinity_zone"}]}
@@ -122,8 +141,15 @@ class Cluster(contextlib.ExitStack):
             replica.stop()
         began, names = time.monotonic(), {id_: name for name, id_ in self._ids.items()}
         groups = {m["id"]: names[m["group"]] for m in self._table("memberships")}
+        threads = {
+            pinning["id"]: tuple(sorted(cpu for c in pinning["cells"] for _, cpu in c["pins"]))
+            for pinning in self._table("pinnings")
+        }
         stored = [
-            (s.get("name", s["id"]), Seat(names[host], amounts["VCPU"], groups.get(s["id"])))
+            (
+                s.get("name", s["id"]),
+                Seat(names[host], cpus_in(amounts), groups.get(s["id"]), threads.get(s["id"], ())),
+            )
             for s in self._table("servers")
             for host, amounts in s["allocations"].items()
         ]

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 VCPU_A_HOST = 16
 RACK_OF = {f"h{number}": f"rack{number // 2}" for number in range(12)}
+NUMA_HOSTS = ("n0", "n1")  # Their CPUs are all dedicated.
+YARD = "yard"  # A disabled host. Recording is never refused, so it may be over its capacity.
 POLICY_OF = {f"apart{n}": "anti-affinity" for n in range(4)}
 POLICY_OF |= {f"together{n}": "affinity" for n in range(2)}
 
@@ -18,11 +20,15 @@ DONE, REFUSED, UNKNOWN = "done", "refused", "unknown"
 
 
 class Seat(NamedTuple):
-    """Where a server is. In what a write asks for, a `host` of None leaves it to Berth."""
+    """Where a server is. In what a write asks for, a `host` of None leaves it to Berth.
+
+    The pinned `threads` are always left to Berth.
+    """
 
     host: str | None
     vcpu: int
     group: str | None = None
+    threads: tuple[int, ...] = ()
 
 
 @dataclass
@@ -37,7 +43,11 @@ class Write:
     def explains(self, seen):
         if self.effect is None or seen is None:
             return self.effect is seen
-        return self.effect in (seen, seen._replace(host=None))
+        return self.effect in (
+            seen,
+            seen._replace(threads=()),
+            seen._replace(host=None, threads=()),
+        )
 
 
 @dataclass
@@ -97,17 +107,25 @@ def _check_read(read, by_server):
 
 
 def _check_rules(seats):
-    used, racks = Counter(), defaultdict(list)
+    used, racks, pinned = Counter(), defaultdict(list), Counter()
     for seat in seats:
         used[seat.host] += seat.vcpu
+        pinned.update((seat.host, thread) for thread in seat.threads)
+        if seat.host in NUMA_HOSTS and len(seat.threads) != seat.vcpu:
+            yield "pins lost", seat
         if seat.group:
             racks[seat.group].append(RACK_OF[seat.host])
     for host, vcpu in used.items():
-        if vcpu > VCPU_A_HOST:
+        if vcpu > VCPU_A_HOST and host != YARD:
             yield "capacity broken", (host, vcpu)
+    yield from (("pinned twice", thread) for thread, count in pinned.items() if count > 1)
     for group, found in racks.items():
         if len(set(found)) != (len(found) if POLICY_OF[group] == "anti-affinity" else 1):
             yield "rule broken", (group, found)
+
+
+def _is_known(seat):
+    return seat.host and (seat.threads or seat.host not in NUMA_HOSTS)
 
 
 def _check_promises(by_server):
@@ -121,7 +139,7 @@ def _check_promises(by_server):
         for write, until in zip(tried, [w.began for w in tried[1:]] + [inf], strict=False):
             if write.outcome == UNKNOWN:
                 break
-            if write.effect and write.effect.host and write.ended < until:
+            if write.effect and _is_known(write.effect) and write.ended < until:
                 changes += [(write.ended, server, write.effect), (until, server, None)]
     held, found = {}, {}
     for _, server, seat in sorted(changes, key=lambda change: change[0]):

@@ -37,6 +37,14 @@ def together(*seats):
         (together(Seat("h0", 1, "apart0"), Seat("h2", 1, "apart0")), [], []),
         (together(Seat("h0", 1, "apart0"), Seat("h1", 1, "apart0")), [], ["rule broken"]),
         (together(Seat("h0", 1, "together0"), Seat("h2", 1, "together0")), [], ["rule broken"]),
+        (together(Seat("n0", 2, None, (0, 1)), Seat("n1", 1, None, (1,))), [], []),
+        (together(Seat("n0", 2, None, (0, 1)), Seat("n0", 1, None, (1,))), [], ["pinned twice"]),
+        ([write(Seat(None, 2), 0)], [read(Seat("n0", 2), 4)], ["pins lost"]),
+        (
+            [write(Seat("n0", 1, None, (0,)), 0)],
+            [read(Seat("n0", 1, None, (1,)), 4)],
+            ["stale read"],
+        ),
     ],
 )
 def test_the_checker(writes, reads, kinds):

@@ -11,7 +11,7 @@ from tests.faults.history import DONE, History, check
 from tests.support.databases import DATABASES
 
 SEED = int(os.environ.get("FAULT_SEED", 1))
-ROUTES = 15
+ROUTES = 19
 
 
 def play(kind, folder, *, faults, routes):

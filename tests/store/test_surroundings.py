@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
+from berth.store.database import Database
 from berth.store.store import Store
 from tests.store.stores import eventually, names, put
 from tests.support.databases import GaleraNode, PgBouncer, connect
@@ -28,12 +29,15 @@ def check_replicas(one, two, write):
     assert one.differences() == two.differences() == []
 
 
-def test_postgresql_behind_pgbouncer_in_transaction_mode(new_database):
+def test_postgresql_behind_pgbouncer_in_transaction_mode(new_database, monkeypatch):
+    faults, failed = [], Database._failed  # A retry would hide most of them.
+    monkeypatch.setattr(Database, "_failed", lambda *why: faults.append(why[-1]) or failed(*why))
     database = new_database("postgresql")
     with PgBouncer(database) as pooler:
         url = pooler.url(make_url(database).database)
         with closing(Store(url)) as one, closing(Store(url)) as two:
             check_replicas(one, two, Store.write)
+    assert faults == []
 
 
 @pytest.mark.release
