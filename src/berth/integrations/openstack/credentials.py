@@ -113,7 +113,7 @@ def from_cloud(name: str | None = None, ca_file: Path | None = None) -> CloudCre
         known = [each for each in config.get_cloud_names() if each not in ("defaults", "envvars")]
         name = name or os.environ.get("OS_CLOUD")
         if name and name not in config.get_cloud_names():
-            where = config.config_filename or "clouds.yaml, which was not found"
+            where = config.config_filename or "clouds.yaml, which is missing or is not valid YAML"
             advice = did_you_mean(name, known) or (f" It has {', '.join(known)}." if known else "")
             raise Invalid(f"There is no cloud {quoted(name)} in {where}.{advice}")
         if not (name or environment_names_a_cloud() or len(known) == 1):
@@ -182,10 +182,7 @@ def _reading_settings(origin: str) -> Iterator[None]:
     except Invalid:
         raise
     except Exception as error:
-        # YAML's own message quotes the line, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1} of {mark.name} is not valid YAML" if mark else error
-        raise Invalid(f"The credentials in {origin} cannot be used: {cause}") from None
+        raise Invalid(f"The credentials in {origin} cannot be used: {error}") from None
 
 
 def _tls_context(verify: str | bool, cert: str | tuple[str, str] | None) -> ssl.SSLContext:

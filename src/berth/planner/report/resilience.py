@@ -10,6 +10,7 @@ from berth.model.records import HOST_SCOPE, Flavor, Group, Rule, Server, affinit
 from berth.model.schema.capacity import Loss
 from berth.model.schema.report import ReportFinding, Section
 from berth.planner.capacity.failure import survey
+from berth.planner.capacity.loss import is_machine
 from berth.planner.deadline import Deadline
 from berth.planner.report.wording import command, host_argument, name_of, section, some
 from berth.scheduler.wording import counted
@@ -25,7 +26,7 @@ def down_hosts(fleet: Fleet) -> Section:
     for host in filter(lambda host: fleet.is_down(host.id), fleet.hosts()):
         there = fleet.servers_on(fleet.columns.rows[host.id])
         if names := [
-            name_of(s) for s in there if _is_machine(fleet, s) and fleet.host_of(s) == host
+            name_of(s) for s in there if is_machine(fleet, s) and fleet.host_of(s) == host
         ]:
             problem = f"It is down, with {counted(len(names), 'server')} on it: {some(names)}."
             mend = command("berth plan evacuate", host_argument(host))
@@ -33,10 +34,6 @@ def down_hosts(fleet: Fleet) -> Section:
     ok = "No server is on a host that is down."
     problem = f"Servers wait on {counted(len(findings), 'host')}."
     return section("down", "Hosts that are down", findings, ok=ok, problem=problem)
-
-
-def _is_machine(fleet: Fleet, server: Server) -> bool:
-    return not (server.orphaned or fleet.is_stand_in(server))
 
 
 def crowded_groups(fleet: Fleet, rack: str | None) -> Section:

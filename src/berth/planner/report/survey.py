@@ -7,9 +7,9 @@ from berth.fleet.sources import source_views
 from berth.fleet.views import moment
 from berth.model.records import HOST_SCOPE
 from berth.model.schema.report import FleetReport, ReportQuery
+from berth.planner.capacity.loss import is_machine
 from berth.planner.deadline import Deadline
 from berth.planner.report import bookkeeping, hardware, resilience
-from berth.planner.usage import check_scope
 
 _RACK_LABELS = ("affinity_zone", "rack")
 
@@ -17,7 +17,7 @@ _RACK_LABELS = ("affinity_zone", "rack")
 def report(fleet: Fleet, query: ReportQuery, deadline: Deadline) -> FleetReport:
     """Needs a fleet that nothing else is using, and leaves it as found."""
     rack = query.scope or next(filter(fleet.labels.in_use, _RACK_LABELS), None)
-    check_scope(fleet, rack or HOST_SCOPE)
+    fleet.labels.check_in_use(rack or HOST_SCOPE)
     now, room = time.time(), hardware.room_by_flavor(fleet)
     sections = [
         resilience.down_hosts(fleet),
@@ -28,6 +28,6 @@ def report(fleet: Fleet, query: ReportQuery, deadline: Deadline) -> FleetReport:
         bookkeeping.wrong_allocations(fleet),
         bookkeeping.unchecked_needs(fleet),
     ]
-    servers = sum(not (s.orphaned or fleet.is_stand_in(s)) for s in fleet.servers.values())
+    servers = sum(is_machine(fleet, server) for server in fleet.servers.values())
     hosts = int(fleet.columns.is_host.sum())
     return FleetReport(moment(now), hosts, servers, rack, source_views(fleet, now), sections, room)

@@ -63,7 +63,7 @@ def examine(service: Service, caller: Caller) -> Checkup:
             ),
             *_of_followed_clouds(service),
         ],
-        _notes(service),
+        tuple(_notes(service)),
     )
 
 
@@ -86,10 +86,15 @@ def _of_followed_clouds(service: Service) -> Iterator[Check]:
         )
 
 
-def _notes(service: Service) -> tuple[str, ...]:
+def _notes(service: Service) -> Iterator[str]:
+    if node := service.store.cluster_node():
+        yield (
+            f"This replica uses {node}. Send every replica to the same node: commits on different "
+            "nodes conflict, and some writes then get 503. Compare with each replica's --url."
+        )
     with service.store.read() as fleet:
-        found = islice(blind_spots(fleet), MOST_FINDINGS_LISTED)
-        return tuple(f"{each.subject}: {each.problem}" for each in found)
+        found = list(islice(blind_spots(fleet), MOST_FINDINGS_LISTED))
+    yield from (f"{each.subject}: {each.problem}" for each in found)
 
 
 def _miscounts(service: Service) -> Iterator[Finding]:
