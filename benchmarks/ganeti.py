@@ -12,13 +12,9 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-from berth.fleet.fleet import Fleet
-from berth.model.demand import Demand
-from berth.model.records import Inventory, Provider, Server
+from benchmarks.clusters import Cluster, routes
 from berth.model.schema.plans import MAX_MOVES, MovingGoal, Plan, Rebalance, Rolling
 from berth.planner.moves.goals import plan_moves
 
@@ -27,47 +23,12 @@ HOSTS = [(32, 256), (48, 384), (64, 768)]  # Threads and GB.
 FLAVORS = [(2, 4), (2, 8), (4, 8), (4, 16), (4, 32), (8, 16), (8, 32), (8, 64), (16, 32), (16, 64)]
 POLICY = f"|128,1,0,0,0,0|128,1,0,0,0,0;1048576,64,1048576,16,8,12|rbd|{RATIO}|100000"
 
-Size = tuple[int, int]  # VCPUs and MB.
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """Hosts and guests are known by their places in these lists."""
-
-    hosts: list[Size]
-    guests: list[Size]
-    start: list[int]
-
-    def used(self, where: list[int], host: int) -> list[int]:
-        held = [size for size, at in zip(self.guests, where, strict=True) if at == host]
-        return [sum(size[index] for size in held) for index in (0, 1)]
-
-    def fits(self, where: list[int], host: int, size: Size) -> bool:
-        triples = zip(self.used(where, host), size, self.hosts[host], strict=True)
-        return all(used + more <= total for used, more, total in triples)
-
-    def replay(self, moves: Iterable[tuple[int, int]], where: list[int]) -> list[int]:
-        for guest, host in moves:
-            if not self.fits(where, host, self.guests[guest]):
-                raise SystemExit(f"The move of vm{guest} overbooks h{host}.")
-            where[guest] = host
-        return where
-
-    def score(self, moves: Iterable[tuple[int, int]]) -> tuple[float, float]:
-        """The highest load, and the standard deviations of CPU and memory added up, in points."""
-        where = self.replay(moves, list(self.start))
-        shares = [
-            [100 * used / total for used, total in zip(self.used(where, host), size, strict=True)]
-            for host, size in enumerate(self.hosts)
-        ]
-        return max(map(max, shares)), sum(map(statistics.pstdev, zip(*shares, strict=True)))
-
 
 def generate(count: int, seed: int) -> Cluster:
     """Odd seeds mix three sizes of host. Some hosts draw far more guests than others."""
     rng = random.Random(f"{count} {seed}")
     sorts = [rng.choice(HOSTS) if seed % 2 else HOSTS[0] for _ in range(count)]
-    cluster = Cluster([(threads * RATIO, gb * 1024) for threads, gb in sorts], [], [])
+    cluster = Cluster([(threads * RATIO, gb * 1024) for threads, gb in sorts], [], [], RATIO)
     weights = [rng.uniform(0.1, 1) * memory for _, memory in cluster.hosts]
     wanted = rng.uniform(0.5, 0.8) * sum(memory for _, memory in cluster.hosts)
     while wanted > 0:
@@ -102,20 +63,8 @@ def ganeti(cluster: Cluster, *command: str) -> tuple[list[str], float]:
 
 def berth(cluster: Cluster, goal: MovingGoal) -> tuple[Plan, float]:
     """A plan, and the processor time from loading the fleet on."""
-    started, records = time.process_time(), []
-    for n, (vcpus, mb) in enumerate(cluster.hosts):
-        threads = Inventory(vcpus // RATIO, allocation_ratio=RATIO)
-        stock = {"VCPU": threads, "MEMORY_MB": Inventory(mb)}
-        records.append(Provider(f"h{n}", n, f"h{n}", inventories=stock))
-    for n, (vcpus, mb) in enumerate(cluster.guests):
-        need = {"VCPU": vcpus, "MEMORY_MB": mb}
-        held = {f"h{cluster.start[n]}": need}
-        records.append(Server(f"vm{n}", n, "p", "u", held, name=f"vm{n}", demand=Demand(need)))
-    return plan_moves(Fleet(records), goal), time.process_time() - started
-
-
-def routes(moves: Iterable) -> list[tuple[int, int]]:
-    return [(int(move.name[2:]), int(move.target[1:])) for move in moves]
+    started = time.process_time()
+    return plan_moves(cluster.fleet(), goal), time.process_time() - started
 
 
 def rebalance(cluster: Cluster) -> dict[str, tuple[float, float]]:

@@ -319,6 +319,10 @@ class PlanBuilder:
         if isinstance(where, np.ndarray):
             return self._fit(self._request(server), where)
         with self.fleet.released(self.mobility.overdraft(self.fleet.servers[server], where)):
+            # Putting moves in order tries many that plainly do not fit yet.
+            columns, need = self.fleet.columns, self.need(server)
+            if columns.flat and any(columns.free(where, c) < n for c, n in need.items()):
+                return None
             return self._fit(self._request(server), where)
 
     def _fit(self, request: ResolvedRequest, where: int | Mask) -> Allocations | None:

@@ -5,16 +5,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from berth.fleet.index.arrays import Floats, Mask
-from berth.model.schema.plans import Figure, Leftover
+from berth.model.schema.plans import Ending, Figure, Leftover
 from berth.planner.moves.builder import PlanBuilder
+from berth.planner.moves.ordering import replay, shortest_routes
 from berth.planner.moves.relocation import move_gang
 from berth.planner.moves.search import SolvedObjective
-from berth.planner.usage import capacity_of, enabled, fewest_hosts, in_use, local_classes, used_of
+from berth.planner.moves.squeezing import Squeeze
+from berth.planner.usage import (
+    capacity_of,
+    enabled,
+    fewest_hosts,
+    free_of,
+    in_use,
+    local_classes,
+    used_of,
+)
 
 if TYPE_CHECKING:
     from berth.planner.moves.neighbourhood import Neighbourhood
 
 _FAILURES_IN_A_ROW = 50
+_FAILED_SQUEEZES = 4
+_TRADING_HOSTS = 64
 
 
 class FreeHosts(SolvedObjective):
@@ -143,3 +155,53 @@ class FreeHosts(SolvedObjective):
                 builder.undo(mark)
                 return False
         return True
+
+
+class FreeHostsByStaging(FreeHosts):
+    """Where straight moves end, have full hosts trade servers by way of any room there is."""
+
+    patience = 0  # The solver's neighbourhoods know no detours.
+
+    def improve(self) -> Ending:
+        builder, failed = self.builder, list[int]()
+        while self.score()[0] > self._bound and len(failed) < _FAILED_SQUEEZES:
+            builder.deadline.report(
+                f"hosts in use {self.score()[0]:,}, in {builder.moves_made:,} moves"
+            )
+            rows = set(np.flatnonzero(in_use(self.fleet) & self._freeable).tolist()) - set(failed)
+            if not (rows and builder.deadline.left and builder.moves_left):
+                break
+            used = self._shares(used_of)
+            row = min(rows, key=lambda row: (used[row], row))
+            if not self._squeeze_out(row):
+                failed.append(row)
+        self._cut_detours()
+        return super().improve()
+
+    def _squeeze_out(self, row: int) -> bool:
+        builder = self.builder
+        servers = builder.movable_on(row)
+        if len(servers) > builder.moves_left or not all(map(builder.may_move, servers)):
+            return False
+        hosts = self._trading_hosts(row, servers)
+        destinations = (
+            Squeeze(builder, row, hosts, self._classes).solve(self.rng) if hosts else None
+        )
+        return destinations is not None and replay(builder, destinations)
+
+    def _trading_hosts(self, row: int, servers: list[str]) -> list[int]:
+        """Hosts in use that could serve a host's servers: in turn, the roomiest in each class."""
+        among = in_use(self.fleet) & np.any([self.builder.eligible(s) for s in servers], axis=0)
+        among[row] = False
+        rows = np.flatnonzero(among)
+        roomiest = [rows[np.argsort(-free_of(self.fleet, name)[rows])] for name in self._classes]
+        return list(dict.fromkeys(np.ravel(roomiest, order="F").tolist()))[:_TRADING_HOSTS]
+
+    def _cut_detours(self) -> None:
+        """Freeing hosts one by one moves some servers again that could have gone straight."""
+        builder = self.builder
+        destinations = shortest_routes(builder)
+        if len(destinations) < builder.moves_made and builder.deadline.left:
+            with builder.kept_if_better(self.score):
+                builder.undo(0)
+                replay(builder, destinations)

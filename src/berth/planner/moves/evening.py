@@ -4,7 +4,6 @@ It lowers the *unevenness*: the standard deviations of the classes, added up, pl
 stand-in for the highest load. It only proposes: the builder judges every move.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ import numpy as np
 from berth.fleet.index.arrays import Floats, Mask, Rows
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.loads import BookedLoads
-from berth.planner.moves.ordering import replay
+from berth.planner.moves.ordering import replay, shortest_routes
 
-_PEAK_WEIGHT = 0.5
+_PEAK_WEIGHT = 1.0
 _PEAK_SOFTNESS = 1.0  # Points. BookedLoads this near the highest count much as it does.
 _WORTH_A_MOVE = 0.5  # Points by which a move must narrow the gap between its two hosts.
 _PAIRS_AT_ONCE = 30_000
@@ -148,7 +147,7 @@ class LoadEvener:
                 self._settle()
                 if not self._only_redirects:
                     self._exchange()
-                destinations = self._without_relays(builder.destinations())
+                destinations = shortest_routes(builder)
             builder.keep_soft_rules = keeps_soft_rules
             builder.undo(0)
             if not replay(builder, destinations) or (
@@ -182,23 +181,6 @@ class LoadEvener:
                     builder.undo(mark)
                     self._residents.clear()
         self._settle()
-
-    def _without_relays(self, destinations: dict[str, int]) -> dict[str, int]:
-        """Where a server arrives on a host that its like leaves, let one move do for both."""
-        builder = self._builder
-        leaving: defaultdict[tuple[object, int], list[str]] = defaultdict(list)
-        for server in destinations:
-            leaving[builder.kind(server), builder.home(server)].append(server)
-        for server in list(destinations):
-            while server in destinations and (
-                like := leaving[builder.kind(server), destinations[server]]
-            ):
-                if destinations[server] == builder.home(server):
-                    like.remove(server)
-                    del destinations[server]
-                else:
-                    destinations[server] = destinations.pop(like.pop())
-        return destinations
 
     # Proposals
 

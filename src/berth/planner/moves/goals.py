@@ -10,7 +10,7 @@ from berth.planner.deadline import Deadline
 from berth.planner.moves import goal_names
 from berth.planner.moves.balance import BalanceLoad
 from berth.planner.moves.builder import PlanBuilder
-from berth.planner.moves.consolidation import FreeHosts
+from berth.planner.moves.consolidation import FreeHosts, FreeHostsByStaging
 from berth.planner.moves.drain import DrainHosts, EvacuateHosts
 from berth.planner.moves.loads import Evenly
 from berth.planner.moves.mobility import Mobility
@@ -63,7 +63,7 @@ def _aim(builder: PlanBuilder, goal: MovingGoal, classes: list[str]) -> Objectiv
             groups = goal_names.repaired_groups(fleet, goal)
             return (RestoreSoftRules if goal.soft else RestoreRules)(builder, groups)
         case Rebalance(aim="pack"):
-            return FreeHosts(builder)
+            return (FreeHostsByStaging if goal.staging else FreeHosts)(builder)
         case Rebalance(aim="room"):
             return MakeRoom(builder, goal_names.wanted_flavor(fleet, goal))
         case Rebalance(by="booked"):

@@ -1,10 +1,32 @@
 """From where servers should end up to an order in which every step holds."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from berth.planner.moves.builder import PlanBuilder
 
 _EVERY_ORDER_UP_TO = 10
+
+
+def shortest_routes(builder: PlanBuilder) -> dict[str, int]:
+    """Where servers must go for the same end as the plan's, by the fewest moves.
+
+    Where a server arrives on a host that its like leaves, one move does for both.
+    """
+    destinations = builder.destinations()
+    leaving: defaultdict[tuple[object, int], list[str]] = defaultdict(list)
+    for server in destinations:
+        leaving[builder.kind(server), builder.home(server)].append(server)
+    for server in list(destinations):
+        while server in destinations and (
+            like := leaving[builder.kind(server), destinations[server]]
+        ):
+            if destinations[server] == builder.home(server):
+                like.remove(server)
+                del destinations[server]
+            else:
+                destinations[server] = destinations.pop(like.pop())
+    return destinations
 
 
 def replay(builder: PlanBuilder, targets: dict[str, int]) -> bool:
@@ -25,7 +47,8 @@ def _replay_with_detours(builder: PlanBuilder, targets: dict[str, int]) -> bool:
         wanted = builder.fleet.columns.nothing()
         wanted[list(waiting.values())] = True
         in_the_way = [s for s in waiting if wanted[builder.host(s)] and s not in parked]
-        for server in sorted(in_the_way, key=builder.memory):
+        # The largest frees the most room for one more move.
+        for server in sorted(in_the_way, key=builder.size, reverse=True):
             if any(builder.move({server: among}) for among in (~wanted, wanted)):
                 parked.add(server)
                 if builder.host(server) == waiting[server]:
