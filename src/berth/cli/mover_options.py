@@ -62,11 +62,11 @@ class MoverOptions:
         if self._ways() > 1:
             raise WrongUsage(f"Give only one of {_WAYS}.")
         if self.openstack or self.os_cloud:
-            from berth.integrations.openstack.cloud import Cloud
+            from berth.integrations.openstack.cloud import OpenStackCloud
             from berth.integrations.openstack.credentials import from_cloud
             from berth.integrations.openstack.mover import NovaMover
 
-            return NovaMover(Cloud(from_cloud(self.os_cloud)), client, self.timeout)
+            return NovaMover(OpenStackCloud(from_cloud(self.os_cloud)), client, self.timeout)
         if self.command is not None:
             with usage("--command"):
                 return CommandMover(self.command, self.timeout)

@@ -17,6 +17,7 @@ from berth.model.errors import Conflict
 from berth.model.records import Allocations, Group, Pinning, Server, affinity_group
 from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Move, Step
+from berth.planner.capacity.spare import spare_check
 from berth.planner.deadline import Deadline
 from berth.planner.moves.dependencies import with_dependencies
 from berth.planner.moves.mobility import Mobility
@@ -48,7 +49,8 @@ class PlanBuilder:
     """The steps of a plan so far. Servers are given by id and hosts by row.
 
     Hosts that are `closed` take nobody, and `strategy` picks among those that would do. With
-    `keep_soft_rules`, no move makes one worse. Only with `staging` may a server move twice.
+    `keep_soft_rules`, no move makes one worse, and with `keep_spare` none breaks that rule.
+    Only with `staging` may a server move twice.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class PlanBuilder:
         self.strategy = strategy
         self.closed: Mask = fleet.columns.nothing()
         self.keep_soft_rules = False
+        self.keep_spare = False
         self.staging = False
         self.is_sketching = False
         self.moved: dict[str, Server] = {}  # As they were.
@@ -206,9 +209,14 @@ class PlanBuilder:
             ((server, where),) = step.items()
             allocations = self._fit_alone(server, where)
             targets = {server: allocations} if allocations else None
-        if targets:
-            self._take(targets)
-        return bool(targets)
+        if not targets:
+            return False
+        check = spare_check(self.fleet) if self.keep_spare and not self.is_sketching else None
+        self._take(targets)
+        if check and check(map(self.host, targets)):
+            self.undo(self.mark() - 1)
+            return False
+        return True
 
     def mark(self) -> int:
         return len(self._taken)

@@ -47,6 +47,7 @@ def plan_moves(
         deadline or Deadline(goal.time_limit),
     )
     builder.staging = goal.staging
+    builder.keep_spare = isinstance(goal, Rebalance)
     return search(objective(builder) if objective else _aim(builder, goal, classes), classes)
 
 

@@ -2,10 +2,11 @@
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.model.errors import at
+from berth.model.errors import Conflict, at
 from berth.model.records import PlanStatus
 from berth.model.schema.plans import Batch, Step
 from berth.planner.batch.pack import book_packed, read_batch
+from berth.planner.capacity.spare import spare_check
 from berth.planner.moves import steps
 from berth.scheduler.request import ResolvedRequest
 from berth.service.context.access import Caller
@@ -29,8 +30,12 @@ def book_batch(
 ) -> None:
     requests = checked_requests(tx.fleet, caller, goal, status.project, status.user)
     servers = ((request, index) for request in requests for index in range(request.count))
+    check, rows = spare_check(tx.fleet), []
     for (request, index), move in zip(servers, step.moves, strict=True):
         with steps.about(move):
             allocations = steps.check_target(tx.fleet, request, move)
         record_event(tx, "booked", book_packed(tx, request, index, allocations))
+        rows += tx.fleet.host_rows(allocations)
     tx.verify()
+    if harm := check(rows):
+        raise Conflict(harm)

@@ -21,7 +21,7 @@ from berth.model.errors import BerthError, Unavailable
 from berth.model.records import KINDS
 from berth.model.schema.capacity import FailureQuery, Failures
 from berth.model.schema.plans import Batch, Goal, Plan, Progress
-from berth.model.schema.report import Report, ReportQuery
+from berth.model.schema.report import FleetReport, ReportQuery
 from berth.planner.deadline import Deadline
 
 _TICK = 0.2
@@ -49,7 +49,7 @@ class SearchUpdate(msgspec.Struct):
     progress: Progress | None = None
     plan: Plan | None = None
     failures: Failures | None = None
-    report: Report | None = None
+    report: FleetReport | None = None
     error: str | None = None
 
 
