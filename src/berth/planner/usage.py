@@ -6,15 +6,11 @@ import numpy as np
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Mask
-from berth.model.errors import Invalid, did_you_mean, quoted
-from berth.model.names import DISABLED
-from berth.model.records import HOST_SCOPE, Server
+from berth.model.records import Server
 
 
 def check_scope(fleet: Fleet, scope: str) -> None:
-    if scope != HOST_SCOPE and not fleet.labels.in_use(scope):
-        advice = did_you_mean(scope, [HOST_SCOPE, *fleet.labels.keys()])
-        raise Invalid(f"No host has the label {quoted(scope)}.{advice}")
+    fleet.labels.check_in_use(scope)
 
 
 def capacity_of(fleet: Fleet, name: str) -> Ints:
@@ -32,7 +28,7 @@ def used_of(fleet: Fleet, name: str) -> Ints:
 
 def enabled(fleet: Fleet) -> Mask:
     """The hosts that may take new servers."""
-    return fleet.columns.is_host & ~fleet.columns.has_any([DISABLED]) & ~fleet.columns.down
+    return fleet.columns.in_service()
 
 
 def running_on(fleet: Fleet, row: int) -> list[Server]:

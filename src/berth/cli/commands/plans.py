@@ -164,6 +164,12 @@ def rebalance(
         float | None,
         typer.Option("--tolerance", metavar="POINTS", help="A gap in load not worth a move."),
     ] = None,
+    above: Annotated[
+        float | None,
+        typer.Option(
+            "--above", metavar="PERCENT", help="By measured: relieve only hosts above this."
+        ),
+    ] = None,
     allow_overcommit: Annotated[
         bool,
         typer.Option(
@@ -185,6 +191,7 @@ def rebalance(
         resources=_items(resource),
         by=None if by == "booked" else by,
         tolerance=tolerance,
+        above=above,
         allow_overcommit=allow_overcommit,
         flavor=flavor,
     )

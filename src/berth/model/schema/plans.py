@@ -81,7 +81,7 @@ class Rebalance(_Moving, frozen=True, kw_only=True, tag="rebalance"):
 
     `tolerance` is the points of load between hosts that are not worth a move. Under
     `allow_overcommit`, a host may go past its capacity in an overcommitted class, to relieve one
-    that is further over.
+    that is further over. By measured load, only hosts expected to pass `above` percent give any.
     """
 
     aim: Literal["even", "pack", "room"] = "even"
@@ -91,6 +91,7 @@ class Rebalance(_Moving, frozen=True, kw_only=True, tag="rebalance"):
     flavor: Name | None = None
     by: Literal["booked", "measured"] = "booked"
     allow_overcommit: bool = False
+    above: Annotated[float, Meta(ge=0, le=1000)] = 0
 
 
 class Repair(_Moving, frozen=True, tag="repair"):

@@ -14,8 +14,8 @@ from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.loads import BookedLoads
 from berth.planner.moves.ordering import replay, shortest_routes
 
-_PEAK_WEIGHT = 1.0
-_PEAK_SOFTNESS = 1.0  # Points. BookedLoads this near the highest count much as it does.
+_PEAK_WEIGHT = 0.5
+_PEAK_SOFTNESS = 2.0  # Points. BookedLoads this near the highest count much as it does.
 _WORTH_A_MOVE = 0.5  # Points by which a move must narrow the gap between its two hosts.
 _PAIRS_AT_ONCE = 30_000
 _REFINED_UP_TO = 200  # Hosts. In a larger fleet, single moves leave little to gain.
@@ -175,6 +175,7 @@ class LoadEvener:
             tried.add(server)
             if self._move(server, builder.home(server)):
                 self._open[server] = builder.fleet.columns.nothing()
+                self._swap_best(more_than=_NOTHING - gains.max())
                 self._settle()
                 del self._open[server]
                 if self._unevenness().value >= unevenness.value - _NOTHING:
@@ -210,7 +211,7 @@ class LoadEvener:
             gains[index] *= self._open[server][self._targets]
         return False
 
-    def _swap_best(self) -> bool:
+    def _swap_best(self, more_than: float = 0) -> bool:
         """Let two servers change places, where neither move would help alone."""
         builder, unevenness = self._builder, self._unevenness()
         everyone = [server for row in self._targets.tolist() for server in self._residents_of(row)]
@@ -227,7 +228,7 @@ class LoadEvener:
         cost = np.add.outer(*([1 - self._is_away(s) for s in each] for each in (firsts, everyone)))
         usable = fits & (is_worth | (cost == 0)) & (cost <= self._spare())
         usable &= self._open_to(firsts, back.sources) & self._open_to(everyone, out.sources).T
-        gains *= usable & (transfer.sources != transfer.targets)
+        gains *= usable & (gains > more_than) & (transfer.sources != transfer.targets)
         for tries, (first, second) in enumerate(_best_first(gains)):
             pair = firsts[first], everyone[second]
             if tries == _SWAPS_TRIED or not builder.deadline.left:

@@ -9,7 +9,7 @@ from berth.model.errors import Invalid, NotFound, at, did_you_mean, quoted
 from berth.model.records import BUILT_IN_SCOPES, HOST_SCOPE, ZONE, Flavor, Group, Server
 from berth.model.schema.plans import Drain, Evacuate, MovingGoal, Rebalance, Repair, Rolling
 from berth.planner.moves.mobility import MoveRules
-from berth.planner.usage import capacity_of, check_scope
+from berth.planner.usage import capacity_of
 
 _LOAD_CLASSES = ("VCPU", "PCPU", "MEMORY_MB")
 
@@ -36,6 +36,8 @@ def _check_aim(goal: Rebalance) -> None:
         "allow_overcommit": (goal.allow_overcommit, "even"),
         "by": (goal.by != "booked", "even"),
     }
+    if goal.above and goal.by != "measured":
+        raise Invalid("This goes only with a rebalance by measured load.", field=("above",))
     for name, (is_given, aim) in given.items():
         if is_given and goal.aim != aim:
             raise Invalid(f"This goes only with the aim {aim}.", field=(name,))
@@ -46,7 +48,7 @@ def move_rules(fleet: Fleet, goal: MovingGoal) -> MoveRules:
     with at("within"):
         for key in goal.within or ():
             if key not in BUILT_IN_SCOPES:
-                check_scope(fleet, key)
+                fleet.labels.check_in_use(key)
     with at("avoid"):
         avoided = {find_host(fleet, name).id for name in goal.avoid}
     with at("allow_breach"):
@@ -87,7 +89,7 @@ def named_hosts(fleet: Fleet, goal: Drain | Evacuate | Rolling) -> Mask:
     """The hosts that a goal is to empty. With no names, that is all of them."""
     columns, hosts = fleet.columns, fleet.columns.nothing()
     with at("scope"):
-        check_scope(fleet, goal.scope)
+        fleet.labels.check_in_use(goal.scope)
     for name in goal.names:
         if goal.scope == HOST_SCOPE:
             rows = [_host_row(fleet, name)]

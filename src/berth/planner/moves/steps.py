@@ -17,6 +17,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, NotFound, RuleBroken, quoted
 from berth.model.records import Allocations, Group, Provider, Server
 from berth.model.schema.plans import How, Move, Step
+from berth.planner.capacity.spare import spare_check
 from berth.planner.moves.hardware import cpu_after
 from berth.planner.moves.mobility import Mobility, MoveRules, in_pools, softened
 from berth.scheduler import wording
@@ -91,6 +92,18 @@ def _check_capacity(trial: Transaction, targets: Targets) -> None:
     for server_id in targets:
         trial.delete(trial.fleet.migrations[holder_id(server_id)])
     trial.verify()
+
+
+def check_spare(fleet: Fleet, targets: Targets) -> None:
+    """Raise a Conflict if these moves would break the rule of spare capacity."""
+    check, trial = spare_check(fleet), Transaction(fleet)
+    try:
+        for server_id, allocations in targets.items():
+            trial.put(arrived(fleet, fleet.servers[server_id], allocations, "live"))
+        if harm := check(fleet.host_rows(held)[0] for held in targets.values()):
+            raise Conflict(harm)
+    finally:
+        trial.rollback()
 
 
 def is_there(fleet: Fleet, move: Move) -> bool:

@@ -24,6 +24,7 @@ from berth.model.schema.plans import (
     MovingGoal,
     Plan,
     PlanSummary,
+    Rebalance,
     Step,
 )
 from berth.planner.moves import steps
@@ -175,6 +176,8 @@ def _begin(stored: _StoredPlan, caller: Caller, spec: BeginSpec) -> PlanStatus:
     step = _step_to_take(stored, goal, spec)
     rules = move_rules(tx.fleet, goal)
     targets = steps.check_step(tx.fleet, step, rules)
+    if isinstance(goal, Rebalance):
+        steps.check_spare(tx.fleet, targets)
     emptied_hosts.prepare(tx, status, goal, stored.plan, step)
     # check_step has judged all that the commit would, and allowed for what the goal permits.
     tx.trusted = step.group is not None or bool(rules.waived) or rules.overcommit

@@ -14,10 +14,12 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.snapshot import Snapshot, snapshot
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment
+from berth.load.layout import Layout
 from berth.model.errors import BerthError, Conflict, NotFound, quoted
 from berth.model.records import PlanStatus, PlanText
-from berth.model.schema.plans import Batch, Goal, Plan, PlanSummary, PlanView, Progress
+from berth.model.schema.plans import Batch, Goal, Plan, PlanSummary, PlanView, Progress, Rebalance
 from berth.planner.moves.goal_names import check_goal
+from berth.planner.moves.measured import goes_by_load
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, paginate
 from berth.service.context.service import Service
@@ -40,6 +42,7 @@ def create_plan(service: Service, caller: Caller, goal: Goal) -> PlanSummary:
     """Start the search, and return at once."""
     caller.require("admin")
     job = SearchJob(goal, project=caller.project, strategy=service.strategy.name)
+    is_measured = isinstance(goal, Rebalance) and goes_by_load(goal)
 
     def work(tx: Transaction) -> PlanStatus:
         if isinstance(goal, Batch):
@@ -62,8 +65,9 @@ def create_plan(service: Service, caller: Caller, goal: Goal) -> PlanSummary:
 
     status = service.store.write(work)
     with service.store.read() as fleet:
-        records = snapshot(fleet)
-    threading.Thread(target=_search, args=(service, status.id, job, records), daemon=True).start()
+        records, layout = snapshot(fleet), Layout.of(fleet) if is_measured else None
+    arguments = service, status.id, job, records, layout
+    threading.Thread(target=_search, args=arguments, daemon=True).start()
     return summary(status)
 
 
@@ -150,7 +154,9 @@ def _make_way(tx: Transaction) -> None:
             _delete(tx, plan)
 
 
-def _search(service: Service, id_: str, job: SearchJob, records: Snapshot) -> None:
+def _search(
+    service: Service, id_: str, job: SearchJob, records: Snapshot, layout: Layout | None
+) -> None:
     def go_on(progress: Progress | None) -> bool:
         with service.store.read() as fleet:
             status = fleet.all(PlanStatus).get(id_)
@@ -160,6 +166,7 @@ def _search(service: Service, id_: str, job: SearchJob, records: Snapshot) -> No
 
     try:
         try:
+            job.load = service.load.expected(layout) if layout else None
             report = search_process.run(job, records, go_on)
         except (BerthError, OSError) as error:
             report = SearchUpdate(error=str(error))

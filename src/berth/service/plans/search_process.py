@@ -17,10 +17,11 @@ import msgspec
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.snapshot import Snapshot
+from berth.load.expected import ExpectedLoad
 from berth.model.errors import BerthError, Unavailable
 from berth.model.records import KINDS
 from berth.model.schema.capacity import FailureQuery, Failures
-from berth.model.schema.plans import Batch, Goal, Plan, Progress
+from berth.model.schema.plans import Batch, Goal, Plan, Progress, Rebalance
 from berth.model.schema.report import FleetReport, ReportQuery
 from berth.planner.deadline import Deadline
 
@@ -34,6 +35,7 @@ class SearchJob(msgspec.Struct):
     goal: Goal | None = None
     failures: FailureQuery | None = None
     report: ReportQuery | None = None
+    load: ExpectedLoad | None = None  # For a rebalance by measured load.
     project: str = ""
     strategy: str = "balanced"
     asked_at: float = msgspec.field(default_factory=time.time)
@@ -124,6 +126,7 @@ def _search(fleet: Fleet, job: SearchJob, deadline: Deadline) -> SearchUpdate:
     from berth.planner.batch.pack import plan_batch, read_batch
     from berth.planner.capacity.failure import survey
     from berth.planner.moves.goals import plan_moves
+    from berth.planner.moves.measured import plan_by_load
     from berth.planner.report.survey import report
     from berth.scheduler.scoring import strategy_named
 
@@ -136,5 +139,7 @@ def _search(fleet: Fleet, job: SearchJob, deadline: Deadline) -> SearchUpdate:
         return SearchUpdate(
             plan=plan_batch(fleet, read_batch(fleet, job.goal, job.project), deadline)
         )
+    if isinstance(job.goal, Rebalance) and job.load is not None:
+        return SearchUpdate(plan=plan_by_load(fleet, job.goal, job.load, deadline=deadline))
     strategy = strategy_named(job.strategy)
     return SearchUpdate(plan=plan_moves(fleet, job.goal, strategy=strategy, deadline=deadline))
