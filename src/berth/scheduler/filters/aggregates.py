@@ -1,6 +1,6 @@
 """Nova's meaning of aggregates: hosts kept for some projects, traits, flavors or images."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from berth.fleet.fleet import Fleet
@@ -43,6 +43,11 @@ def nova_aggregates(evaluation: Evaluation) -> Iterator[Restriction]:
             yield from _by_unscoped_spec(fleet, key, value)
         elif key == TPM_VERSION and TPM_SECRET not in dict(request.demand.specs):
             yield from _by_default_tpm_secret(fleet)
+
+
+def named_projects(fleet: Fleet) -> Collection[str]:
+    """The projects that some aggregate is kept for. This filter treats all others alike."""
+    return fleet.derived(_KeptAggregatesCache).current().by_project.keys()
 
 
 @dataclass
