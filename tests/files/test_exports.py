@@ -58,7 +58,7 @@ NETBOX = """\
 Name,Status,Tenant,Site,Rack,Role,Type,IPv4 Address,Comments,Interfaces,Cores,vCPUs,RAM (GB)
 n1,Active,,dc1,r1,Hypervisor,R650,192.0.2.10/24,"a
 b",4,32,64,512
-n2,Offline,,dc1,r2,Hypervisor,R650,,,4,32,64,512
+n2,Offline,,dc1,r2,Hypervisor,R650,,,4,32,64,512 GB
 n3,Planned,,dc1,r2,Hypervisor,R650,,,4,,,
 ,Active,,dc1,r2,Patch panel,PP48,,,0,,,
 """
@@ -219,6 +219,7 @@ def test_a_mapped_column_adds_to_an_export(load):
         ),
         (["ID,Name,Status,Networks,Image,Flavor\n1,a,ACTIVE,,,m1"], {}, "--all-projects --long"),
         ([VHOST, "name,label:host\nesx2.lab,x"], {}, "f1, line 2, label:host: `host` is"),
+        (["name,host,VCPU,RAM\na,b,2,16 GB"], {}, "If it holds MEMORY_MB, rename it or map it"),
         (["name,host,count\na,b,2"], {}, "has no count"),
         ([as_xlsx(a=HOSTS)], {}, "--column Hostname=name"),
         ([HOSTS], {"Node": "name", "Threds": "VCPU", "RAM (GB)": "-"}, "Did you mean Threads?"),
@@ -226,7 +227,7 @@ def test_a_mapped_column_adds_to_an_export(load):
         ([HOSTS.replace("1.5", "1.024")], {"Node": "name"} | MAP, "may hold thousands"),
         ([as_xlsx(a=VHOST)[:-40]], {}, "f0: This is not a readable .xlsx workbook"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_wrong_table_names_its_place(load, files, columns, message):
     with pytest.raises(Invalid) as caught:

@@ -51,6 +51,12 @@ def server_field(table: Table, heading: str) -> FieldPath:
     name = tables.word(heading)
     if name == "count":
         raise Misread(table.line, "A row is one server that runs, so it has no count.")
+    if meant := tables.CLASS_MEANT.get(name.upper()):
+        raise Misread(
+            table.line,
+            f"Unknown column {quoted(heading)}. If it holds {meant}, rename it or map it with "
+            f"--column. If it is meant as it stands, head it metadata:{name}.",
+        )
     if heading.startswith("booked."):
         return ("booked", heading.removeprefix("booked."))
     if name in _SERVER_COLUMNS:

@@ -23,7 +23,7 @@ _RULE = re.compile(r"\+[-+]+\+")  # As drawn around the tables that commands pri
 _SPACED = re.compile(r"\d{1,3}([ '_]\d{3})+([.,]\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 # What people call the common classes. The unit is theirs to state, so these are only suggested.
-_MEANT = {
+CLASS_MEANT = {
     **dict.fromkeys(["CPU", "CPUS", "VCPUS", "CORES"], "VCPU"),
     **dict.fromkeys(["RAM", "RAM_MB", "RAM_GB", "MEM", "MEMORY", "MEMORY_GB"], "MEMORY_MB"),
     **dict.fromkeys(["DISK", "DISK_MB", "DISK_TB"], "DISK_GB"),
@@ -91,7 +91,7 @@ def word(heading: str) -> str:
     return re.sub(r"[\s()-]+", "_", unicodedata.normalize("NFKC", heading).lower()).strip("_")
 
 
-def holds_numbers(table: Table, heading: str) -> bool:
+def _holds_numbers(table: Table, heading: str) -> bool:
     return all(map(_NUMBER.fullmatch, table.column(heading)))
 
 
@@ -113,8 +113,8 @@ def check_not_misspelt(table: Table, heading: str, reserved: Iterable[str], pref
     """Refuse a free column that is nearly a reserved one, or a resource under another name."""
     name = word(heading)
     advice = did_you_mean(name, reserved)
-    if not advice and any(table.column(heading)) and holds_numbers(table, heading):
-        meant = _MEANT.get(name.upper())
+    if not advice and any(table.column(heading)) and _holds_numbers(table, heading):
+        meant = CLASS_MEANT.get(name.upper())
         advice = f" Did you mean {meant}?" if meant else did_you_mean(name, STANDARD_CLASSES)
     if advice:
         keep = f"If it is meant as it stands, head it {prefix}:{name}."

@@ -59,7 +59,7 @@ def _column(table: Table, heading: str) -> tuple[str, int] | None:
         return None
     if resource or name in ("name", "parent", "traits") or tables.prefixed(heading, "label"):
         return heading, 1
-    if tables.holds_numbers(table, heading):
+    if any(cell[0].isdecimal() for cell in table.column(heading)):
         if resource := tables.resource_class(table, custom):
             return resource, 1
         if custom in _RESOURCES:
