@@ -131,6 +131,18 @@ def test_whatever_placement_stores_can_be_applied_again(run, app, terms, export)
     assert run.json("host show p")["providers"][0]["resources"] == before
 
 
+def test_a_client_of_the_first_release_can_still_read_an_export(run, app):
+    with app.http(prefix="") as http:
+        flavor = {"name": "pinned", "id": "7", "ram": 512, "vcpus": 1, "disk": 0}
+        http.post("/v2.1/flavors", json={"flavor": flavor})
+        specs = {"hw:cpu_policy": "dedicated"}
+        assert http.post("/v2.1/flavors/7/os-extra_specs", json={"extra_specs": specs}).is_success
+        plain = http.get("/berth/v1/fleet").json()
+        assert plain["flavors"] == [{"name": "pinned", "resources": {"MEMORY_MB": 512, "VCPU": 1}}]
+        assert http.post("/berth/v1/fleet", json=plain).json()["flavors"]["unchanged"] == 1
+    assert run.json("fleet export")["flavors"][0]["specs"] == specs
+
+
 def test_files_alone_give_the_servers_answer(run):
     for question in "capacity -r VCPU=3", "explain -r VCPU=1 -g fw":
         assert run(f"{question} --fleet fleet.yaml") == run(question)

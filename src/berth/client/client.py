@@ -169,7 +169,8 @@ class Client:
         return self.request("POST", "fleet", spec, into=Applied, params={"source": source})
 
     def export(self, *, servers: bool = False) -> FleetSpec:
-        return self.request("GET", "fleet", into=FleetSpec, params={"servers": servers or None})
+        params = {"servers": servers or None, "full": True}
+        return self.request("GET", "fleet", into=FleetSpec, params=params)
 
     def hosts(
         self,

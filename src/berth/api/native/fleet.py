@@ -21,6 +21,7 @@ class ApplyQuery(Spec, frozen=True):
 
 class ExportQuery(Spec, frozen=True):
     servers: bool = False
+    full: bool = False
 
 
 @routes.post("/fleet", raw_body=FleetSpec)
@@ -43,8 +44,12 @@ def apply_picture(call: Call, source: str) -> Applied:
 
 @routes.get("/fleet")
 def export_fleet(call: Call, query: ExportQuery) -> FleetSpec:
-    """Export hosts, flavors and the caller's groups; with `servers`, all servers and groups."""
-    return hosts.export_fleet(call.service, call.caller, servers=query.servers)
+    """Export hosts, flavors and the caller's groups; with `servers`, all servers and groups.
+
+    `full` adds what clients of the first release cannot read: the extra specs of flavors made
+    through Nova's API, and the NUMA layouts of hosts that have an agent.
+    """
+    return hosts.export_fleet(call.service, call.caller, servers=query.servers, full=query.full)
 
 
 @routes.get("/hosts")

@@ -3,15 +3,19 @@
 from itertools import compress
 
 from msgspec import field
+from msgspec.structs import replace
 
 from berth.fleet import fleet_file
 from berth.fleet.edits import hosts as edits
 from berth.fleet.edits.reconcile import reconcile
+from berth.fleet.fleet import Fleet
 from berth.fleet.host_search import hosts_meeting
 from berth.fleet.lookup import find_host
+from berth.fleet.nova.flavors import EXTRA_KEY
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
 from berth.model.names import DISABLED
+from berth.model.records import Flavor, HostFacts
 from berth.model.schema.sources import Picture
 from berth.model.schema.specs import Condition, Conditions, FleetSpec, Name
 from berth.model.schema.views import Applied, HostView
@@ -42,10 +46,24 @@ def apply_picture(service: Service, caller: Caller, source: str, picture: Pictur
     return service.store.write(lambda tx: reconcile(tx, name, picture, service.settings.nova_scope))
 
 
-def export_fleet(service: Service, caller: Caller, *, servers: bool = False) -> FleetSpec:
+def export_fleet(
+    service: Service, caller: Caller, *, servers: bool = False, full: bool = False
+) -> FleetSpec:
     caller.require("service")
     with service.store.read() as fleet:
-        return fleet_file.export_fleet(fleet, caller.project, servers=servers)
+        spec = fleet_file.export_fleet(fleet, caller.project, servers=servers)
+        return spec if full or servers else _for_first_release(fleet, spec)
+
+
+def _for_first_release(fleet: Fleet, spec: FleetSpec) -> FleetSpec:
+    """Its client refuses a field that it does not know, and these two come unasked."""
+    through_nova = {f.name for f in fleet.all(Flavor).values() if EXTRA_KEY in f.extra}
+    with_agent = {fleet.providers[id_].name for id_ in fleet.all(HostFacts)}
+    return replace(
+        spec,
+        hosts=[replace(h, numa=None) if h.name in with_agent else h for h in spec.hosts],
+        flavors=[replace(f, specs=None) if f.name in through_nova else f for f in spec.flavors],
+    )
 
 
 def list_hosts(service: Service, caller: Caller, query: HostQuery) -> Page[HostView]:
