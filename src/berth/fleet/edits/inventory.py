@@ -3,8 +3,7 @@
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_AMOUNT
 from berth.model.records import Inventory
-
-MAX_RATIO = 3.40282e38  # Placement stores a ratio as a single-precision float.
+from berth.model.schema.specs import MAX_RATIO
 
 
 def check_inventory(inventory: Inventory) -> None:

@@ -14,6 +14,8 @@ from berth.model.schema.numa import NumaCells, NumaNodes
 # Control characters would garble terminals and logs, and no database needs to store NUL.
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$(?!\n)"
 
+MAX_RATIO = 3.40282e38  # Placement stores an allocation ratio as a single-precision float.
+
 Text = Annotated[str, Meta(max_length=limits.MAX_NAME, pattern=_PRINTABLE)]
 Name = Annotated[str, Meta(min_length=1, max_length=limits.MAX_NAME, pattern=_PRINTABLE)]
 ProviderName = Annotated[
