@@ -23,7 +23,7 @@ from berth.agent.drivers import load_drivers
 from berth.agent.drivers.linux import read_linux
 from berth.agent.running import Agent
 from berth.agent.settings import AgentSettings, with_nova_conf
-from berth.api.mogan.wire import Patch, patched
+from berth.api.http.patches import Patch, patched
 from berth.api.placement import faults, queries, versions
 from berth.cli.commands.groups import read_rule
 from berth.cli.demand import RequestOptions
@@ -214,7 +214,10 @@ def name_pattern(text):
 )
 def json_patch(text):
     document = {"n": "a", "m": {}}
-    assert patched(document, decode_json(raw(text), Patch)).keys() <= document.keys()
+    assert (
+        patched(document, decode_json(raw(text), Patch), only_its_keys=True).keys()
+        <= document.keys()
+    )
     assert document == {"n": "a", "m": {}}
 
 
