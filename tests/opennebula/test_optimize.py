@@ -95,6 +95,46 @@ def test_only_a_guest_that_sees_its_hosts_cpu_is_tied_to_the_richest(optimize, m
         assert (list(run.hosts.values()), run.warnings) == ([1], {})
 
 
+def busy_and_idle(**more):
+    """The bookings are even, but host 0 has both the busy VMs."""
+    readings = [{"CPU": 400, **more}] * 2 + [{"CPU": 10}] * 2
+    vms = [Vm(n, cpu=4, host=n // 2, monitoring=reading) for n, reading in enumerate(readings)]
+    return World([Host(n, cpu=3200, hardware_cpu=1000) for n in range(2)], vms)
+
+
+def test_by_default_measured_load_is_balanced(optimize):
+    world = busy_and_idle()
+    run = optimize(world)
+    assert world.vms[0].host != world.vms[1].host
+    assert "highest measured CPU 80%. After" in run.log
+    assert "highest measured CPU 42%.\n" in run.log
+    assert optimize(world).hosts == {}
+
+
+@pytest.mark.parametrize(
+    ("one_drs", "moves"),
+    [
+        ({"CPU_WEIGHT": 1}, False),
+        ({"MEMORY_WEIGHT": "1.0", "CPU_USAGE_WEIGHT": 0}, False),
+        ({"CPU_USAGE_WEIGHT": 0.9, "CPU_WEIGHT": 0.1}, True),
+        ({"PREDICTIVE": 1}, False),
+        ({"PREDICTIVE": 0.3}, True),
+    ],
+    ids=str,
+)
+def test_weights_and_forecasts_count(optimize, one_drs, moves):
+    assert bool(optimize(busy_and_idle(CPU_FORECAST=12), **one_drs).hosts) == moves
+
+
+def test_rules_hold_under_measured_load_and_a_lack_of_readings_is_named(optimize):
+    world = busy_and_idle()
+    world.groups = [apart(0, 2), Group(1, {"db": {"VMS": [1, 3], "POLICY": "ANTI_AFFINED"}})]
+    world.vms[3].monitoring = {"CPU": "-1"}
+    run = optimize(world)
+    assert (run.hosts, world.breaches()) == ({}, [])
+    assert "Without a reading of CPU, the booking counts: 1 of 4 VMs." in run.log
+
+
 def test_separated_members_are_not_packed_together(optimize):
     world = World(map(Host, range(3)), [Vm(n, host=n) for n in range(3)], [apart(0, 1)])
     optimize(world, POLICY="pack")

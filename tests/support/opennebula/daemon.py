@@ -19,6 +19,8 @@ POOLS = {
     ("one.vmpool.infoextended", -2, -1, -1, -1): pools.vm_pool,
     ("one.vmgrouppool.info", -2, -1, -1): pools.group_pool,
     ("one.datastorepool.info",): pools.datastore_pool,
+    ("one.hostpool.monitoring", 0): pools.host_monitoring,
+    ("one.vmpool.monitoring", -2, 0): pools.vm_monitoring,
 }
 
 

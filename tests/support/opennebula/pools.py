@@ -1,6 +1,7 @@
 """A fake OpenNebula's state as XML, with every field that the schemas require."""
 
 import base64
+import time
 from xml.sax.saxutils import escape
 
 from tests.support.opennebula.world import usage
@@ -86,7 +87,7 @@ def _host(host, vms):
             "MEM_USAGE": memory,
             "CPU_USAGE": cpu,
             "TOTAL_MEM": host.memory,
-            "TOTAL_CPU": host.cpu,
+            "TOTAL_CPU": host.hardware_cpu or host.cpu,
             "MAX_MEM": host.memory,
             "MAX_CPU": host.cpu,
             "RUNNING_VMS": len(vms),
@@ -199,10 +200,13 @@ def _network(network):
 
 
 def host_pool(world, only=None, *, cluster_templates=False):
+    """Readings come only in a driver's input, which has `only` some hosts and VMs."""
     residents, hosts = world.residents(), []
     for host in world.hosts.values():
         if only is None or host.id in only:
             hosts.append(_host(host, residents[host.id]))
+            if only is None:
+                hosts[-1]["MONITORING"] = {}
             if cluster_templates:
                 hosts[-1]["CLUSTER_TEMPLATE"] = world.clusters.get(host.cluster, {})
     return tag("HOST_POOL", {"HOST": hosts})
@@ -217,11 +221,28 @@ def vm_pool(world, only=None):
     }
     newest_first = sorted(world.vms, reverse=only is None)
     vms = [_vm(world.vms[vm], roles) for vm in newest_first if only is None or vm in only]
-    return tag("VM_POOL", {"VM": vms})
+    return tag("VM_POOL", {"VM": vms if only else [vm | {"MONITORING": {}} for vm in vms]})
 
 
 def group_pool(world):
     return tag("VM_GROUP_POOL", {"VM_GROUP": list(map(_group, world.groups))})
+
+
+def _monitoring(readings):
+    stamp = {"TIMESTAMP": int(time.time()) // 60 * 60}
+    records = [{**stamp, "ID": number, **reading} for number, reading in readings.items()]
+    return tag("MONITORING_DATA", {"MONITORING": records})
+
+
+def host_monitoring(world):
+    hosts = world.hosts.values()
+    return _monitoring(
+        {host.id: {"CAPACITY": host.monitoring} for host in hosts if host.monitoring}
+    )
+
+
+def vm_monitoring(world):
+    return _monitoring({vm.id: vm.monitoring for vm in world.vms.values() if vm.monitoring})
 
 
 def datastore_pool(world):

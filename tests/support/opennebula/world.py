@@ -23,6 +23,7 @@ class Host:
     threads_per_core: int = 1
     pinned: dict = field(default_factory=dict)  # The VM on each thread that has one.
     free_disk: int = 200_000
+    hardware_cpu: int | None = None  # If it differs from `cpu`, which may be booked.
     monitoring: dict = field(default_factory=dict)
 
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import typer
 
+from berth.cli.opennebula_options import AuthFile
 from berth.cli.options import Json, Token, Url, check_strategy
 from berth.integrations.opennebula.cloud import Cloud, Offer
 from berth.model.errors import BerthError
@@ -66,14 +67,6 @@ TimeLimit = Annotated[
         min=1,
         max=600,
         help="For optimize. OpenNebula places no VM while it runs.",
-    ),
-]
-AuthFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--opennebula-auth-file",
-        metavar="FILE",
-        help="Holds user:password. Default: ONE_AUTH, or ~/.one/one_auth.",
     ),
 ]
 

@@ -6,6 +6,7 @@ An object that could not be read whole has a `fault`, and spoils only what depen
 from msgspec import Struct
 
 from berth.model.limits import MAX_AMOUNT
+from berth.model.records import Power
 
 Pci = tuple[str, str, str, str]  # Vendor, device, class and short address; "" matches any.
 
@@ -32,6 +33,7 @@ class Node(Struct, frozen=True):
 class Host(Struct, frozen=True):
     """`cpu` and `memory` are what may be booked, with reservation and overcommit applied.
 
+    The totals are the hardware's.
     `attributes` are its template's and its cluster's. `figures` are oned's own counts and
     readings, in oned's units, for ranks to use. `nodes` are read only if some VM has a topology.
     """
@@ -42,6 +44,8 @@ class Host(Struct, frozen=True):
     cluster: int = -1
     cpu: int = 0
     memory: int = 0
+    total_cpu: int = 0
+    total_memory: int = 0
     cpu_used: int = 0
     memory_used: int = 0
     vms: frozenset[int] = frozenset()
@@ -77,11 +81,12 @@ class GuestTopology(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """A VM's latest reading, and OpenNebula's forecast of its CPU."""
+    """The latest reading of a VM or a host, taken `at` a time, and OpenNebula's forecast."""
 
     cpu: float
     memory: float | None = None
     cpu_forecast: float | None = None
+    at: float | None = None
 
 
 class Vm(Struct, frozen=True):
@@ -99,10 +104,12 @@ class Vm(Struct, frozen=True):
     host: int | None = None
     attributes: dict[str, str] = {}
     name: str = ""
+    owner_name: str = ""
+    vcpus: int = 1
     priority: float = 0
     pending: bool = False
     running: bool = False
-    powered_off: bool = False
+    power: Power = "running"
     rescheduled: bool = False
     resuming: bool = False
     blocked: bool = False
@@ -114,6 +121,7 @@ class Vm(Struct, frozen=True):
     image_disks: dict[int, int] = {}
     pci: tuple[Pci, ...] = ()
     has_vgpu_profile: bool = False
+    has_requirements: bool = False
     cpu_model: str = ""
     cpu_features: frozenset[str] = frozenset()
     topology: GuestTopology | None = None
@@ -148,6 +156,7 @@ class VmGroup(Struct, frozen=True):
     id: int
     name: str
     owner: int = 0
+    owner_name: str = ""
     roles: tuple[Role, ...] = ()
     together: tuple[frozenset[str], ...] = ()
     apart: tuple[frozenset[str], ...] = ()

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from berth.integrations.opennebula.cloud import Usage, Vm
+from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
 from berth.integrations.opennebula.xml.documents import as_number
 from berth.model.errors import Invalid, quoted
 from berth.model.schema.plans import MAX_MOVES, Rebalance
@@ -22,6 +24,30 @@ class OneDrs:
     memory_weight: float
     predictive: float
     unused: tuple[str, ...]
+
+    @property
+    def resources(self) -> list[str]:
+        """The classes that have a weight."""
+        weights = {CPU: self.cpu_weight + self.cpu_usage_weight, MEMORY: self.memory_weight}
+        return [name for name, weight in weights.items() if weight]
+
+    @property
+    def measures(self) -> bool:
+        """Whether to go by measured load. As in OneDRS, that is so if no weight is given."""
+        return not self.pack and bool(self.cpu_usage_weight or not self.resources)
+
+    def expected_use(self, vm: Vm) -> dict[str, float]:
+        """A VM's load by class. One that runs without a reading has none for CPU."""
+        use: dict[str, float] = {MEMORY: vm.memory}
+        if vm.power != "running" or vm.usage:
+            cpu = self._blended(vm.usage) if vm.usage and vm.power == "running" else 0
+            booked = self.cpu_weight / (self.cpu_weight + self.cpu_usage_weight or 1)
+            use[CPU] = cpu * (1 - booked) + vm.cpu * booked
+        return use
+
+    def _blended(self, usage: Usage) -> float:
+        forecast = usage.cpu_forecast or usage.cpu  # OpenNebula gives 0 while it has none.
+        return usage.cpu * (1 - self.predictive) + forecast * self.predictive
 
     @classmethod
     def read(cls, settings: Mapping[str, str], *, pack_by_default: bool) -> "OneDrs":

@@ -18,16 +18,20 @@ from berth.integrations.opennebula.driver.planning import DriverPlacer
 from berth.integrations.opennebula.driver.protocol import PLACEMENT_PLAN, DriverPlan, Note
 from berth.integrations.opennebula.placing.ranks import HOST_POLICIES, STOCK_CONF, RankConf
 from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
+from berth.load.expected import ExpectedLoad
 from berth.model.errors import quoted
 from berth.model.names import DISABLED
 from berth.model.records import Group, Provider, Record, Server
-from berth.model.schema.plans import Rebalance, Repair
+from berth.model.schema.plans import Plan, Rebalance, Repair
 from berth.planner.deadline import Deadline
 from berth.planner.moves.goals import plan_moves
+from berth.planner.moves.measured import plan_by_load
 from berth.planner.usage import capacity_of, enabled, in_use, used_of
 from berth.scheduler import wording
-from berth.scheduler.scoring import Strategy, strategy_named
+from berth.scheduler.scoring import Strategy
 
+_CLASSES: list[str] = [CPU, MEMORY]
+_DEAD_BAND = 5  # Points of measured load between two hosts, within which readings only wobble.
 _ROUNDS = 4
 _SHARE_OF_TIME = 0.6  # Of what is left, for one round.
 
@@ -49,17 +53,27 @@ def optimize(
     inside = {offered: offered & hosts for offered in {offer.hosts for offer in offers.values()}}
     offers = {vm: replace(offer, hosts=inside[offer.hosts]) for vm, offer in offers.items()}
     placer = DriverPlacer(cloud, offers, strategy, conf)
-    run = _Optimization(placer, hosts, strategy or strategy_named("spread"), drs.max_moves, seconds)
+    run = _Optimization(placer, hosts, drs.max_moves, seconds)
+    running = [vm for vm in map(cloud.vms.__getitem__, offers) if vm.host in hosts and vm.running]
+    unmeasured = sum(vm.usage is None for vm in running)
+    if drs.measures and unmeasured < len(running):
+        run.expected_use = {str(vm.id): drs.expected_use(vm) for vm in cloud.vms.values()}
+        goal = Rebalance(by="measured", resources=drs.resources or [CPU], tolerance=_DEAD_BAND)
+    else:
+        goal = Rebalance(aim="pack" if drs.pack else "even", resources=drs.resources or _CLASSES)
     before = run.figures()
     run.move_misplaced()
     if run.breached():
-        run.pursue(Repair())
-    weights = {CPU: drs.cpu_weight + drs.cpu_usage_weight, MEMORY: drs.memory_weight}
-    weighed = [name for name, weight in weights.items() if weight] or list(weights)
-    run.pursue(Rebalance(aim="pack" if drs.pack else "even", resources=weighed))
+        run.pursue(Repair(), strategy)
+    run.pursue(goal)
 
     moves = wording.counted(len(placer.targets), "migration")
     notes = [Note("INFO", None, f"{moves}. Before: {before}. After: {run.figures()}.")]
+    if drs.measures and unmeasured:
+        lack = (
+            f"Without a reading of CPU, the booking counts: {unmeasured:,} of {len(running):,} VMs."
+        )
+        notes.append(Note("INFO", None, lack))
     notes += [Note("WARN", None, f"Group {g.name} stays in breach.") for g in run.breached()]
     notes += [Note("WARN", None, f"ONE_DRS/{sentence}") for sentence in drs.unused]
     notes += [Note("WARN", vm, f"It stays. {why}") for vm, why in sorted(run.stuck.items())]
@@ -67,18 +81,22 @@ def optimize(
 
 
 class _Optimization:
-    """The moves so far. `stuck` says why a VM stays, where its owner would not expect it."""
+    """The moves so far.
+
+    `stuck` says why a VM stays, where its owner would not expect it. With `expected_use`, by VM
+    and class, load is measured and not booked.
+    """
 
     def __init__(
         self,
         placer: DriverPlacer,
         hosts: frozenset[int],
-        strategy: Strategy,
         max_moves: int,
         seconds: float,
     ) -> None:
         self._placer, self._snapshot, self._hosts = placer, placer.snapshot, hosts
-        self._strategy, self._max_moves = strategy, max_moves
+        self._max_moves = max_moves
+        self.expected_use: dict[str, dict[str, float]] = {}
         self._deadline = time.monotonic() + seconds
         self._as_found = self._snapshot.fleet.records()
         self._planned: Fleet | None = None
@@ -101,18 +119,12 @@ class _Optimization:
                     self.stuck[vm.id] = f"Its role or its traits rule out its host. {reason}"
                 self._settle(vm.id)
 
-    def pursue(self, goal: Rebalance | Repair) -> None:
+    def pursue(self, goal: Rebalance | Repair, strategy: Strategy | None = None) -> None:
         for _ in range(_ROUNDS):
             seconds = (self._deadline - time.monotonic()) * _SHARE_OF_TIME
             if seconds <= 0 or not self._moves_left or not self._movable:
                 return
-            plan = plan_moves(
-                self._planned_fleet(),
-                replace(goal, max_moves=self._moves_left),
-                allowed=self._allowed(),
-                strategy=self._strategy,
-                deadline=Deadline(seconds),
-            )
+            plan = self._propose(replace(goal, max_moves=self._moves_left), strategy, seconds)
             kept = [self._keep(int(move.server), int(move.target)) for move in plan.moves]
             if all(kept) or not any(kept):
                 return
@@ -129,14 +141,28 @@ class _Optimization:
     def figures(self) -> str:
         fleet = self._planned_fleet()
         counted = enabled(fleet)
-        loads = [used_of(fleet, n) / np.maximum(capacity_of(fleet, n), 1) for n in (CPU, MEMORY)]
+        loads = [used_of(fleet, n) / np.maximum(capacity_of(fleet, n), 1) for n in _CLASSES]
         highest = np.maximum(*loads)[counted].max(initial=0)
         busy = wording.counted(int((in_use(fleet) & counted).sum()), "host")
-        return f"{busy} in use, highest load {highest:.0%}"
+        summary = f"{busy} in use, highest load {highest:.0%}"
+        if not self.expected_use:
+            return summary
+        expected = self._expected()
+        cpu = expected.by_host()[:, 0, 0] / expected.totals[:, 0]
+        return f"{summary}, highest measured CPU {cpu[counted].max(initial=0):.0%}"
 
     @property
     def _moves_left(self) -> int:
         return self._max_moves - len(self._placer.targets)
+
+    def _propose(self, goal: Rebalance | Repair, strategy: Strategy | None, seconds: float) -> Plan:
+        fleet, allowed, deadline = self._planned_fleet(), self._allowed(), Deadline(seconds)
+        if isinstance(goal, Rebalance) and goal.by == "measured":
+            return plan_by_load(fleet, goal, self._expected(), allowed=allowed, deadline=deadline)
+        return plan_moves(fleet, goal, allowed=allowed, strategy=strategy, deadline=deadline)
+
+    def _expected(self) -> ExpectedLoad:
+        return ExpectedLoad.given(self._planned_fleet(), _CLASSES, self.expected_use)
 
     def _groups_with_unseen_actions(self) -> Iterator[tuple[Group, int]]:
         """Without the driver's log, a member that waits may have been given any host."""
@@ -195,4 +221,4 @@ class _Optimization:
         allocations = record.allocations
         if record.demand and vm in self._placer.targets:
             allocations = {str(self._placer.targets[vm]): record.demand.resources}
-        return replace(record, allocations=allocations, metadata={"pinned": "true"})
+        return replace(record, allocations=allocations, pinned="It stays.")

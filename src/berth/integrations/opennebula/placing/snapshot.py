@@ -1,14 +1,16 @@
 """A cloud as a fleet of its own, with overcommit and breaches taken as found."""
 
+import math
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from typing import Final
 
 import numpy as np
 
 from berth.cpu.traits import traits_for_flags
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Mask, Rows
-from berth.integrations.opennebula.cloud import Cloud, Host, Vm
+from berth.integrations.opennebula.cloud import Cloud, Host, Vm, amount
 from berth.integrations.opennebula.placing import vm_rules
 from berth.integrations.opennebula.placing.groups import CloudGroups
 from berth.integrations.opennebula.xml.documents import words
@@ -24,7 +26,8 @@ from berth.model.records import (
     Server,
 )
 
-CPU, MEMORY = "CUSTOM_CPU_HUNDREDTHS", "MEMORY_MB"
+CPU: Final = "CUSTOM_CPU_HUNDREDTHS"
+MEMORY: Final = "MEMORY_MB"
 
 
 class Snapshot:
@@ -96,7 +99,10 @@ class Snapshot:
                 str(host.id),
                 host.id,
                 host.name or str(host.id),
-                inventories={CPU: Inventory(host.cpu), MEMORY: Inventory(host.memory)},
+                inventories={
+                    CPU: inventory(host.total_cpu, host.cpu),
+                    MEMORY: inventory(host.total_memory, host.memory),
+                },
                 traits=traits_of(host, flags),
                 aggregates=frozenset(names),
             )
@@ -141,6 +147,17 @@ def traits_of(host: Host, flags: frozenset[str]) -> frozenset[str]:
         map(vm_rules.trait_of_flag, flags & host.cpu_features),
         [] if host.enabled else [DISABLED],
     )
+
+
+def inventory(hardware: int, capacity: int) -> Inventory:
+    """Some hardware, with the reservation or the ratio that leaves exactly this capacity."""
+    capacity = amount(capacity)
+    total = hardware or max(capacity, 1)
+    if capacity <= total:
+        return Inventory(total, reserved=total - capacity)
+    ratio = capacity / total
+    exact = ratio if int(total * ratio) == capacity else math.nextafter(ratio, math.inf)
+    return Inventory(total, allocation_ratio=exact)
 
 
 def _booking_id(vm: Vm) -> str:

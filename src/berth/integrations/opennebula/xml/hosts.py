@@ -74,6 +74,8 @@ def _with_capacity(host: Host, xml: Element, fields: Fields, *, with_nodes: bool
         down=state in _ERROR_STATES,
         cpu=amount(share.integer("MAX_CPU")),
         memory=amount(share.integer("MAX_MEM") // 1024),
+        total_cpu=amount(share.integer("TOTAL_CPU", 0)),
+        total_memory=amount(share.integer("TOTAL_MEM", 0) // 1024),
         cpu_used=amount(share.integer("CPU_USAGE", 0)),
         memory_used=mebibytes(share.integer("MEM_USAGE", 0)),
         figures={**fields, **readings[0], **readings[1], **disks, **share},

@@ -114,6 +114,7 @@ def _group(xml: Element) -> VmGroup:
         return replace(
             group,
             owner=fields.integer("UID", 0),
+            owner_name=fields.text("UNAME"),
             roles=tuple(_role(Fields(role)) for role in children(child(xml, "ROLES"), "ROLE")),
             together=between_roles("AFFINED"),
             apart=between_roles("ANTI_AFFINED"),

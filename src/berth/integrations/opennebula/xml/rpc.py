@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from berth.http import CallFailed, Endpoint
-from berth.integrations.opennebula.cloud import Cloud
+from berth.integrations.opennebula.cloud import Cloud, Usage
 from berth.integrations.opennebula.xml.documents import (
     MAX_DOCUMENT_BYTES,
     Element,
@@ -15,11 +15,12 @@ from berth.integrations.opennebula.xml.documents import (
     children,
     parse,
 )
+from berth.integrations.opennebula.xml.monitoring import host_usage, usage_by_id, vm_usage
 from berth.integrations.opennebula.xml.pools import read_cloud, read_plan
 from berth.model.errors import Invalid, Unavailable
 
 _TIMEOUT = 120
-_EVERYONES, _ANY = -2, -1
+_EVERYONES, _ANY, _LATEST = -2, -1, 0
 
 
 class Frontend:
@@ -65,6 +66,12 @@ class Frontend:
         ]
         cloud = read_cloud(pools, complete=True)
         return replace(cloud, plans=cluster_plans, faults=(*faults, *cloud.faults))
+
+    def readings(self) -> tuple[dict[int, Usage], dict[int, Usage]]:
+        """The latest measured load of each host and of each VM, which the pools do not hold."""
+        hosts = self._fetch("MONITORING_DATA", "one.hostpool.monitoring", _LATEST)
+        vms = self._fetch("MONITORING_DATA", "one.vmpool.monitoring", _EVERYONES, _LATEST)
+        return usage_by_id(hosts, host_usage), usage_by_id(vms, vm_usage)
 
     def _fetch(self, root: str, method: str, *arguments: int) -> Element:
         return parse(self._call(method, self._session(), *arguments).encode(), root)

@@ -9,7 +9,6 @@ from berth.integrations.opennebula.cloud import (
     GuestNode,
     GuestTopology,
     Pci,
-    Usage,
     Vm,
     amount,
     hundredths,
@@ -19,16 +18,18 @@ from berth.integrations.opennebula.placing import vm_rules
 from berth.integrations.opennebula.xml.documents import (
     Element,
     Fields,
-    as_number,
     child,
     children,
 )
 from berth.integrations.opennebula.xml.hosts import read_pci
+from berth.integrations.opennebula.xml.monitoring import vm_usage
 from berth.model.errors import Invalid
 from berth.model.numa import MAX_NODES, MAX_THREADS
+from berth.model.records import Power
 
 _PENDING, _ACTIVE, _SUSPENDED, _POWEROFF = 1, 3, 5, 8
 _RUNNING = 3
+_POWER: dict[int, Power] = {_SUSPENDED: "paused", _POWEROFF: "stopped"}
 _STOP_AND_UNDEPLOY_ACTIONS = (5, 6, 9)
 
 
@@ -46,13 +47,15 @@ def read_vm(xml: Element, listed_on: Mapping[int, Sequence[int]]) -> Vm:
         other_hosts=frozenset(listed[1:]),
         attributes=vm_rules.addressed_to_berth(own),
         name=fields.text("NAME"),
+        owner_name=fields.text("UNAME"),
+        has_requirements="SCHED_REQUIREMENTS" in own,
         priority=vm_rules.priority(own),
         pending=not listed,
         rescheduled=fields.text("RESCHED") == "1",
         blocked=own.text("ONEDRS_BLOCKED").upper() == "YES",
         rank=own.text("SCHED_RANK") or own.text("RANK"),
         datastore_rank=own.text("SCHED_DS_RANK"),
-        usage=_usage(Fields(child(xml, "MONITORING"))),
+        usage=vm_usage(child(xml, "MONITORING")),
     )
     try:
         vm = replace(vm, owner=fields.integer("UID", 0))
@@ -75,7 +78,7 @@ def _with_state(vm: Vm, fields: Fields, records: Element, listed: Sequence[int])
         other_hosts=frozenset(other for other in listed if other != host),
         pending=state == _PENDING,
         running=state == _ACTIVE and fields.integer("LCM_STATE", _RUNNING) == _RUNNING,
-        powered_off=state == _POWEROFF,
+        power=_POWER.get(state, "running"),
         resuming=host is None and history.integer("ACTION", 0) in _STOP_AND_UNDEPLOY_ACTIONS,
         datastore=history.integer("DS_ID") if "DS_ID" in history else None,
     )
@@ -84,6 +87,7 @@ def _with_state(vm: Vm, fields: Fields, records: Element, listed: Sequence[int])
 def _with_needs(vm: Vm, xml: Element) -> Vm:
     template, model = Fields(xml), Fields(child(xml, "CPU_MODEL"))
     memory = amount(template.integer("MEMORY", 0))
+    vcpus = max(1, amount(template.integer("VCPU", 1)))
     system_disk, image_disks = _disks(xml)
     devices, nics = children(xml, "PCI"), map(Fields, children(xml, "NIC"))
     group = Fields(child(xml, "VMGROUP")).integer("VMGROUP_ID", -1)
@@ -91,6 +95,7 @@ def _with_needs(vm: Vm, xml: Element) -> Vm:
         vm,
         cpu=hundredths(template.number("CPU", 0)),
         memory=memory,
+        vcpus=vcpus,
         vm_group=None if group < 0 else group,
         system_disk=system_disk,
         image_disks=image_disks,
@@ -98,7 +103,7 @@ def _with_needs(vm: Vm, xml: Element) -> Vm:
         has_vgpu_profile=any("PROFILE" in Fields(device) for device in devices),
         cpu_model=model.text("MODEL"),
         cpu_features=flag_set(model["FEATURES"]) if "FEATURES" in model else frozenset(),
-        topology=_topology(xml, template, memory),
+        topology=_topology(xml, GuestNode(vcpus, memory)),
         nic_ranks={nic.integer("NIC_ID"): nic["SCHED_RANK"] for nic in nics if "SCHED_RANK" in nic},
     )
 
@@ -125,7 +130,7 @@ def _device(xml: Element) -> Pci:
     return vendor, device, kind, "" if vendor or device or kind else address
 
 
-def _topology(xml: Element, template: Fields, memory: int) -> GuestTopology | None:
+def _topology(xml: Element, whole: GuestNode) -> GuestTopology | None:
     """None for a VM that oned ties to no NUMA node."""
     topology = Fields(child(xml, "TOPOLOGY"))
     if not topology:
@@ -139,19 +144,8 @@ def _topology(xml: Element, template: Fields, memory: int) -> GuestTopology | No
     nodes = tuple(
         GuestNode(amount(node.integer("TOTAL_CPUS")), mebibytes(node.integer("MEMORY")))
         for node in map(Fields, children(xml, "NUMA_NODE"))
-    ) or (GuestNode(max(1, template.integer("VCPU", 1)), memory),)
+    ) or (whole,)
     if len(nodes) > MAX_NODES or sum(node.vcpus for node in nodes) > MAX_THREADS:
         raise Invalid(f"It has over {MAX_NODES} NUMA nodes or over {MAX_THREADS:,} virtual CPUs.")
     threads = amount(topology.integer("THREADS", 0))
     return GuestTopology(nodes, policy, threads, page_size, None if affinity < 0 else affinity)
-
-
-def _usage(monitoring: Fields) -> Usage | None:
-    """A reading that makes no sense counts as none."""
-
-    def reading(name: str) -> float | None:
-        value = as_number(monitoring[name]) if name in monitoring else None
-        return value if value is not None and value >= 0 else None
-
-    cpu, memory = reading("CPU"), reading("MEMORY")
-    return None if cpu is None else Usage(cpu, memory and memory / 1024, reading("CPU_FORECAST"))
