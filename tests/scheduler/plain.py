@@ -8,6 +8,8 @@ from berth.model.records import Aggregate, HostFacts, Membership, Outage, Provid
 
 class Plain:
     def __init__(self, records):
+        records = list(records)
+
         def of(kind):
             return {record.id: record for record in records if type(record) is kind}
 
