@@ -39,6 +39,7 @@ nav:
       - capacity.md
   - Running Berth:
       - operations.md
+      - tenants.md
       - databases.md
       - agent.md
       - performance.md

@@ -128,6 +128,7 @@ def check_lost_hosts(cloud, seen):
             assert loss["verdict"] == "short"
         elif len(targets) == 1 and targets[0]:
             assert loss["verdict"] == "fits"
+        assert loss["verdict"] != "unchecked" or "gave up" in loss["unverified"][0]["reason"]
         seen[loss["verdict"]] += bool(servers)
 
 
@@ -135,9 +136,16 @@ def cpu_traits(host):
     return {trait for trait in host.traits if trait.startswith("HW_CPU_")}
 
 
+def live_targets(fleet, server):
+    targets = (fleet.named(Provider, name)[0] for name in other_hosts(fleet, server) or ())
+    return [each for each in targets if cpu_traits(fleet.host_of(server)) <= cpu_traits(each)]
+
+
 def check_drain(cloud, seen):
     before, plans = cloud.fleet(), Plans(cloud.client)
-    source = before.host_of(cloud.rng.choice(list(before.bookings.in_order())))
+    servers = list(before.bookings.in_order())
+    movable = [server for server in servers if live_targets(before, server)]
+    source = before.host_of(cloud.rng.choice(movable or servers))
     view = plans.wait(plans.create(Drain([source.name], time_limit=5)).id)
     assert Applier(plans, None).run(view.id).status.state == "done"
     after = cloud.fleet()
@@ -153,14 +161,13 @@ def check_drain(cloud, seen):
     stayed = after.servers_on(after.columns.rows[source.id])
     assert {server.name for server in stayed} == {left.name for left in view.plan.left}
     for server in stayed:
-        targets = (after.named(Provider, name)[0] for name in other_hosts(after, server) or ())
-        assert not any(cpu_traits(source) <= cpu_traits(target) for target in targets)
+        assert not live_targets(after, server)
         seen["left"] += 1
 
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(6), pytest.param(range(6, 120), marks=[pytest.mark.release, pytest.mark.timeout(3600)])],
+    [range(4), pytest.param(range(4, 120), marks=[pytest.mark.release, pytest.mark.timeout(3600)])],
     ids=["quick", "long"],
 )
 def test_all_agree(seeds, tmp_path_factory):
@@ -170,8 +177,11 @@ def test_all_agree(seeds, tmp_path_factory):
         with InProcess(tmp_path_factory.mktemp("judge")) as served:
             cloud = Cloud(served, random.Random(seed))
             check_host_list(cloud)
-            for number in range(10):
+            for number in range(7):
                 check_explain_capacity_and_booking(cloud, cloud.random_request(f"s{number}"))
+            for number in range(2):  # Small ones, which have somewhere to go.
+                small = {"name": f"small{number}", "resources": {"VCPU": 1}}
+                check_explain_capacity_and_booking(cloud, small)
             if cloud.fleet().servers:
                 check_lost_hosts(cloud, seen)
                 check_drain(cloud, seen)

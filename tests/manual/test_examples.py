@@ -46,6 +46,7 @@ DONE_BEFORE = {
         "berth host enable n2 n3 n4 n5",
     ],
     "strategies.md": SERVE,
+    "tenants.md": ["berth serve"],
 }
 CPU_SAMPLES = {
     "zen3.cpuinfo": "amd-zen3.cpuinfo",

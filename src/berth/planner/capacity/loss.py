@@ -11,6 +11,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.records import ZONE, Server, affinity_group
 from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.scheduler import wording
+from berth.scheduler.filters.aggregates import named_projects
 from berth.scheduler.request import ResolvedRequest, Restriction
 
 
@@ -30,10 +31,20 @@ def lost(
 ) -> Iterator[list[ResolvedRequest]]:
     """Yield a request for each server of these hosts. Meanwhile they are out of their groups."""
     alive = Restriction("disabled", ~hosts, wording.being("lost"))
-    requests = [
-        replace(mobility.request(s, "restart").restricted(alive), member="", name=s.name or s.id)
-        for s in servers
-    ]
+    named = named_projects(fleet)
+    requests = []
+    for server in servers:
+        request = mobility.request(server, "restart")
+        requests.append(
+            replace(
+                request,
+                restrictions=(*request.restrictions, alive),
+                member="",
+                name=server.name or server.id,
+                # Servers of projects that no filter tells apart can be counted off together.
+                project=server.project if server.project in named else "",
+            )
+        )
     tx = Transaction(fleet)
     try:
         # What servers hold on the lost hosts is in nobody's way, but a member's seat is.
