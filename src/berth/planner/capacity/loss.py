@@ -12,7 +12,8 @@ from berth.model.records import ZONE, Server, affinity_group
 from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.scheduler import wording
 from berth.scheduler.filters.aggregates import named_projects
-from berth.scheduler.request import ResolvedRequest, Restriction
+from berth.scheduler.filters.refusals import refused_moves
+from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
 
 
 def is_machine(fleet: Fleet, server: Server) -> bool:
@@ -35,10 +36,11 @@ def lost(
     requests = []
     for server in servers:
         request = mobility.request(server, "restart")
+        refused = refused_moves(Evaluation(fleet, request, ()))  # It goes by the server's id.
         requests.append(
             replace(
                 request,
-                restrictions=(*request.restrictions, alive),
+                restrictions=(*request.restrictions, alive, *refused),
                 member="",
                 name=server.name or server.id,
                 # Servers of projects that no filter tells apart can be counted off together.
