@@ -43,18 +43,17 @@ def needed_nodes(
 def node_options(nodes: Sequence[FreeNode], topology: Topology) -> Options:
     """A lone cell takes the tightest node. Several take the roomiest, which fits the most guests.
 
-    Nodes with devices come last, so that they stay free for the guests that need those.
+    For a lone cell, nodes with devices come last, so that they stay free for those devices.
     """
     room, needs, options = NodeRoom.of(nodes), cell_needs(topology), {}
+    has_devices = np.array([bool(node.layout.devices) for node in nodes])
     for need in set(needs):
         times = room.times(topology, need)
-        costs = (leftover(room, topology, need, times) if len(needs) == 1 else -times).tolist()
-        ranks = [
-            (len(needs) == 1 and bool(node.layout.devices), cost, node.layout.node)
-            for node, cost, fits in zip(nodes, costs, times.tolist(), strict=True)
-            if fits
-        ]
-        options[need] = [number for *_, number in sorted(ranks)]
+        if len(needs) == 1:
+            order = np.lexsort((leftover(room, topology, need, times), has_devices))
+        else:
+            order = np.lexsort((-room.threads, -times))
+        options[need] = [nodes[index].layout.node for index in order.tolist() if times[index]]
     return [options[need] for need in needs]
 
 
