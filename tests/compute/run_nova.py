@@ -204,6 +204,23 @@ seen["evacuating"] = racks([lost, *others])
 assert placement.remove_provider_tree_from_instance_allocation(admin, lost, provider)
 seen["evacuated"] = racks([lost, *others])
 
+refusals = ["503 Service Unavailable"] * 2
+
+
+def restarting(environ, start_response):
+    """A load balancer before replicas of which two are restarting."""
+    environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+    status = refusals.pop() if refusals else "307 Temporary Redirect"
+    start_response(status, [("Location", URL + environ["PATH_INFO"])])
+    return []
+
+
+with make_server("127.0.0.1", 0, restarting) as balancer:
+    threading.Thread(target=balancer.serve_forever).start()
+    conf.CONF.set_override("url", f"http://127.0.0.1:{balancer.server_port}", "berth")
+    seen["retried"] = bool(boot(new_group("retried", "anti-affinity"))) and not refusals
+    balancer.shutdown()
+
 # Berth answers no filter at this address, as if it were down.
 conf.CONF.set_override("url", f"{URL}/nowhere", "berth")
 seen["hard, unanswered"] = boot(new_group("closed", "anti-affinity"))

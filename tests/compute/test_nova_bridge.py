@@ -1,7 +1,9 @@
 """What Berth does for a real Nova, driven by hand. test_real_nova.py lets Nova drive."""
 
+import ast
 import json
 import time
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from berth.fleet.edits.mirrors import GRACE_SECONDS
 from berth.model.records import Group
 from tests.compute.cloud import Cloud
+from tests.support.outside import ROOT
 from tests.support.server import InProcess, Server
 
 
@@ -137,6 +140,15 @@ def test_sync_reports_and_mends_drift(cloud):
     drift, report = sync(["compute-1"], [])
     assert (drift, in_row()) == ({"compute-0": "extra", "compute-1": "missing"}, ["h1"])
     assert report["groups_removed"] == 1
+
+
+def test_the_plug_in_keeps_to_the_syntax_of_python_3_9():
+    packages = ("", "integrations", "integrations/nova")
+    paths = [f"{package}/__init__.py" for package in packages] + ["integrations/nova/scheduler.py"]
+    for path in paths:
+        tree = ast.parse(Path(f"{ROOT}/src/berth/{path}").read_text(), feature_version=(3, 9))
+        # `int | None` parses, but fails as the function is defined.
+        assert not any(isinstance(node, ast.BitOr) for node in ast.walk(tree)), path
 
 
 def test_the_commands(tmp_path):

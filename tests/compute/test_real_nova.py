@@ -69,5 +69,9 @@ def test_only_hard_rules_fail_closed(seen):
     assert seen["soft, unanswered"] == seen["no group, unanswered"] == 1
 
 
+def test_the_filter_retries_a_503(seen):
+    assert seen["retried"]
+
+
 def test_the_filter_imports_nothing_heavy(seen):
     assert seen["heavy"] == []

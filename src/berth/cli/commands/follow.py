@@ -2,6 +2,7 @@
 
 import typer
 
+from berth.cli.commands.follow_opennebula import opennebula
 from berth.cli.flags import with_option_sets
 from berth.cli.following import FollowOptions
 from berth.cli.openstack_options import NovaConf, OsCloud
@@ -12,6 +13,7 @@ from berth.integrations.openstack.credentials import from_cloud
 from berth.integrations.openstack.source import OpenStackFollower
 
 app = typer.Typer()
+app.command()(opennebula)
 
 
 @app.command()

@@ -45,6 +45,3 @@ class OpenStackCloud(ExitStack):
             has_glance = credentials.endpoint(Glance.service_type)
             self.glance = opened.enter_context(Glance(credentials)) if has_glance else None
             self.push(opened.pop_all())
-
-
-Cloud = OpenStackCloud

@@ -45,6 +45,3 @@ class FleetReport(View, frozen=True):
     sources: list[SourceView]
     sections: list[Section]
     room: list[Capacity]
-
-
-Report = FleetReport

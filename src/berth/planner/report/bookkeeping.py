@@ -17,13 +17,18 @@ from berth.scheduler.wording import amounts, counted
 
 def wrong_allocations(fleet: Fleet) -> Section:
     findings = [*leftovers(fleet), *source_faults(fleet), *overcommitted(fleet)]
-    return section(
+    found = section(
         "allocations",
-        "Orphaned, doubled and excess allocations",
+        "Orphaned and doubled allocations, and other faults",
         findings,
         ok="Every allocation is a server's, on its own host, and within that host's capacity.",
         problem=f"{counted(len(findings), 'finding')}.",
     )
+    from_nova = any(server.origin == "placement" for server in fleet.servers.values())
+    if from_nova and not findings and OPENSTACK not in fleet.all(Source):
+        summary = "Only Nova can tell which are orphans. Run `berth follow openstack`."
+        return replace(found, verdict="unknown", summary=summary)
+    return found
 
 
 def leftovers(fleet: Fleet) -> Iterator[ReportFinding]:
@@ -92,7 +97,7 @@ def _hidden_by_nova(fleet: Fleet) -> Iterator[ReportFinding]:
     if nova_settings(fleet).enabled_filters is None:
         problem = (
             "Nova's API does not show which filters it runs, so Berth takes aggregates and specs "
-            "to mean what they say. Give it nova.conf: --nova-conf takes it too."
+            "to mean what they say. Give it nova.conf with --nova-conf."
         )
         yield ReportFinding("Filters", problem, "berth nova configure /etc/nova/nova.conf")
     if not fleet.labels.in_use(CELL):

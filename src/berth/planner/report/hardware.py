@@ -16,7 +16,7 @@ from berth.planner.usage import capacity_of, free_of
 from berth.scheduler.filters.funnel import funnel_for, suitable
 from berth.scheduler.fit.host_room import HostRoom
 from berth.scheduler.request import Evaluation, ResolvedRequest
-from berth.scheduler.wording import amounts, counted
+from berth.scheduler.wording import amounts, counted, resource_noun
 
 _STRANDABLE = ("VCPU", "PCPU", "MEMORY_MB")
 _WORTH_A_FINDING = 0.1  # Of a host's capacity in one class.
@@ -80,7 +80,7 @@ def _what_ran_out(fleet: Fleet, row: int) -> str:
     scarcest = min(shares, key=shares.__getitem__)
     if shares[scarcest] >= _WORTH_A_FINDING:
         return "The host suits no flavor that is small enough."
-    return f"It has only {amounts({scarcest: max(int(stocks[scarcest].tree_free[row]), 0)})} left."
+    return f"It is short of {resource_noun(scarcest)}."
 
 
 def cpu_holdbacks(fleet: Fleet) -> Section:

@@ -39,13 +39,14 @@ def down_hosts(fleet: Fleet) -> Section:
 def crowded_groups(fleet: Fleet, rack: str | None) -> Section:
     """Groups that break a rule, or whose members keep to different hosts of one rack."""
     groups = sorted(fleet.all(Group).values(), key=attrgetter("name", "id"))
-    findings = [found for group in groups for found in _crowding(fleet, group, rack)]
+    by_group = [list(_crowding(fleet, group, rack)) for group in groups]
+    findings = [finding for listed in by_group for finding in listed]
     found = section(
         "groups",
         "Groups whose members share a rack, or break a rule",
         findings,
         ok="Every rule holds, and members that are kept apart are in different racks.",
-        problem=f"{counted(len(findings), 'finding')} in {counted(len(groups), 'group')}.",
+        problem=f"{sum(map(bool, by_group)):,} of {counted(len(groups), 'group')} at risk.",
     )
     if rack is None and not findings and any(r.apart for g in groups for r in g.rules):
         summary = f"Every rule holds, but the racks are not known. {_NO_RACKS}"
@@ -138,7 +139,7 @@ def _shortage(fleet: Fleet, loss: Loss) -> ReportFinding:
     first = loss.left[0]
     problem = (
         f"{loss.homeless:,} of its {counted(loss.servers, 'server')} would have nowhere to go. "
-        f"{first.name}: {first.reason}"
+        f"One is {first.name}. {first.reason}"
     )
     servers = fleet.named(Server, first.name)
     if len(servers) == 1:

@@ -10,13 +10,12 @@ _MOST_NAMED = 5
 
 
 def section(
-    name: str, title: str, findings: Iterable[ReportFinding], *, ok: str, problem: str
+    name: str, title: str, findings: list[ReportFinding], *, ok: str, problem: str
 ) -> Section:
-    """`problem` is the summary if there are findings, with `{}` for their number."""
-    listed = list(findings)
-    if not listed:
-        return Section(name, title, "ok", ok, listed)
-    return Section(name, title, "problem", problem.replace("{}", f"{len(listed):,}"), listed)
+    """The summary is `problem` if there are findings, or else `ok`."""
+    if findings:
+        return Section(name, title, "problem", problem, findings)
+    return Section(name, title, "ok", ok, findings)
 
 
 def command(fixed: str, *arguments: str) -> str:
