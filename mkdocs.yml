@@ -34,6 +34,7 @@ nav:
   - Scheduling:
       - failure-domains.md
       - cpu-traits.md
+      - numa.md
       - strategies.md
       - plans.md
       - capacity.md

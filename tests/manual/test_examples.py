@@ -32,6 +32,7 @@ DONE_BEFORE = {
     "cpu-traits.md": SERVE,
     "failure-domains.md": SERVE + CLOUD,
     "mogan.md": SERVE + TOKEN,
+    "numa.md": SERVE,
     "openstack.md": SERVE,
     "operations.md": SERVE,
     "own-tooling.md": [*SERVE, *TOKEN, "echo 0 > last-event"],
@@ -59,7 +60,7 @@ ROOMY = {"VCPU": 32, "MEMORY_MB": 65_536, "DISK_GB": 500}
 
 def fleet_for(page):
     match page.name:
-        case "mogan.md" | "failure-domains.md":
+        case "mogan.md" | "failure-domains.md" | "numa.md":
             return blocks(page, "yaml")[0].text
         case "openstack.md" | "cpu-traits.md":
             return json.dumps({"hosts": [{"name": "n1", "resources": ROOMY, "traits": AVX}]})

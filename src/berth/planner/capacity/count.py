@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from berth.fleet.fleet import Fleet
@@ -35,7 +36,7 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
         present = np.unique(domain_of[fleet.columns.is_host]).tolist()
         domains = [DomainCapacity(fleet.labels.domain_name(by, d), int(counts[d])) for d in present]
         domains.sort(key=lambda domain: (domain.name is None, domain.name or ""))
-    limits = _limits(evaluation)
+    limits = _limits(_without_nodes(evaluation))
     limited_by, message = _explain(evaluation, funnel, found.fits, limits)
     if found.fits < found.at_most:
         message += f" The search gave up on whether more fit; no more than {found.at_most:,} can."
@@ -44,6 +45,12 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
         doubts += (f"The count includes the room that is kept spare for the loss of a {scopes}.",)
     exact = found.fits == found.at_most and not doubts
     return Capacity(name, found.fits, exact, limited_by, message, limits, domains, doubts)
+
+
+def _without_nodes(evaluation: Evaluation) -> Evaluation:
+    """The same request, judged by its amounts and not by where NUMA nodes have them."""
+    demand = msgspec.structs.replace(evaluation.request.demand, numa=None)
+    return replace(evaluation, request=replace(evaluation.request, demand=demand))
 
 
 def _limits(evaluation: Evaluation) -> list[Limit]:
@@ -97,6 +104,13 @@ def _explain(
             return (
                 "group",
                 f"Without the rules of group {names}, {ungrouped:,} fit.{also}",
+            )
+    if request.demand.numa:
+        flat = _without_nodes(evaluation)
+        if (by_amounts := Arrangement(flat, funnel_for(flat).passed).fits) > fits:
+            return (
+                "numa",
+                f"The hosts' totals would hold {by_amounts:,}, but not their NUMA nodes.{also}",
             )
     hosts = wording.counted(scarcest.hosts, "host")
     return scarcest.name, f"{scarcest.name} runs out first on {hosts}.{also}"
