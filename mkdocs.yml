@@ -26,6 +26,7 @@ nav:
       - external-schedulers.md
       - plugins.md
   - OpenStack and OpenNebula:
+      - running-openstack.md
       - placement.md
       - Nova plug-in: nova-plugin.md
       - openstack.md
