@@ -8,7 +8,7 @@ import pytest
 
 from berth import Client
 from berth.client.follower import Follower
-from berth.client.mover import MoveRequest, MoveUncertain
+from berth.client.mover import Immovable, MoveRequest, MoveUncertain
 from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.credentials import from_cloud
 from berth.integrations.openstack.mover import NovaMover
@@ -125,6 +125,14 @@ def test_a_request_whose_reply_is_lost_is_followed_and_not_repeated(fake, berth,
     fake.meddle = lose_the_reply
     NovaMover(cloud, client, timeout=60).move(request(id_))
     assert (hosts(client), len(fake.migrations)) == ({"vm": "b.cloud"}, 1)
+
+
+def test_nothing_is_reset_for_an_evacuation_from_a_host_that_nova_hears(fake, berth, cloud, client):
+    fake.change(id_ := fake.boot("vm", "a", "small"), state="paused")
+    berth(FOLLOW)
+    with pytest.raises(Immovable, match="set --down a "):
+        NovaMover(cloud, client, timeout=60).move(request(id_, how="restart"))
+    assert state(fake, id_) == "paused"
 
 
 def test_only_what_berth_disabled_is_enabled_again(fake, berth, cloud, client):

@@ -15,7 +15,8 @@ from berth.integrations.openstack.source import OpenStackSource, read_fleet
 from berth.model.errors import BerthError
 from berth.model.names import DISABLED
 from berth.model.nova_settings import NovaSettings
-from berth.model.records import Pinning, Source
+from berth.model.records import HostFacts, Pinning, Server, Source
+from berth.planner.report.hardware import room_by_flavor
 from tests.support.openstack import Refusal
 
 SETTINGS = NovaSettings()
@@ -104,6 +105,18 @@ def test_evacuations_migrations_and_orphans_are_told_apart(fake, cloud):
     assert "heal_allocations" in fleet.all(Source)["openstack"].faults[0].command
 
 
+def test_as_placement_berth_keeps_its_allocations_and_its_own_servers(fake, cloud):
+    novas = fake.boot("novas", "a", "small")
+    fake.allocate(own := fake.new_id(), "b", {"VCPU": 1})
+    fleet, later = fleet_of(cloud), {fake.node("c"): {"VCPU": 2}}
+    with Transaction(fleet) as tx:
+        tx.put(Server(novas, 1, "shop", "ann", later, origin="placement"))
+        tx.put(booked := Server(own, 2, "shop", "ann", {fake.node("b"): {"VCPU": 1}}, name="own"))
+        reconcile(tx, "openstack", replace(OpenStackSource(cloud).read(SETTINGS), annotate=True))
+    assert (fleet.servers[novas].name, fleet.servers[novas].allocations) == ("novas", later)
+    assert fleet.servers[own] == booked
+
+
 def test_an_instance_that_moves_while_providers_are_read_is_seen_once(fake, cloud):
     id_, moves = fake.boot("vm", "a", "small"), []
 
@@ -146,6 +159,13 @@ def test_only_instances_with_a_topology_are_asked_for_theirs_and_only_once(fake,
     ]
     (cell,) = fleet_of(cloud).all(Pinning)[id_].cells
     assert (cell.node, cell.shared) == (1, (0, 1))
+
+
+def test_a_flavor_that_tests_capabilities_gets_novas_facts(fake, cloud):
+    assert not fleet_of(cloud).all(HostFacts)
+    fake.add_flavor("aes", 16, 4096, {"capabilities:cpu_info:features": "<all-in> aes"})
+    fake.providers[fake.node("b")]["cpu_info"] = {"features": ["aes", "avx"]}
+    assert {each.name: each.fits for each in room_by_flavor(fleet_of(cloud))}["aes"] == 1
 
 
 def test_a_quiet_round_reads_little(fake, cloud):

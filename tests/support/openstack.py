@@ -269,7 +269,7 @@ class FakeCloud:
                 service |= {"disabled_reason": None} | body
                 return {"service": service}
             case ["os-hypervisors", "detail"]:
-                return self._hypervisors(query)
+                return self._hypervisors(query, asked)
             case ["flavors", "detail"]:
                 return self._paged("flavors", list(self.flavors.values()), query)
             case ["os-server-groups"]:
@@ -304,10 +304,11 @@ class FakeCloud:
         page = items[start : start + self.page]
         return {key: page} | ({f"{key}_links": [{}]} if len(page) == self.page else {})
 
-    def _hypervisors(self, query):
+    def _hypervisors(self, query, asked):
         nodes = [
             {"id": id_, "hypervisor_type": "QEMU", "hypervisor_hostname": each["name"]}
             | {"service": {"host": each["host"]}}
+            | ({"cpu_info": each.get("cpu_info", {})} if asked < 88 else {})
             for id_, each in self.providers.items()
         ]
         page = self._paged("hypervisors", nodes, query)
@@ -327,6 +328,8 @@ class FakeCloud:
             or self.instances[id_]["OS-EXT-STS:task_state"]
         ):
             raise Refusal(409, f"Cannot '{action}' instance {id_} while it is in vm_state {state}")
+        if action == "evacuate" and not self.services[self.host_of(id_)]["forced_down"]:
+            raise Refusal(400, "Compute service is still in use.")
         assert not (body or {}).get("force")
         target = (body or {}).get("host")
         if (id_, target) in self.refused:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
@@ -50,6 +51,7 @@ class ComputeNode(_NovaReply, frozen=True):
     service: _ServiceOfNode
     hypervisor_hostname: str = ""
     hypervisor_version: int | None = None
+    cpu_info: dict[str, Any] | str | None = None
 
     @property
     def bare_metal(self) -> bool:
@@ -217,8 +219,10 @@ class Nova(Connection):
 
     def hypervisors(self) -> list[ComputeNode]:
         """Nova drops unmapped nodes from a page, and then sends no link to the next."""
+        older = copy(self)
+        older.version = _OLDEST  # From 2.88 it leaves out cpu_info, which its filters still use.
         path = "/os-hypervisors/detail"
-        return list(self._paged(path, "hypervisors", ComputeNode, until_empty=True))
+        return list(older._paged(path, "hypervisors", ComputeNode, until_empty=True))
 
     def flavors(self) -> list[ComputeFlavor]:
         return list(self._paged("/flavors/detail", "flavors", ComputeFlavor, is_public="None"))

@@ -87,6 +87,12 @@ class NovaMover(Mover):
             raise Immovable(f"{request.name} is on {instance.node} now, not on {request.source}.")
         move = InstanceMove(self._cloud, instance, target, self._timeout)
         if request.how == "restart":
+            services = self._cloud.nova.services(host=source.service.host)
+            if not all(service.down for service in services):
+                raise Immovable(
+                    f"Nova takes {source.service.host} to be up. If it is really off, run "
+                    f"`openstack compute service set --down {source.service.host} nova-compute`."
+                )
             move.evacuate(self._states.setdefault(instance.id, instance.vm_state))
         elif instance.locked:
             raise Immovable(f"{request.name} has been locked in Nova.")

@@ -20,6 +20,7 @@ from berth.model.records import (
     Allocations,
     Flavor,
     Group,
+    HostFacts,
     Membership,
     Migration,
     Outage,
@@ -41,6 +42,8 @@ _UNKNOWN = "unknown"
 def draw(reading: OpenStackReading, needs: InstanceNeeds, settings: NovaSettings) -> Picture:
     hosts, servers = _Hosts(reading), _Servers(reading, needs)
     providers, consumers = list(hosts.providers()), list(servers.consumers())
+    flavors = list(_flavors(reading, settings))
+    demands = [*(each.demand for each in flavors), *(each.demand for each in consumers)]
     present = {server.id for server in consumers}
     return Picture(
         aggregates=[
@@ -49,7 +52,8 @@ def draw(reading: OpenStackReading, needs: InstanceNeeds, settings: NovaSettings
         ],
         providers=providers,
         outages=list(hosts.outages()),
-        flavors=list(_flavors(reading, settings)),
+        host_facts=list(hosts.facts()) if any(d and d.capabilities for d in demands) else [],
+        flavors=flavors,
         groups=list(_groups(reading)),
         servers=consumers,
         memberships=[
@@ -119,6 +123,12 @@ class _Hosts:
             service = self._service(id_)
             if service and service.down and service.status != "UNKNOWN":
                 yield Outage(id_, 0)
+
+    def facts(self) -> Iterator[HostFacts]:
+        """What `capabilities:` specs test. It replaces an agent's, so send it only for those."""
+        for id_, node in self._reading.hypervisors.items():
+            cpu_info = node.cpu_info if isinstance(node.cpu_info, dict) else {}
+            yield HostFacts(id_, cpu_info, node.hypervisor_type, node.hypervisor_version)
 
     def faults(self) -> Iterator[SourceFault]:
         reading = self._reading
