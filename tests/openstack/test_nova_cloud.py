@@ -17,6 +17,8 @@ from tests.support.server import Server
 pytestmark = [pytest.mark.release, pytest.mark.timeout(2400)]
 
 SEEDS = os.environ.get("BERTH_TEST_SEEDS", "1").split(",")
+SUCCEEDED = ("completed", "confirmed", "done")
+ENDED = (*SUCCEEDED, "finished", "error", "failed")
 
 
 @contextmanager
@@ -44,10 +46,11 @@ class Oracle:
     def instances(self):
         """By id: the host and the status of each, once none is busy."""
         while True:
+            moving = any(m["status"] not in ENDED for m in self.get("/os-migrations", "migrations"))
             listed = self.get("/servers/detail?all_tenants=1", "servers")
-            if not any(each["OS-EXT-STS:task_state"] for each in listed):
+            if not (moving or any(each["OS-EXT-STS:task_state"] for each in listed)):
                 return {s["id"]: (s["OS-EXT-SRV-ATTR:host"], s["status"]) for s in listed}
-            time.sleep(0.5)
+            time.sleep(1)
 
     def on(self, host):
         return {id_: state for id_, (at, state) in self.instances().items() if at == host}
@@ -60,7 +63,7 @@ class Oracle:
 
     def failures(self):
         migrations = self.get("/os-migrations", "migrations")
-        return [m for m in migrations if m["status"] not in ("completed", "confirmed", "done")]
+        return [m for m in migrations if m["status"] not in SUCCEEDED]
 
     def try_to_empty(self, host):
         """Let Nova choose each target. Returns the instances that it could not move."""

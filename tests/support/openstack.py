@@ -42,7 +42,7 @@ class FakeCloud:
         self.consumers, self.migrations, self.unmapped, self.refused = {}, [], set(), set()
         self.tokens, self.sign_ins, self.calls, self.bytes_sent = set(), 0, [], 0
         self.meddle = lambda method, path: None
-        self.url = None
+        self.url, self._late = None, []
         self.add_image("debian")
 
     def new_id(self):
@@ -279,7 +279,8 @@ class FakeCloud:
             case ["os-migrations"]:
                 since, of = query.get("changes-since", ""), query.get("instance_uuid")
                 found = [m for m in self.migrations if m["updated_at"] >= since]
-                found = [m for m in found if of in (None, m["instance_uuid"])]
+                found = [dict(m) for m in found if of in (None, m["instance_uuid"])]
+                self._finish_evacuations()
                 return self._paged("migrations", found, query, "uuid")
             case ["servers"] | ["servers", "detail"]:
                 since = query.get("changes-since")
@@ -298,6 +299,13 @@ class FakeCloud:
             case ["servers", id_, "action"]:
                 return self._act(id_, *next(iter(body.items())))
         raise KeyError(path)
+
+    def _finish_evacuations(self):
+        """Nova has an evacuated instance idle for a moment before it records the new host."""
+        while self._late:
+            migration, target = self._late.pop()
+            self.migrations.remove(migration)
+            self.evacuate(migration["instance_uuid"], target)
 
     def _paged(self, key, items, query, by="id"):
         start = [each[by] for each in items].index(query["marker"]) + 1 if "marker" in query else 0
@@ -346,7 +354,7 @@ class FakeCloud:
             )
             self.change(id_, state="stopped")
         elif action == "evacuate":
-            self.evacuate(id_, target)
+            self._late.append((self._record(id_, "evacuation", "pre-migrating"), target))
         else:
             states = {"pause": "paused", "os-stop": "stopped", "os-resetState": "error"}
             self.change(id_, state=states[action])

@@ -260,12 +260,15 @@ class Nova(Connection):
         found = self.get(f"/servers/{id_}", dict[str, Instance])
         return None if found is None else found.get("server", Instance(id_))
 
-    def action_errors(self, instance_id: str, request_id: str) -> list[str]:
-        """Why the steps of one action failed. Nova tells this from microversion 2.84."""
-        found = self.get(f"/servers/{instance_id}/os-instance-actions/{request_id}")
+    def last_errors(self, instance_id: str) -> list[str]:
+        """Why the steps of an instance's last action failed. Told from microversion 2.84."""
+        path = f"/servers/{instance_id}/os-instance-actions"
         with self.expecting_its_replies():
-            events = found["instanceAction"].get("events", ()) if found else ()
-            return [str(event["details"]) for event in events if event.get("details")]
+            for action in (self.get(path, limit=1) or {}).get("instanceActions", ()):
+                found = self.get(f"{path}/{action['request_id']}")
+                events = found["instanceAction"].get("events", ()) if found else ()
+                return [str(event["details"]) for event in events if event.get("details")]
+        return []
 
     def groups(self) -> list[ServerGroup]:
         """Nova pages these by offset, so a deletion meanwhile would hide one. Pages overlap."""

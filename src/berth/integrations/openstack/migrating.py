@@ -64,8 +64,7 @@ class InstanceMove:
     def take_over(self) -> bool:
         """See an earlier run's move to its end. Returns whether it reached the target."""
         self._until_idle()
-        if self._has_arrived():
-            self._confirm_and_tidy(self._migrations()[:1])
+        self._see_through(lambda: self._migrations()[:1])
         return self._has_arrived()
 
     def _run(self, action: str, body: dict[str, str]) -> None:
@@ -74,17 +73,16 @@ class InstanceMove:
         def begun() -> list[InstanceMigration]:
             return [migration for migration in self._migrations() if migration.uuid not in earlier]
 
-        request_id = None
         try:
-            request_id = self._act(action, body)
+            self._act(action, body)
         except Unavailable:  # The request may have got through all the same.
             self._wait(begun, "Nova has not said whether it took the request", _TIDYING_SECONDS)
         self._until_idle()
-        self._confirm_and_tidy(migrations := begun())
+        migrations = self._see_through(begun)
         instance = self._instance
         if self._has_arrived() and instance.status != "ERROR":
             return
-        why = self._failure(request_id)
+        why = self._failure()
         if instance.node != self._source or (instance.status == "ERROR" and action != "evacuate"):
             raise MoveUncertain(
                 f"Nova left {self._name} {instance.status} on {instance.node}: {why}"
@@ -94,8 +92,8 @@ class InstanceMove:
         kind = TargetRefused if refused else MoveFailed
         raise kind(f"Nova did not move {self._name} to {self._target.service.host}: {why}")
 
-    def _act(self, action: str, body: dict[str, str] | None = None) -> str | None:
-        """Send an action once, as a second might start a second move. Returns its request's id."""
+    def _act(self, action: str, body: dict[str, str] | None = None) -> None:
+        """Send an action once only, as a second might start a second move."""
         path = f"/servers/{self._instance.id}/action"
         reply = self._nova.send(
             "POST", path, {action: body}, version=_ACTIONS_VERSION, tries=1
@@ -106,7 +104,6 @@ class InstanceMove:
             raise Immovable(str(error)) from None
         except BerthError as error:
             raise MoveFailed(str(error)) from None
-        return reply.headers.get("x-openstack-request-id") or None
 
     def _until_idle(self, *, confirmed: bool = False) -> None:
         def idle() -> Instance | None:
@@ -118,8 +115,18 @@ class InstanceMove:
 
         self._instance = self._wait(idle, f"Nova is still busy with {self._name}")
 
-    def _confirm_and_tidy(self, migrations: list[InstanceMigration]) -> None:
-        """Nova frees the source a moment after the instance looks settled."""
+    def _see_through(self, read: Callable[[], list[InstanceMigration]]) -> list[InstanceMigration]:
+        """Wait for these migrations to end, confirm a cold one, and wait for the source to be free.
+
+        An idle instance is not enough: an evacuated one is idle before Nova records its new host.
+        """
+
+        def ended() -> bool:
+            return all(migration.over or migration.status == "finished" for migration in read())
+
+        self._wait(ended, f"Nova's migration of {self._name} has not ended")
+        self._until_idle()
+        migrations = read()
         if self._instance.vm_state == "resized" and self._has_arrived():
             try:
                 self._act("confirmResize")
@@ -133,6 +140,7 @@ class InstanceMove:
             return not any(m.uuid and read_consumer(self._placement, m.uuid) for m in migrations)
 
         self._wait(freed, f"Nova still holds the source of {self._name}", _TIDYING_SECONDS)
+        return migrations
 
     def _has_arrived(self) -> bool:
         return self._instance.node == self._target.hypervisor_hostname
@@ -140,8 +148,8 @@ class InstanceMove:
     def _migrations(self) -> list[InstanceMigration]:
         return self._nova.migrations(instance_uuid=self._instance.id)
 
-    def _failure(self, request_id: str | None) -> str:
-        details = self._nova.action_errors(self._instance.id, request_id) if request_id else []
+    def _failure(self) -> str:
+        details = self._nova.last_errors(self._instance.id)
         fault = self._instance.fault.message if self._instance.fault else None
         return " ".join((details[0] if details else fault or "Its log says why.").split())
 
