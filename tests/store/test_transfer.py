@@ -1,6 +1,7 @@
 """`berth db`."""
 
 import json
+import signal
 
 import pytest
 
@@ -31,6 +32,19 @@ def db(capsys, monkeypatch, tmp_path):
 def book(berth, count):
     request = {"name": "vm", "resources": {"VCPU": 1}, "count": count}
     berth.http().post("/servers", json=request).raise_for_status()
+
+
+def test_sigterm_leaves_no_part_of_a_backup(db, tmp_path, monkeypatch):
+    source, folder = tmp_path / "b.db", tmp_path / "backups"
+    folder.mkdir()
+    db("upgrade", "--db", source)
+    monkeypatch.setattr(transfer, "_transfer", lambda *_: signal.raise_signal(signal.SIGTERM))
+    former = signal.signal(signal.SIGTERM, lambda *_: pytest.fail("It would have been killed."))
+    try:
+        assert db("backup", folder / "monday.db", "--db", source)[0] == 130
+    finally:
+        signal.signal(signal.SIGTERM, former)
+    assert list(folder.iterdir()) == []
 
 
 def shown(berth):

@@ -7,6 +7,7 @@ cost only memory. Small bookings and claims then run on the loop, and the rest i
 import asyncio
 import re
 import sys
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any
@@ -22,7 +23,7 @@ from berth.model.errors import BerthError
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.server.lanes import Lanes
 from berth.server.on_loop import run_on_loop
-from berth.server.uploads import SMALL_BYTES, Uploads
+from berth.server.uploads import SMALL_BYTES, Uploads, small_body
 from berth.service.context import tokens
 from berth.service.context.service import Service
 
@@ -48,36 +49,39 @@ class Gateway:
 
     async def __call__(self, scope: Scope, protocol: HTTPProtocol) -> None:
         environ = _environ(scope)
-        length = stated_length(environ) if "HTTP_TRANSFER_ENCODING" not in environ else None
+        secret, length = token_of(environ), stated_length(environ)
         try:
             if length is not None and length <= SMALL_BYTES:
-                environ["wsgi.input"] = await self._uploads.small(protocol, length)
-                await self._dispatch(environ, protocol, self._lanes)
+                environ["wsgi.input"] = await small_body(protocol, length)
+                sender, known = self._sender(secret)
+                environ[ON_LOOP] = known and self._only_writes(environ)
+                await self._dispatch(environ, protocol, self._lanes, sender)
                 return
-            upload = environ["wsgi.input"] = await self._uploads.large(protocol, length)
+            sender, _ = self._sender(secret)
+            async with self._uploads.receiving(protocol, length, sender) as upload:
+                environ["wsgi.input"] = upload
+                lanes = self._large_lanes if upload.held > SMALL_BYTES else self._lanes
+                await self._dispatch(environ, protocol, lanes, sender)
         except BerthError as error:
             _refuse(protocol, error)
-            return
-        try:
-            await self._dispatch(environ, protocol, self._large_lanes if upload.ended else None)
-        finally:
-            self._uploads.release(upload)
+
+    def _sender(self, secret: str | None) -> tuple[Hashable, bool]:
+        """Whose share a request takes, and whether it can be authenticated without waiting."""
+        if secret and (token := tokens.remembered(self._service, secret)):
+            return token.project, True
+        auth = self._service.settings.auth
+        # Unknown tokens have one share between them. Another issuer's stands for its project.
+        return (bool(secret) if auth == "token" else secret), auth == "noauth2"
 
     async def _dispatch(
-        self, environ: WSGIEnvironment, protocol: HTTPProtocol, lanes: Lanes | None
+        self, environ: WSGIEnvironment, protocol: HTTPProtocol, lanes: Lanes, sender: Hashable
     ) -> None:
-        secret, method = token_of(environ), environ["REQUEST_METHOD"]
-        token = tokens.remembered(self._service, secret) if secret else None
-        # Who sent a Keystone token is not known yet, so such a token stands for its project.
-        lane = token.project if token else secret, method in ("GET", "HEAD")
-        known = token is not None or self._service.settings.auth == "noauth2"
-        on_loop = known and lanes is self._lanes and self._only_writes(method, environ["PATH_INFO"])
-        lanes = lanes or self._lanes
+        lane = sender, environ["REQUEST_METHOD"] in ("GET", "HEAD")
         entered = await lanes.enter(lane)
-        environ[SHED], environ[ON_LOOP] = not entered, on_loop
+        environ[SHED] = not entered
         try:
             answer = partial(self._answer, environ, protocol)
-            if on_loop:
+            if environ.get(ON_LOOP):
                 await run_on_loop(answer)
             else:
                 await asyncio.get_running_loop().run_in_executor(self._threads, answer)
@@ -85,8 +89,8 @@ class Gateway:
             if entered:
                 lanes.leave(lane)
 
-    def _only_writes(self, method: str, path: str) -> bool:
-        line = f"{method} {path}"
+    def _only_writes(self, environ: WSGIEnvironment) -> bool:
+        line = f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}"
         return bool(
             _CLAIM.fullmatch(line) or (_BOOKING.fullmatch(line) and not self._service.external)
         )
@@ -118,7 +122,9 @@ def _environ(scope: Scope) -> WSGIEnvironment:
     for header, value in scope.headers.items():
         key = _environ_key(header)
         environ[key] = f"{environ[key]},{value}" if key in environ else value
-    if "HTTP_TRANSFER_ENCODING" not in environ:
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        environ.pop("CONTENT_LENGTH", None)
+    else:
         environ.setdefault("CONTENT_LENGTH", "0")
     return environ
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import io
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from granian.rsgi import HTTPProtocol, ProtocolClosed  # type: ignore[attr-defined]
@@ -12,7 +14,7 @@ from berth.model.limits import MAX_BODY_BYTES
 
 SMALL_BYTES = 16 << 10
 UPLOAD_SECONDS = 30
-MOST_BYTES_HELD = 256 << 20
+MOST_BYTES_HELD, MOST_BYTES_OF_A_SENDER = 256 << 20, 32 << 20
 
 
 class UploadStalled(Invalid):
@@ -23,45 +25,48 @@ class UploadStalled(Invalid):
         super().__init__(f"The body was cut off, or stalled for {UPLOAD_SECONDS} s. Send it again.")
 
 
+async def small_body(protocol: HTTPProtocol, length: int) -> io.BytesIO:
+    """A body of at most SMALL_BYTES, which is always taken."""
+    if not length:
+        return io.BytesIO()
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            body = await protocol()
+    except (TimeoutError, ProtocolClosed):
+        raise UploadStalled from None
+    if len(body) < length:
+        raise UploadStalled
+    return io.BytesIO(body)
+
+
 class Uploads:
-    """Receives bodies for one event loop, within a limit on the memory that they take together."""
+    """The larger bodies of one event loop, within limits on the memory that they take."""
 
     def __init__(self) -> None:
-        self._held = 0
+        self._held = Counter[Hashable]()
 
-    async def small(self, protocol: HTTPProtocol, length: int) -> io.BytesIO:
-        """A body of at most SMALL_BYTES, which is always taken."""
-        try:
-            async with asyncio.timeout(UPLOAD_SECONDS):
-                body = await protocol() if length else b""
-        except (TimeoutError, ProtocolClosed):
-            raise UploadStalled from None
-        if len(body) < length:
-            raise UploadStalled
-        return io.BytesIO(body)
-
-    async def large(self, protocol: HTTPProtocol, length: int | None) -> "Upload":
-        """Any other body. `release` it afterwards.
-
-        Only a few routes for admins take more than MAX_BODY_BYTES. Such a body is left on the wire
-        until its route has checked the token and asks for it.
-        """
+    @asynccontextmanager
+    async def receiving(
+        self, protocol: HTTPProtocol, length: int | None, sender: Hashable
+    ) -> AsyncIterator["Upload"]:
+        """Only a few routes for operators take more than MAX_BODY_BYTES. Such a body is left on
+        the wire until its route has checked the token and asks for it."""
         upload = Upload(aiter(protocol), length)
         try:
-            async with asyncio.timeout(UPLOAD_SECONDS):
-                while max(length or 0, upload.held) <= MAX_BODY_BYTES and not upload.ended:
-                    self._held += await upload.hold_more()
-                    if self._held > MOST_BYTES_HELD:
-                        raise Unavailable("Too many uploads are under way. Try again shortly.")
-        except BaseException as error:
-            self.release(upload)
-            if isinstance(error, TimeoutError):
+            try:
+                async with asyncio.timeout(UPLOAD_SECONDS):
+                    while max(length or 0, upload.held) <= MAX_BODY_BYTES and not upload.ended:
+                        self._count(sender, await upload.hold_more())
+            except TimeoutError:
                 raise UploadStalled from None
-            raise
-        return upload
+            yield upload
+        finally:
+            self._held -= Counter({sender: upload.held})
 
-    def release(self, upload: "Upload") -> None:
-        self._held -= upload.held
+    def _count(self, sender: Hashable, size: int) -> None:
+        self._held[sender] += size
+        if self._held[sender] > MOST_BYTES_OF_A_SENDER or self._held.total() > MOST_BYTES_HELD:
+            raise Unavailable("Too many uploads are under way. Try again shortly.")
 
 
 class Upload(io.RawIOBase):
@@ -82,10 +87,11 @@ class Upload(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         while not self._unread and not self.ended:
-            receiving = asyncio.wait_for(self._receive(), UPLOAD_SECONDS)
+            receiving = asyncio.run_coroutine_threadsafe(self._receive(), self._loop)
             try:
-                asyncio.run_coroutine_threadsafe(receiving, self._loop).result()
+                receiving.result(UPLOAD_SECONDS)
             except TimeoutError:
+                receiving.cancel()
                 raise UploadStalled from None
         size = min(len(buffer), len(self._unread))
         buffer[:size] = self._unread[:size]
