@@ -175,6 +175,11 @@ def test_netbox(load):
     assert "Nothing can be booked on n3" in warnings
 
 
+def test_a_column_named_as_a_class_beats_a_custom_field_that_looks_like_one(load):
+    hosts, _, _ = load("Name,Status,Site,Rack,VCPU,Threads\nn1,Active,dc1,r1,60,64\n")
+    assert (capacities(hosts["n1"]), hosts["n1"].labels["threads"]) == ({"VCPU": 60}, "64")
+
+
 def test_two_inventories_of_one_host_add_up(load):
     hosts, _, _ = load(as_csv(HYPERVISORS), "Name,Status,Site,Rack\nc2,Active,dc1,r7\n")
     host = hosts["c2.cloud"]

@@ -27,6 +27,8 @@ _NOT_IN_SERVICE = ("planned", "staged", "inventory", "decommissioning")
 def _devices(table: Table) -> Content:
     by_word = {tables.word(heading): heading for heading in table.headings}
     columns = {h: column for h in table.headings if (column := _column(table, h))}
+    amounts = {h: to for h, (to, _) in columns.items() if not to.startswith("label:")}
+    tables.check_distinct(table._replace(headings=list(amounts)), amounts.values())
     named = [row for row in table.rows if by_word["name"] in row.cells]
     rows = [
         Row(row.line, dict(_cell(row, h, *columns[h]) for h in row.cells if h in columns))
@@ -59,11 +61,10 @@ def _column(table: Table, heading: str) -> tuple[str, int] | None:
         return None
     if resource or name in ("name", "parent", "traits") or tables.prefixed(heading, "label"):
         return heading, 1
-    if any(cell[0].isdecimal() for cell in table.column(heading)):
-        if resource := tables.resource_class(table, custom):
-            return resource, 1
-        if custom in _RESOURCES:
-            return _RESOURCES[custom]
+    meant, factor = _RESOURCES.get(custom) or (tables.resource_class(table, custom), 1)
+    has_own_column = any(tables.resource_class(table, other) == meant for other in table.headings)
+    if meant and not has_own_column and any(c[0].isdecimal() for c in table.column(heading)):
+        return meant, factor
     return f"label:{_OLDER_NAMES.get(name) or label_key(heading)}", 1
 
 

@@ -124,9 +124,9 @@ def _mapping(row: Cells, column: str) -> dict[str, str]:
 
 
 def _is_server_list(words: Set[str]) -> bool:
-    return {"id", "name", "status"} <= words and not words.isdisjoint(
-        ("networks", "task_state", "flavor_name", "image_name")
-    )
+    has_flavor = not words.isdisjoint(("flavor", "flavor_name"))
+    own_words = ("networks", "task_state", "flavor_name", "image_name")
+    return {"id", "name", "status"} <= words and has_flavor and not words.isdisjoint(own_words)
 
 
 HYPERVISORS = Export(
