@@ -14,7 +14,8 @@ from pathlib import Path
 from benchmarks.clusters import Cluster, routes
 from berth.model.schema.plans import MAX_MOVES, Rebalance
 from berth.planner.moves.goals import plan_moves
-from tests.support.outside import shared
+
+INSTANCES = Path(__file__).resolve().parents[2] / "shared/data/traces/balcon"
 
 
 def read(path: Path) -> Cluster:
@@ -39,7 +40,7 @@ def main() -> None:
     options = parser.parse_args()
     goal = Rebalance(aim="pack", max_moves=MAX_MOVES, staging=True, time_limit=options.time_limit)
     freed = allowed = 0
-    for path in sorted(shared("data/traces/balcon").glob("*.json.gz")):
+    for path in sorted(INSTANCES.glob("*.json.gz")):
         cluster, name = read(path), path.name.partition(".")[0]
         if name not in options.names and (
             options.names or len(cluster.guests) >= options.most_servers

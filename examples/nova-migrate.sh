@@ -8,6 +8,11 @@ if [ "$BERTH_MOVE_ORIGIN" != placement ]; then
     exit 1
 fi
 
+if [ "${BERTH_MOVE_HOW:-live}" != live ]; then
+    echo "This script only migrates live. Apply the plan with --openstack." >&2
+    exit 1
+fi
+
 # Placement knows a host by its hypervisor's name, and a migration by its compute service's.
 host=$(openstack hypervisor show -f value -c service_host -- "$BERTH_MOVE_TARGET")
 

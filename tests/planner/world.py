@@ -10,7 +10,16 @@ from berth.fleet.fleet_file import apply_fleet
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand, TraitFilter
 from berth.model.names import DISABLED
-from berth.model.records import Aggregate, Group, Inventory, Membership, Provider, Rule, Server
+from berth.model.records import (
+    Aggregate,
+    Flavor,
+    Group,
+    Inventory,
+    Membership,
+    Provider,
+    Rule,
+    Server,
+)
 from berth.model.schema.specs import FleetSpec, Request
 from berth.model.validation import convert
 from berth.planner.moves import steps
@@ -59,11 +68,11 @@ class World:
         return {name: guest.host for name, guest in self.guests.items()}
 
     def fleet(self):
-        records = []
+        records = [Flavor("large", 1, "large", Demand(dict.fromkeys(CLASSES, 7)))]
         labels = {(k, getattr(host, k)) for host in self.hosts.values() for k in ("rack", "feed")}
         for number, (key, value) in enumerate(sorted(labels)):
             records.append(Aggregate(value, number, value, {key: value}))
-        for number, (name, host) in enumerate(self.hosts.items()):
+        for number, (name, host) in enumerate(self.hosts.items(), 1):
             stock = dict(zip(CLASSES, map(Inventory, host.size), strict=True))
             joined = frozenset([host.rack, host.feed])
             records.append(Provider(name, number, name, None, 0, stock, host.traits, joined))
@@ -135,6 +144,7 @@ class World:
         return None
 
     def replay(self, plan):
+        """The end state of a plan in which no server moves twice."""
         state = self.start()
         for step in plan.steps:
             assert all(state[move.server] == move.source for move in step.moves)
@@ -198,6 +208,23 @@ def fleet_of(**sections):
     return fleet
 
 
+def host(name, vcpus=32, gb=128, traits=(), **labels):
+    resources = {"VCPU": vcpus, "MEMORY_MB": gb * 1024}
+    return {"name": name, "resources": resources, "traits": list(traits), "labels": labels}
+
+
+def server(name, on, vcpus=2, gb=8, **more):
+    return {"name": name, "host": on, "resources": {"VCPU": vcpus, "MEMORY_MB": gb * 1024}} | more
+
+
+def group(name, policy="anti-affinity", scope="host"):
+    return {"name": name, "rules": [{"policy": policy, "scope": scope}]}
+
+
+def targets(plan):
+    return [move.target for move in plan.moves]
+
+
 def order_of(fleet, **request):
     return read_request(fleet, convert({"name": "x", **request}, Request), "p", "u")
 
@@ -211,7 +238,7 @@ def carry_out(fleet, plan):
             tx.trusted = step.group is not None
         for move in step.moves:
             with Transaction(fleet) as tx:
-                steps.confirm(tx, move.server)
+                steps.confirm(tx, move.server, move.how)
 
 
 def generate(seed, hosts, guests, *, breaches=False):

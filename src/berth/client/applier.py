@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from berth.client.mover import Mover
 from berth.client.plan_run import Limits, Maintenance, PlanRun
 from berth.client.plans import Plans
-from berth.model.errors import Invalid
+from berth.model.errors import Conflict, Invalid, NotFound
 from berth.model.schema.plans import (
     Batch,
     Leftover,
     Move,
     MovingGoal,
     PlanSummary,
+    PlanView,
     Rebalance,
     Repair,
     Rolling,
@@ -54,22 +55,42 @@ class Applier:
         moves = view.plan.moves if view.plan else []
         if self.mover is None and any(move.origin != "berth" for move in moves):
             raise Invalid("Only Nova can move its servers' allocations. Give a command or webhook.")
-        moved: list[Move] = []
-        skipped: dict[str, Leftover] = {}
-        replans = self.limits.replans
-        while True:
-            run = PlanRun(
-                self.plans, view, self.mover, self.limits, self.wait, self.tell, self.maintain
-            )
-            status = run.carry_out(resume=resume)
-            moved += run.moved
-            skipped |= run.skipped
-            goal = _rest_of(run) if replans else None
-            if goal is None:
-                return RunResult(status, moved, [*skipped.values(), *run.not_reached()])
-            view = self.plans.wait(self.plans.create(goal).id)
-            self.tell(f"The rest is planned afresh, as plan {view.id}.")
-            replans, resume = replans - 1, False
+        runs = [self._run(view, resume=resume)]
+        while len(runs) <= self.limits.replans and (goal := _rest_of(runs[-1])):
+            runs.append(self._run(self._planned(goal, "The rest is planned afresh")))
+        skipped = {id_: why for run in runs for id_, why in run.skipped.items()}
+        last, moved = runs[-1], [move for run in runs for move in run.moved]
+        left = [*skipped.values(), *last.not_reached()]
+        for group in dict.fromkeys(group for run in runs for group in run.split):
+            if not self._reunite(group, list(skipped), moved, may_move=not last.gave_up):
+                left.append(Leftover(group, "Only part of it has moved. Run `berth plan repair`."))
+        return RunResult(self.plans.status(last.view.id), moved, left)
+
+    def _run(self, view: PlanView, *, resume: bool = False) -> PlanRun:
+        run = PlanRun(
+            self.plans, view, self.mover, self.limits, self.wait, self.tell, self.maintain
+        )
+        run.carry_out(resume=resume)
+        return run
+
+    def _planned(self, goal: MovingGoal, why: str) -> PlanView:
+        view = self.plans.wait(self.plans.create(goal).id)
+        self.tell(f"{why}, as plan {view.id}.")
+        return view
+
+    def _reunite(self, group: str, pinned: list[str], moved: list[Move], *, may_move: bool) -> bool:
+        """Bring an affinity group that half moved back to the member that could not."""
+        if not (may_move and self.limits.replans):
+            return False
+        try:
+            # The way back leaves any domain that the way out did.
+            goal = Repair(groups=[group], pinned=pinned, within=[])
+            view = self._planned(goal, f"Group {group} is brought together again")
+        except (Conflict, NotFound):  # Its name is another project's too, or it is gone.
+            return False
+        run = self._run(view)
+        moved += run.moved
+        return not (run.unfinished() or view.plan is None or view.plan.left)
 
 
 def _rest_of(run: PlanRun) -> MovingGoal | None:

@@ -19,7 +19,6 @@ from berth.model.schema.plans import (
     ConfirmSpec,
     Leftover,
     Move,
-    PlanSummary,
     PlanView,
     Step,
     disabled_reason,
@@ -70,8 +69,8 @@ class _RefusedMove(MoveFailed):
 class PlanRun:
     """Steps are begun and rolled back on the caller's thread, and carried out on one each.
 
-    `skipped` has, by id, the servers that the mover would not move. If the run `gave_up`, no other
-    plan should be tried.
+    `skipped` has, by id, the servers that the mover would not move, and `split` the affinity groups
+    that this left in two domains. If the run `gave_up`, no other plan should be tried.
     """
 
     def __init__(
@@ -92,6 +91,7 @@ class PlanRun:
         self.steps = list(self._plan.steps)
         self.moved: list[Move] = []
         self.skipped: dict[str, Leftover] = {}
+        self.split: list[str] = []
         self.gave_up = False
         self._plans, self._mover, self._limits = plans, mover, limits
         self._wait, self._tell, self._maintain = wait, tell, maintain
@@ -107,8 +107,8 @@ class PlanRun:
         self._disabled: set[str] = set()  # By the mover, for this run.
         self._fault: BaseException | None = None
 
-    def carry_out(self, *, resume: bool) -> PlanSummary:
-        """Take every step that can be taken, and return the plan's status."""
+    def carry_out(self, *, resume: bool) -> None:
+        """Take every step that can be taken."""
         if not self.steps and self.view.state != "done":
             self._begin(1, BeginSpec(1))
         for number in self._plan.under_way(self._done, self._ahead, self.view.awaited):
@@ -118,8 +118,7 @@ class PlanRun:
         if self._fault:
             raise self._fault
         if self.unfinished():
-            return self._call_off()
-        return self._plans.status(self.view.id)
+            self._call_off()
 
     def unfinished(self) -> dict[int, Step]:
         numbers = range(self._done + 1, len(self.steps) + 1)
@@ -179,6 +178,7 @@ class PlanRun:
         self._pending.discard(number)
         if status.state == "stale":
             if not self._refusals:
+                self._enable_hosts_not_reached()
                 raise Conflict(status.message)
             return  # A refusal has changed what the plan counted on.
         if not self.steps:
@@ -314,18 +314,24 @@ class PlanRun:
         move, targets = refusals[-1].move, ", ".join(each.move.target for each in refusals)
         self.skipped[move.server] = Leftover(move.name, f"Refused for {targets}: {refusals[-1]}")
         self._given_up_steps.add(number)
+        step = self.steps[number - 1]
+        if step.group and move != step.moves[0]:
+            self.split.append(step.group)
         self._pending.discard(number)
         self._skips_in_a_row += 1
         self.gave_up |= self._skips_in_a_row >= _SKIPS_IN_A_ROW
 
-    def _call_off(self) -> PlanSummary:
-        """Mark the plan as failed, and bring back the hosts whose maintenance it never reached."""
+    def _enable_hosts_not_reached(self) -> None:
         for step in self.unfinished().values():
             if self._mover and step.emptied and step.emptied in self._disabled:
                 self._mover.enable_host(step.emptied)
+
+    def _call_off(self) -> None:
+        """Mark the plan as failed. It can be applied again."""
+        self._enable_hosts_not_reached()
         first = next(iter([*self.skipped.values(), *self.not_reached()]))
         reason = _as_reason(f"It was not finished. {first.name}: {first.reason}")
-        return self._plans.abort(self.view.id, AbortSpec(reason))
+        self._plans.abort(self.view.id, AbortSpec(reason))
 
 
 def _hosts_of(moves: tuple[Move, ...]) -> set[str | None]:

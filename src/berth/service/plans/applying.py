@@ -75,6 +75,7 @@ def begin_step(service: Service, caller: Caller, id_: str, spec: BeginSpec) -> P
                 # That says nothing against the plan itself.
                 raise Conflict(str(error)) from None
             tx.rollback(mark)
+            emptied_hosts.end_waves(tx, id_)
             message = f"Step {spec.step} no longer holds: {error} Ask for a new plan."
             return update(tx, stored.status, state="stale", message=message)
 
