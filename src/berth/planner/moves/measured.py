@@ -65,6 +65,8 @@ def goes_by_load(goal: Rebalance) -> bool:
     """Whether a goal is for `plan_by_load`. Raises if its fields do not go together."""
     if goal.by == "measured":
         _check_goal(goal, MEASURED)
+    elif goal.above:
+        raise Invalid("It is only for a rebalance by measured load.", field=("above",))
     return goal.by == "measured"
 
 
@@ -98,7 +100,7 @@ class BalanceMeasuredLoad(Objective):
         super().__init__(builder)
         builder.keep_soft_rules = True
         self._expected = expected
-        self._above, self._tolerance = 0.0, goal.tolerance / 100
+        self._above, self._tolerance = goal.above / 100, goal.tolerance / 100
         self._rows = np.array([self.fleet.columns.rows[id_] for id_ in expected.hosts], np.intp)
         self._counted = self.fleet.columns.in_service()[self._rows]
         self._resources = _balanced_resources(goal, expected)

@@ -1,0 +1,1 @@
+"""The autopilot: a client of the server that keeps a fleet right, round after round."""
