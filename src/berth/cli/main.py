@@ -36,6 +36,10 @@ COMMANDS: dict[str, tuple[str, str]] = {
         "berth.cli.commands.plans:app",
         "Plan and apply drains, rebalances, repairs and batches.",
     ),
+    "autopilot": (
+        "berth.cli.commands.autopilot:app",
+        "Keep the fleet right: evacuate, repair and rebalance.",
+    ),
     "decision": ("berth.cli.commands.decisions:app", "Look up recent decisions."),
     "events": ("berth.cli.commands.events:events", "List or follow bookings, moves and deletions."),
     "audit": ("berth.cli.commands.audit:audit", "List who changed what."),
@@ -121,7 +125,8 @@ def _load(name: str) -> Any:
     found = getattr(import_module(module), attribute)
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
-        holder.add_typer(found, name=name, help=found.info.help or summary, no_args_is_help=True)
+        is_bare = found.registered_callback is None  # Or else it does something by itself.
+        holder.add_typer(found, name=name, help=found.info.help or summary, no_args_is_help=is_bare)
     else:
         holder.command(name, help=found.__doc__ or summary)(found)
     _warn_of_repeats(holder)
