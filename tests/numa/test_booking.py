@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from berth.fleet.edits.hosts import delete_host
 from berth.fleet.edits.moves import hold, holder_id, release
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
@@ -253,6 +254,31 @@ def test_under_churn_nothing_is_given_twice_and_counts_are_what_can_be_booked(se
             elif servers:
                 rebook(tx, rng.choice(servers), BALANCED, demand=order(fleet, **request).demand)
         check_nothing_is_given_twice(fleet)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_count_is_exact_with_an_isolated_emulator_on_two_nodes(seed):
+    rng, fleet = random.Random(seed), build(hosts=[numa_host("n1", cores=8)])
+    for _ in range(3):
+        book(fleet, **guest(rng.randint(1, 6), rng.choice([1024, 4096])))
+    request = guest(2 * rng.randint(1, 2), 4096, numa_nodes=2, emulator_threads_policy="isolate")
+    evaluation = Evaluation.of(fleet, order(fleet, **request))
+    room = HostRoom(evaluation, funnel_for(evaluation).passed)
+    while book(fleet, **request).servers:
+        pass
+    assert not room.patterns
+    assert room.fits.sum() == room.at_most.sum() == len(fleet.servers) - 3
+
+
+def test_a_host_that_takes_a_deleted_ones_row_does_not_take_its_nodes():
+    fleet = build(hosts=[numa_host("a", cores=1), numa_host("b")])
+    assert "b" in hosts_of(book(fleet, **guest(8)))
+    with Transaction(fleet) as tx:
+        delete_server(tx, *fleet.servers.values())
+        delete_host(tx, provider(fleet, "b"))
+    assert book(fleet, **guest(3)).decision.refusal
+    apply(fleet, hosts=[numa_host("c", nodes=4, cores=1)])
+    assert "c has 8 free dedicated threads, but only 2" in refusal(fleet, host="c", **guest(5))
 
 
 def test_an_export_carries_layouts_and_pins_and_applies_twice():

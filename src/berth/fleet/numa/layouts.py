@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, at, did_you_mean, quoted
 from berth.model.numa import SMALL_PAGE_KB, NumaNode, format_page_size, parse_page_size
-from berth.model.records import NumaLayout
+from berth.model.records import NumaLayout, Provider
 from berth.model.schema.numa import NumaNodeSpec
 
 HYPERTHREADING = "HW_CPU_HYPERTHREADING"
@@ -40,8 +42,10 @@ def implied_traits(specs: Sequence[NumaNodeSpec]) -> frozenset[str]:
 
 
 def layout_specs(fleet: Fleet, host_id: str) -> list[NumaNodeSpec]:
-    layout = fleet.all(NumaLayout).get(host_id)
-    return list(map(node_spec, layout.nodes)) if layout else []
+    """For a fleet file, which may not name a device whose provider has since been deleted."""
+    layout, names = fleet.all(NumaLayout).get(host_id), fleet.names(Provider)
+    specs = map(node_spec, layout.nodes if layout else ())
+    return [replace(spec, devices=[n for n in spec.devices if n in names]) for spec in specs]
 
 
 def node_spec(node: NumaNode) -> NumaNodeSpec:

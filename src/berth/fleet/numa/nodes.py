@@ -1,6 +1,6 @@
 """What is left of one host's NUMA nodes, worked out from its layout and pinnings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from berth.fleet.fleet import Fleet
@@ -20,7 +20,7 @@ class FreeNode:
     """
 
     layout: NumaNode
-    cores: list[list[int]]
+    cores: Sequence[Sequence[int]]
     memory_kb: dict[int, int]
     vcpus: int
     overcommitted_mb: int
@@ -76,7 +76,9 @@ def free_nodes(fleet: Fleet, host_id: str, without: str = "") -> list[FreeNode]:
             free.overcommitted_mb -= cell.memory_mb
     for free in nodes.values():
         cores = (core for core in free.layout.dedicated if not taken.issuperset(core))
-        free.cores = [[thread for thread in core if thread not in taken] for core in cores]
+        free.cores = [
+            c if taken.isdisjoint(c) else tuple(t for t in c if t not in taken) for c in cores
+        ]
     return list(nodes.values())
 
 

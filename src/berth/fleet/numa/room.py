@@ -1,6 +1,5 @@
 """The rule for a cell on a node, over arrays: one host's nodes or a whole fleet's alike."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Literal, NamedTuple
@@ -120,11 +119,10 @@ def _unless(barred: Mask) -> Ints:
 
 def _amounts(node: FreeNode) -> tuple[int, ...]:
     """In the order of NodeRoom's fields."""
-    layout, widths = node.layout, Counter(map(len, node.cores))
-    at_least = {width: sum(n for w, n in widths.items() if w >= width) for width in widths}
+    layout, widths = node.layout, sorted(map(len, node.cores), reverse=True)
     return (
-        sum(width * cores for width, cores in widths.items()),
-        max((width * cores for width, cores in at_least.items() if width > 1), default=0),
+        sum(widths),
+        max([0] + [width * cores for cores, width in enumerate(widths, 1) if width > 1]),
         sum(map(len, layout.dedicated)),
         max(map(len, layout.dedicated), default=0),
         len(layout.shared),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+from boltons.iterutils import chunked_iter
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, Ints, Mask, Rows, widened
@@ -10,6 +11,8 @@ from berth.fleet.numa.nodes import FreeNode, PinningsByHost, free_nodes
 from berth.fleet.numa.room import CellNeed, NodeRoom
 from berth.model.numa import MAX_NODES, Topology
 from berth.model.records import NumaLayout, Pinning, Provider, Record
+
+_PAGE = 32
 
 
 class NodeTable:
@@ -26,7 +29,7 @@ class NodeTable:
         self._runs: dict[str, range] = {}  # By host id.
         self._spare_runs: defaultdict[int, list[range]] = defaultdict(list)  # By length.
         self._end = 0
-        self._laid_out: Mask = np.zeros(0, np.bool_)
+        self._node_counts: Ints = np.zeros(0, np.int64)
         self._accounted: Ints = np.zeros(0, np.int64)  # Threads held; -1 if a pinning is unknown.
         self._stale = set(fleet.all(NumaLayout))
         self._without = ""
@@ -41,9 +44,13 @@ class NodeTable:
         return table
 
     @property
+    def node_counts(self) -> Ints:
+        return self._node_counts[: len(self._fleet.columns)]
+
+    @property
     def laid_out(self) -> Mask:
         """The hosts whose layout is known."""
-        return self._laid_out[: len(self._fleet.columns)]
+        return self.node_counts > 0
 
     def known(self) -> Mask:
         """The hosts whose layout is known, and where every guest's pins are too."""
@@ -59,7 +66,7 @@ class NodeTable:
             self._times[topology, need] = self.room.times(topology, need)
         return self._times[topology, need]
 
-    def by_host(self, amounts: Floats | Mask) -> Floats:
+    def by_host(self, amounts: Floats | Ints | Mask) -> Floats:
         """Add up an amount for each node into one for each row."""
         size = len(self._fleet.columns)
         return np.bincount(self.rows, amounts, size)[:size].astype(np.float64, copy=False)
@@ -81,22 +88,23 @@ class NodeTable:
             pinnings = map(fleet.all(Pinning).get, (without, self._without))
             self._stale.update(pinning.host for pinning in pinnings if pinning)
             self._without = without
-        if len(self._laid_out) < len(columns):
-            self._laid_out = widened(self._laid_out, len(columns) * 3 // 2)
-            self._accounted = widened(self._accounted, len(self._laid_out))
+        if len(self._node_counts) < len(columns):
+            self._node_counts = widened(self._node_counts, len(columns) * 3 // 2)
+            self._accounted = widened(self._accounted, len(self._node_counts))
         if not self._stale:
             return
         present = (id_ for id_ in self._stale if id_ in columns.rows)
         roots = {columns.provider(columns.root_of(id_)).id for id_ in present}
         for host_id in (self._stale | roots) & self._runs.keys():
             self._vacate(self._runs.pop(host_id))
-        hosts = {id_: free_nodes(fleet, id_, without) for id_ in roots}
-        self._enter({id_: nodes for id_, nodes in hosts.items() if nodes})
+        # A few at a time: a whole fleet's lists would keep the garbage collector busy.
+        for page in chunked_iter(roots & fleet.all(NumaLayout).keys(), _PAGE):
+            self._enter({id_: free_nodes(fleet, id_, without) for id_ in page})
         self._stale.clear()
         self._times.clear()
 
     def _vacate(self, run: range) -> None:
-        self._laid_out[self.rows[run.start]] = False
+        self._node_counts[self.rows[run.start]] = 0
         self.rows[run.start : run.stop] = 0  # The host's row may be gone.
         for column in (*self.room[:-1], *self.room.memory_kb.values()):
             column[run.start : run.stop] = 0
@@ -108,7 +116,7 @@ class NodeTable:
             run = self._runs[host_id] = self._take_run(len(nodes))
             row = self._fleet.columns.rows[host_id]
             self.rows[run.start : run.stop] = row
-            self._laid_out[row] = True
+            self._node_counts[row] = len(nodes)
             self._accounted[row] = self._threads_held(host_id, nodes)
             entries += run
         fresh = NodeRoom.of([node for nodes in hosts.values() for node in nodes])

@@ -21,7 +21,7 @@ _NO_LAYOUT = (
 )
 _UNKNOWN_PINS = (
     "Whether it fits the host's NUMA nodes is not known, as Berth has not been told which threads "
-    "and pages some servers there hold."
+    "and pages some servers there hold. Give their `numa` in a fleet file, or follow their Nova."
 )
 
 

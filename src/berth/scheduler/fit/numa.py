@@ -70,11 +70,20 @@ def at_most_on_nodes(evaluation: Evaluation, bound: Ints) -> Ints:
     for need, cells in Counter(needs).items():
         most = on_distinct(table.rows, table.times(topology, need), cells, most)
     if len(set(needs)) > 1:
-        # Cells of all sizes share the nodes, and none takes less than the smallest.
+        # Cells of all sizes share the nodes. None takes less than the smallest, unless a larger
+        # one can use pages that it cannot.
         smallest = CellNeed(*map(min, zip(*needs, strict=True)))
-        if topology.page_size not in ("large", "any") and smallest in needs:
+        alike_in_pages = topology.page_size not in ("large", "any") or _even(needs)
+        if smallest in needs and alike_in_pages:
             most = on_distinct(table.rows, table.times(topology, smallest), len(needs), most)
+        if threads := sum(need.threads for need in needs):
+            most = np.minimum(most, table.by_host(table.room.threads).astype(np.int64) // threads)
     return np.where(table.laid_out, most, bound)
+
+
+def _even(needs: Sequence[CellNeed]) -> bool:
+    """Whether the cells differ by an isolated emulator thread at most."""
+    return len({need._replace(threads=0) for need in needs}) == 1
 
 
 def countable_on_nodes(evaluation: Evaluation) -> Mask:
@@ -83,12 +92,13 @@ def countable_on_nodes(evaluation: Evaluation) -> Mask:
     if topology is None:
         return ~columns.nothing()
     table = NodeTable.of(evaluation.fleet, evaluation.request.member)
-    doubtful = columns.nothing()
-    if len(set(cell_needs(topology))) > 1:
-        doubtful[:] = True
-    elif topology.thread_policy == "require":
+    needs, doubtful = cell_needs(topology), columns.nothing()
+    if len(set(needs)) > 1:
+        # If every node takes a cell, an emulator thread goes wherever one is to spare.
+        doubtful = ~((table.node_counts == len(needs)) & _even(needs))
+    if topology.thread_policy == "require":
         widest = 1 if topology.emulator == "isolate" else 2
-        doubtful = table.by_host(table.room.threads_per_core > widest) > 0
+        doubtful |= table.by_host(table.room.threads_per_core > widest) > 0
     if topology.device_policy != "preferred" and not columns.flat:
         for need in evaluation.needs:
             doubtful |= columns.roots_with(need.fits & ~columns.is_host)
