@@ -304,12 +304,13 @@ class Client:
         self._delete("tokens", token)
 
 
-def every(client: Client, plural: str, kind: type[T], **params: object) -> Iterator[T]:
+def every(client: Client, path: str, kind: type[T], **params: object) -> Iterator[T]:
     """All the items of a list, fetched a page at a time."""
+    plural = path.rpartition("/")[2]
     fields = [(plural, list[kind]), ("next", str | None, None)]  # type: ignore[valid-type]
     page_type: Any = msgspec.defstruct("Page", fields)  # type: ignore[arg-type]
     while True:
-        page = client.request("GET", plural, into=page_type, params=params)
+        page = client.request("GET", path, into=page_type, params=params)
         items = getattr(page, plural)
         yield from items
         if not (page.next and items):

@@ -321,7 +321,7 @@ class _PictureWriter(Reconciler):
             if not server.allocations:
                 self.remove(Server, [server.id])
                 return
-        elif old is None:
+        elif old is None or old.origin != "placement":  # Nova cannot describe what Berth booked.
             return
         else:
             held = ("allocations", "origin", "project", "user", "consumer_type", "source")
