@@ -3,8 +3,8 @@
 from typing import Any
 
 from berth.api.placement import versions as v
-from berth.fleet.edits.inventory import MAX_RATIO
 from berth.model.limits import MAX_AMOUNT, MAX_NAME, MAX_PROVIDER_NAME
+from berth.model.schema.specs import MAX_RATIO
 
 Schema = dict[str, Any]
 
