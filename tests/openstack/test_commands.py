@@ -176,7 +176,8 @@ def test_answers_say_how_old_the_picture_is(fake, berth, cloud, client):
     follower = Follower(client, "openstack")
     for began in time.monotonic(), time.monotonic() - 7200:
         follower.hand_over(picture, began)
-    berth("capacity --flavor small")
+    (doubt,) = berth.json("capacity --flavor small")["unverified"]
+    assert "Berth last read openstack at" in doubt
     assert "The picture of openstack is 2 hours old." in berth.errors
     assert "berth follow openstack" in berth("doctor", status=1)
 

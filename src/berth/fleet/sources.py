@@ -8,9 +8,16 @@ from berth.model.schema.freshness import SourceView
 OPENSTACK = "openstack"  # The name of the source that `berth follow openstack` writes.
 CELL = "cell"  # The label by which an operator names a host's cell in Nova.
 
-# A picture is stale once its follower has missed a few rounds, and never sooner than this.
 _FRESH_SECONDS = 600
+_FRESH_SECONDS_IF_READ_ONCE = 3600
 _MISSED_ROUNDS = 3
+
+
+def is_stale(source: Source, now: float) -> bool:
+    """Whether its follower has missed a few rounds or, if it has none, the reading is old."""
+    if source.interval is None:
+        return now - source.read_at > _FRESH_SECONDS_IF_READ_ONCE
+    return now - source.read_at > max(_FRESH_SECONDS, _MISSED_ROUNDS * source.interval)
 
 
 def source_views(fleet: Fleet, now: float) -> list[SourceView]:
@@ -19,7 +26,7 @@ def source_views(fleet: Fleet, now: float) -> list[SourceView]:
 
 def _view(source: Source, now: float) -> SourceView:
     age = max(now - source.read_at, 0)
-    stale = age > max(_FRESH_SECONDS, _MISSED_ROUNDS * (source.interval or 0))
+    stale = is_stale(source, now)
     message = f"The picture of {source.id} is {_in_words(age)} old."
     if stale:
         message += f" Is `berth follow {source.id}` running?"
