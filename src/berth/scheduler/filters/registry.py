@@ -10,6 +10,7 @@ from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.filters.labels import labels
 from berth.scheduler.filters.numa import numa
 from berth.scheduler.filters.refusals import refused_moves
+from berth.scheduler.filters.staleness import stale_pictures
 from berth.scheduler.filters.threads import threads
 from berth.scheduler.filters.traits import traits
 from berth.scheduler.plugins import installed_filters
@@ -31,6 +32,7 @@ FILTERS: tuple[HostFilter, ...] = (
     labels,
     nova_aggregates,
     refused_moves,
+    stale_pictures,
     installed_filters,
     capacity,
     threads,
