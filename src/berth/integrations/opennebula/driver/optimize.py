@@ -194,13 +194,16 @@ class _Optimization:
 
     def _allowed(self) -> dict[str, frozenset[str]]:
         ids = np.array([str(host.id) for host in self._snapshot.hosts], object)
-        shared: dict[bytes, frozenset[str]] = {}
+        by_kind: dict[object, frozenset[str]] = {}
+        by_mask: dict[bytes, frozenset[str]] = {}
         allowed = {}
         for vm in self._movable.values():
-            hosts = self._placer.open_to(vm)
-            if (key := hosts.tobytes()) not in shared:
-                shared[key] = frozenset(ids[hosts])
-            allowed[str(vm.id)] = shared[key]
+            if (kind := self._placer.kind(vm)) not in by_kind:
+                hosts = self._placer.open_to(vm)
+                if (key := hosts.tobytes()) not in by_mask:
+                    by_mask[key] = frozenset(ids[hosts])
+                by_kind[kind] = by_mask[key]
+            allowed[str(vm.id)] = by_kind[kind]
         return allowed
 
     def _planned_fleet(self) -> Fleet:

@@ -130,7 +130,7 @@ class Cycle:
 
     def _choose(self, entry: Waiting, deploys: DeployCounts, strict: bool) -> None:
         vm, placer = entry.vm, self._placer
-        kind = None if vm.attributes or self._snapshot.groups.of(vm.id) else _kind(entry)
+        kind = None if strict or self._snapshot.groups.of(vm.id) else (placer.kind(vm), vm.host)
         if vm.id in self._refused or kind in self._hopeless:
             return
         reserved = placer.targets.get(vm.id)  # By the first of its companions.
@@ -238,9 +238,3 @@ def _is_short(cpu: int, memory: int, vm: Vm) -> bool:
 
 def _is_full(host: Host | None, vm: Vm) -> bool:
     return bool(host and _is_short(host.cpu - host.cpu_used, host.memory - host.memory_used, vm))
-
-
-def _kind(entry: Waiting) -> object:
-    """Equal for VMs without groups that fit on the same hosts."""
-    vm = entry.vm
-    return vm.cpu, vm.memory, vm.cpu_model, vm.cpu_features, vm.host, entry.hosts

@@ -1,6 +1,8 @@
 """VMs that an affinity rule binds are placed together, so that the first leaves room for all."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -108,8 +110,11 @@ class Companions:
         return None
 
     def _has_room(self, key: AffinityKey, vms: Sequence[Vm]) -> Mask:
-        ids = {vm.id for vm in vms}
-        members = [self._placer.request(vm) for vm in self._bound[key] if vm.id in ids]
+        ids, alike = {vm.id for vm in vms}, defaultdict(list)
+        for vm in self._bound[key]:
+            if vm.id in ids:
+                alike[self._placer.kind(vm)].append(vm)
+        members = [replace(self._placer.request(one[0]), count=len(one)) for one in alike.values()]
         return domain_room(self._fleet, members, [key.rule]) >= 1
 
     def _open_rules(self, vm: Vm) -> Iterator[AffinityKey]:

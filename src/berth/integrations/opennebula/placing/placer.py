@@ -76,8 +76,21 @@ class Placer:
             supply.give_back(vm, self.snapshot.rows[host])
 
     def open_to(self, vm: Vm) -> Mask:
-        """The hosts that `place` could choose now."""
-        return funnel_for(Evaluation.of(self._fleet, self.request(vm))).passed
+        """The hosts that would take a VM now, its own among them if that has room for another."""
+        return funnel_for(Evaluation.of(self._fleet, self._anywhere(vm))).passed
+
+    def kind(self, vm: Vm) -> object:
+        """Equal for VMs to which the same hosts are open."""
+        offer, groups, rules = self.offers[vm.id], self._groups, self._groups.rules.get(vm.id)
+        # A member's own place counts against the others, and a guest may keep its host's CPU.
+        if vm.host is not None and (groups.of(vm.id) or vm.sees_host_cpu):
+            return vm.id
+        return (
+            (vm.host is None, vm.resuming, vm.cpu, vm.memory, vm.system_disk, vm.datastore),
+            (vm.cpu_model, vm.cpu_features, vm.pci, vm.topology, rules and rules.traits),
+            (offer.hosts, offer.datastores, tuple(offer.networks.items())),
+            (groups.of(vm.id), groups.partition(vm.id), groups.roles.get(vm.id)),
+        )
 
     def is_misplaced(self, vm: Vm) -> bool:
         """Whether its role or its traits rule out the enabled host that a VM is on."""
@@ -117,9 +130,17 @@ class Placer:
         return next(filter(None, obstacles), None)
 
     def request(self, vm: Vm, *more: Restriction) -> ResolvedRequest:
-        """What the scheduler is asked for a VM."""
+        """What the scheduler is asked for a VM that needs a host, or another host."""
+        if vm.host is not None:
+            elsewhere, phrase = ~self.snapshot.mask([vm.host]), wording.being("its own host")
+            more = (Restriction("labels", elsewhere, phrase, by_name=True), *more)
+        return self._anywhere(vm, *more)
+
+    def _anywhere(self, vm: Vm, *more: Restriction) -> ResolvedRequest:
         offer = self.offers[vm.id]
-        restrictions = [*self._offered(vm), *self._role_restrictions(vm), *self._cpu_needs(vm)]
+        barred = wording.being("ruled out by its requirements or access rights")
+        restrictions = [Restriction("labels", self._among(offer.hosts), barred)]
+        restrictions += [*self._role_restrictions(vm), *self._cpu_needs(vm)]
         for supply in self._supplies:
             restrictions += supply.restrictions(vm, offer)
         return ResolvedRequest(
@@ -152,13 +173,6 @@ class Placer:
         for supply in self._supplies:
             supply.take(vm, self.offers[vm.id], row)
         return True
-
-    def _offered(self, vm: Vm) -> Iterator[Restriction]:
-        if vm.host is not None:
-            elsewhere = ~self.snapshot.mask([vm.host])
-            yield Restriction("labels", elsewhere, wording.being("its own host"))
-        barred = wording.being("ruled out by its requirements or access rights")
-        yield Restriction("labels", self._among(self.offers[vm.id].hosts), barred)
 
     def _role_restrictions(self, vm: Vm) -> Iterator[Restriction]:
         if role := self._groups.roles.get(vm.id):

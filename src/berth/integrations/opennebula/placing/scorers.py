@@ -11,7 +11,6 @@ from berth.integrations.opennebula.placing.ranks import (
     HOST_POLICIES,
     figure_in,
     parse_rank,
-    rank_or,
 )
 from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY, Snapshot
 from berth.model.errors import Invalid
@@ -71,20 +70,27 @@ class HostRanks:
         self._snapshot, self._strategy, self._default = snapshot, strategy, default
         self._as_read: dict[str, Floats] = {}
         self._free_as_read = {name: self._free(name).copy() for name in (CPU, MEMORY)}
-        packed = {id_ for id_, drs in snapshot.cloud.drs.items() if _packs(drs)}
-        self._in_packed_cluster = np.array([host.cluster in packed for host in snapshot.hosts])
+        self._by_rank: dict[str, Strategy] = {}
 
     def __call__(self, vm: Vm) -> Strategy:
-        own = has_own_rank(vm)
-        if self._strategy and not own:
-            return self._strategy
-        rank = rank_or(vm.rank, self._default)
-        # `optimize` would only undo the striping of a cluster that it is told to pack.
-        signs = np.ones(len(self._snapshot.hosts))
-        if not own and self._default == HOST_POLICIES["striping"]:
-            signs -= 2 * self._in_packed_cluster
+        own = vm.rank if has_own_rank(vm) else ""
+        if own not in self._by_rank:
+            self._by_rank[own] = self._scorer(own) if own else self._strategy or self._by_default()
+        return self._by_rank[own]
+
+    def _by_default(self) -> Strategy:
+        """`optimize` would only undo the striping of a cluster that it is told to pack."""
+        cloud = self._snapshot.cloud
+        packed = {id_ for id_, drs in cloud.drs.items() if drs.get("POLICY", "").lower() == "pack"}
+        if not packed or self._default != HOST_POLICIES["striping"]:
+            return self._scorer(self._default)
+        signs = np.array([1 if host.cluster in packed else -1 for host in self._snapshot.hosts])
+        return HighestRank(lambda rows: (self._figure("RUNNING_VMS") * signs).take(rows))
+
+    def _scorer(self, text: str) -> Strategy:
+        rank, shape = parse_rank(text), len(self._snapshot.hosts)
         return HighestRank(
-            lambda rows: (rank.of(self._figure) * signs).take(rows),
+            lambda rows: np.broadcast_to(rank.of(self._figure), shape).take(rows),
             self._strategy or STRATEGIES["spread"],
         )
 
@@ -115,7 +121,3 @@ def has_own_rank(vm: Vm) -> bool:
         return bool(vm.rank and parse_rank(vm.rank))
     except Invalid:
         return False
-
-
-def _packs(one_drs: dict[str, str]) -> bool:
-    return one_drs.get("POLICY", "").lower() == "pack"

@@ -165,6 +165,3 @@ def _named_trait(word: str) -> str | None:
 def trait_of_flag(flag: str) -> str:
     """A custom trait for a CPU flag, such as CUSTOM_HW_CPU_RDRAND."""
     return f"CUSTOM_HW_CPU_{re.sub('[.-]', '_', flag).upper()}"
-
-
-read_wish = read_rules
