@@ -88,7 +88,8 @@ def _free(node: Node, topology: GuestTopology) -> FreeNode:
     memory = node.free_memory * 1024
     pages = {size: min(size * count, memory) for size, count in node.free_pages}
     cores = [[0] * _usable(core, topology) for core in node.cores]
-    return FreeNode(NumaNode(node.id, 0), cores, {SMALL_PAGE_KB: memory, **pages}, 0, 0)
+    layout = NumaNode(node.id, node.free_memory, huge_pages=dict(node.free_pages))
+    return FreeNode(layout, cores, {SMALL_PAGE_KB: memory, **pages}, 0, 0)
 
 
 def _room(node: Node, topology: GuestTopology) -> tuple[int, int]:
