@@ -19,7 +19,11 @@ def forget_the_last_run():
                 cache._handle = None
 
 
-for line in sys.stdin:
+commands, sys.stdin = (
+    sys.stdin,
+    io.TextIOWrapper(io.BytesIO()),
+)  # `image create` would upload our input.
+for line in commands:
     forget_the_last_run()
     output, errors = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):

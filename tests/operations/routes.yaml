@@ -180,7 +180,7 @@ GET /image/v2/images: {role: reader, query: {name: any}}
 POST /image/v2/images: {role: admin, body: {name: new, min_ram: 1, hw_cpu_policy: shared}}
 PATCH /image/v2/images/{image}: {role: admin, body: [{op: add, path: /os_type, value: linux}]}
 DELETE /image/v2/images/{image}: {role: admin}
-PUT /image/v2/images/{image}/file: {role: reader, status: 400}
+PUT /image/v2/images/{image}/file: {role: reader}
 GET /image/v2/images/{new}: {role: reader}
 GET /v2.1/flavors: {role: reader, query: {limit: 1, minRam: 0, is_public: None}}
 GET /v2.1/flavors/detail: {role: reader, query: {marker: "{flavor}"}}

@@ -11,10 +11,12 @@ from msgspec.structs import replace
 
 from berth.api.compute.replies import SECONDS, timestamp
 from berth.api.http import rest
+from berth.api.http.bodies import read_body
 from berth.api.http.call import Call
 from berth.api.http.patches import Patch, patched
 from berth.api.http.rest import Json, Unsupported
 from berth.api.http.routing import Routes
+from berth.model.errors import TooLarge
 from berth.model.limits import MAX_METADATA
 from berth.model.records import Image
 from berth.model.schema.specs import Amount, Metadata, Name, Spec
@@ -97,7 +99,12 @@ def delete(call: Call, image: str) -> None:
 
 @routes.put("/v2/images/{image}/file")
 def upload(call: Call, image: str) -> None:
-    raise Unsupported("keeping an image's data; create the image without a file")
+    """Away from a terminal, `openstack image create` uploads its input, even an empty one."""
+    try:
+        read_body(call.request.env, limit=0)
+    except TooLarge:
+        raise Unsupported("keeping an image's data; create the image without a file") from None
+    call.response.status = 204
 
 
 def _plain(name: str) -> Image:

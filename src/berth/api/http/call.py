@@ -1,5 +1,6 @@
 """One HTTP request as a handler sees it, and the WSGI application that makes such calls."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -9,7 +10,6 @@ import falcon
 
 from berth.api.http.auth import authenticate
 from berth.api.http.bodies import read_body
-from berth.api.http.routing import fit_to_show
 from berth.model.errors import BerthError, Invalid, quoted
 from berth.model.limits import PAGE_SIZE
 from berth.model.validation import convert, decode_json
@@ -18,6 +18,7 @@ from berth.service.context.service import Service
 
 T = TypeVar("T")
 
+_log = logging.getLogger(__name__)
 _TRUE, _FALSE = ("", "1", "t", "true", "on", "y", "yes"), ("0", "f", "false", "off", "n", "no")
 
 
@@ -79,10 +80,20 @@ def wsgi_app(
         try:
             answer(call)
         except Exception as error:
-            shown = fit_to_show(request, error)
+            shown = _fit_to_show(request, error)
             response.status = shown.status
             refuse(call, shown)
 
     app = falcon.App()
     app.add_sink(handle)  # type: ignore[arg-type]  # Falcon insists on its own parameter names.
     return app
+
+
+def _fit_to_show(request: falcon.Request, error: Exception) -> BerthError:
+    """An error that was not raised on purpose may hold anything, so only the log gets it."""
+    if isinstance(error, BerthError):
+        return error
+    if isinstance(error, falcon.HTTPBadRequest):  # A header that Falcon cannot parse.
+        return Invalid(f"{error.description or error.title}.")
+    _log.error("%s %r failed", request.method, request.path, exc_info=error)
+    return BerthError("Berth hit a fault of its own. Its log has the details.")

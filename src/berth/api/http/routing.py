@@ -6,20 +6,16 @@ routes = Routes()
 def paint(call: Call, thing: str) -> Json: ...
 """
 
-import logging
 import re
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import falcon
-
-from berth.model.errors import BerthError, Invalid, NotFound, quoted
+from berth.model.errors import BerthError, NotFound, quoted
 
 T = TypeVar("T")
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
-_log = logging.getLogger(__name__)
 _PARAMETER = re.compile(r"\{(\w+)(:path)?\}")
 
 
@@ -135,13 +131,3 @@ def _pattern(template: str) -> re.Pattern[str]:
         return f"(?P<{found[1]}>{'.+' if found[2] else '[^/]+'})"
 
     return re.compile(_PARAMETER.sub(group, template.replace(".", r"\.")), re.DOTALL)
-
-
-def fit_to_show(request: falcon.Request, error: Exception) -> BerthError:
-    """An error that was not raised on purpose may hold anything, so only the log gets it."""
-    if isinstance(error, BerthError):
-        return error
-    if isinstance(error, falcon.HTTPBadRequest):  # A header that Falcon cannot parse.
-        return Invalid(f"{error.description or error.title}.")
-    _log.error("%s %r failed", request.method, request.path, exc_info=error)
-    return BerthError("Berth hit a fault of its own. Its log has the details.")
