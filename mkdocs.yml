@@ -30,6 +30,7 @@ nav:
       - placement.md
       - Nova plug-in: nova-plugin.md
       - openstack.md
+      - Nova's specs: nova-specs.md
       - mogan.md
       - opennebula.md
   - Scheduling:

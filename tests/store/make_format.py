@@ -13,6 +13,7 @@ from pathlib import Path
 
 from berth.model.records import Outage
 from berth.store import tables
+from tests.numa.layouts import guest, numa_host
 from tests.operations.world import World
 from tests.support.fleets import AVX2, group
 
@@ -50,9 +51,30 @@ def _add_the_rest(berth, admin, world):
     call("POST", "/fleet", {"hosts": [_TREE], "groups": [near]})
     call("POST", "/servers", KEYED, headers={"Idempotency-Key": "key"})
     admin.post("/berth/v1/servers", json={"name": "refused", "resources": {"VCPU": 999}})
+    _add_a_running_fleet(call)
     call("POST", "/hosts/r2h0/disable", {"reason": "A fan."})
     call("PUT", "/hosts/r2h0/heartbeat", {"interval": 30})
     berth.service.store.write(lambda tx: tx.put(Outage(world.names["host"], tx.now)))
+
+
+def _add_a_running_fleet(call):
+    running = {
+        "name": "found",
+        "host": "pins",
+        "groups": ["near", "secret-group"],
+        "power": "paused",
+    }
+    fleet = {
+        "hosts": [numa_host("pins", huge_pages={"1GB": 4})],
+        "servers": [running | guest(2, mem_page_size="1GB") | {"cpu_traits": [AVX2]}],
+        "keep_spare": ["host"],
+    }
+    call("POST", "/fleet", fleet)
+    call("POST", "/sources/cloud", {})
+    call("PUT", "/nova/settings", {"enabled_filters": ["ComputeFilter"]})
+    call("PUT", "/quotas/bolt", {"resources": {"VCPU": 100}})
+    call("PUT", "/tenant-labels", {"keys": ["rack"]})
+    call("POST", "/load", {"series": [{"server": "found", "step": 300, "use": {"VCPU": [1, 1.5]}}]})
 
 
 def main():
@@ -63,6 +85,7 @@ def main():
             _add_the_rest(berth, admin, world)
             paths = [f"/berth/v1/{name}" for name in _LISTS]
             paths += [f"/berth/v1/plans/{world.names['plan']}", "/berth/v1/hosts/r2h0/facts"]
+            paths += ["/berth/v1/quotas", "/berth/v1/tenant-labels", "/berth/v1/nova/settings"]
             paths += ["/resource_providers", f"/allocations/{world.names['consumer']}"]
             replies = {p: admin.get(p, headers=HEADERS).raise_for_status().json() for p in paths}
         with closing(sqlite3.connect(Path(second) / "berth.db")) as connection:
