@@ -23,7 +23,7 @@ _HEADERS = (
 class Tally:
     seconds: float = 0
     latencies: list[float] = field(default_factory=list)  # Of successes.
-    failures: Counter[int] = field(default_factory=Counter)
+    failures: Counter[int] = field(default_factory=Counter)  # By status; 0 is no reply.
 
     def milliseconds(self, share: float) -> float:
         return 1000 * sorted(self.latencies)[int(share * (len(self.latencies) - 1))]
@@ -33,6 +33,7 @@ class Tally:
 class Client:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+    port: int
     tally: Tally
 
     async def call(
@@ -43,10 +44,16 @@ class Client:
         head = f"{method} {path} HTTP/1.1\r\n{_HEADERS}X-Auth-Token: {token}\r\n"
         head += f"Content-Length: {len(data)}\r\n\r\n"
         began = time.perf_counter()
-        self.writer.write(head.encode() + data)
-        headers = await self.reader.readuntil(b"\r\n\r\n")
-        length = _LENGTH.search(headers)
-        reply = await self.reader.readexactly(int(length[1])) if length else b""
+        try:
+            self.writer.write(head.encode() + data)
+            headers = await self.reader.readuntil(b"\r\n\r\n")
+            length = _LENGTH.search(headers)
+            reply = await self.reader.readexactly(int(length[1])) if length else b""
+        except (ConnectionError, asyncio.IncompleteReadError):
+            self.tally.failures[0] += 1
+            self.writer.close()
+            self.reader, self.writer = await asyncio.open_connection("127.0.0.1", self.port)
+            return None
         if (status := int(headers[9:12])) >= 300:
             self.tally.failures[status] += 1
             return None
@@ -88,7 +95,7 @@ def _together(life: Step, ports: Sequence[int], clients: int) -> Tally:
     tally = Tally()
 
     async def one(port: int) -> None:
-        client = Client(*await asyncio.open_connection("127.0.0.1", port), tally)
+        client = Client(*await asyncio.open_connection("127.0.0.1", port), port, tally)
         await life(client)
         client.writer.close()
 

@@ -76,6 +76,7 @@ def test_no_legal_request_holds_the_fleet_much_past_its_budget(
 ):
     rng, held, statuses = random.Random(1), [], set()
     monkeypatch.setattr(fairness.TimeShares, "charge", lambda _, __, seconds: held.append(seconds))
+    monkeypatch.setattr(fairness, "CLOCK_FACTOR", 1000)
     with InProcess(tmp_path, max_request_seconds=BUDGET) as berth:
         admin, ann = berth.http(), berth.http("ann:acme")
         fleet = {"hosts": list(awkward_hosts(rng, hosts)), "scopes": SCOPES}
@@ -149,6 +150,25 @@ def test_a_project_in_debt_is_held_to_short_requests_and_then_to_none(berth, cos
     costing.now[0] += 60
     costing(1.9)
     assert book() == 201
+
+
+@pytest.mark.parametrize(("backlog", "statuses"), [(0, [201, 201]), (4, [201, 429])])
+def test_a_flood_that_delays_others_gets_one_long_turn(
+    berth, costing, monkeypatch, backlog, statuses
+):
+    monkeypatch.setattr(berth.service.store, "others_wait", lambda _: True)
+    monkeypatch.setattr(berth.service.store, "backlog", lambda _: backlog)
+    costing(0.3)
+    ann = berth.http("ann:acme")
+    assert [ann.post("/servers", json=SMALL).status_code for _ in statuses] == statuses
+
+
+def test_a_write_that_is_starved_of_the_processor_is_stopped_by_the_clock(
+    berth, costing, monkeypatch
+):
+    monkeypatch.setattr(time, "thread_time", lambda: 0)
+    costing(7)
+    assert berth.http("ann:acme").post("/servers", json=SMALL).status_code == 413
 
 
 def test_count_does_not_multiply_a_large_request(berth):

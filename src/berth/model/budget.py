@@ -28,11 +28,17 @@ class _ProcessorClock(threading.local):
 
 
 class Budget:
-    """A context in which `checkpoint` raises `exceeded()` once this thread has used `seconds`."""
+    """A context in which `checkpoint` raises `exceeded()` once this thread has used `seconds`.
 
-    __slots__ = ("_exceeded", "_next_look", "_seconds", "_started", "_token")
+    It also does so `by_clock` seconds after the start, however few of those the thread was given.
+    """
 
-    def __init__(self, seconds: float, exceeded: Callable[[], BerthError]) -> None:
+    __slots__ = ("_by_clock", "_ends", "_exceeded", "_next_look", "_seconds", "_started", "_token")
+
+    def __init__(
+        self, seconds: float, exceeded: Callable[[], BerthError], by_clock: float = math.inf
+    ) -> None:
+        self._by_clock = by_clock
         self._seconds = seconds
         self._exceeded = exceeded
 
@@ -42,7 +48,8 @@ class Budget:
 
     def __enter__(self) -> "Budget":
         self._started = _clock.at(now := time.monotonic())
-        self._next_look = now + self._seconds
+        self._ends = now + self._by_clock
+        self._next_look = min(now + self._seconds, self._ends)
         self._token = _current.set(self)
         return self
 
@@ -52,7 +59,7 @@ class Budget:
     def _check(self) -> None:
         # Processor time cannot pass faster than the clock does.
         if (now := time.monotonic()) >= self._next_look:
-            if (left := self._seconds - self.spent) <= 0:
+            if (left := min(self._seconds - self.spent, self._ends - now)) <= 0:
                 raise self._exceeded()
             self._next_look = now + left
 

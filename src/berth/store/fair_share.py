@@ -33,6 +33,9 @@ class FairQueue(Generic[T]):
     def has_others(self, party: str) -> bool:
         return len(self._waiting) > (party in self._waiting)
 
+    def count(self, party: str) -> int:
+        return len(self._waiting.get(party, ()))
+
     def put(self, party: str, item: T) -> None:
         self._waiting.setdefault(party, deque()).append(item)
 
@@ -80,6 +83,9 @@ class FairLock:
 
     def others_wait(self, party: str) -> bool:
         return self._queue.has_others(party)
+
+    def waiting(self, party: str) -> int:
+        return self._queue.count(party)
 
     def acquire(self, party: str, timeout: float = -1) -> bool:
         with self._guard:

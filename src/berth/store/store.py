@@ -71,6 +71,10 @@ class Store:
         """Whether a read or write of another party is waiting for its turn."""
         return self._replica.mutex.others_wait(party) or self._writer.others_wait(party)
 
+    def backlog(self, party: str) -> int:
+        """How many of a party's own reads and writes are waiting for their turn."""
+        return self._replica.mutex.waiting(party) + self._writer.queued(party)
+
     def check_ready(self) -> None:
         """Raise Unavailable, with the reason, if reads or writes are failing."""
         self._replica.refresh()

@@ -74,6 +74,9 @@ class Writer:
     def others_wait(self, party: str) -> bool:
         return self._queue.has_others(party)
 
+    def queued(self, party: str) -> int:
+        return self._queue.count(party)
+
     def close(self) -> None:
         """Finish the writes that are waiting, and take no more."""
         with self._guard:

@@ -27,7 +27,7 @@ class GuardedStore(Store):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.database())
         self._settings = settings
-        self._shares = fairness.TimeShares(settings.max_request_seconds, self.others_wait)
+        self._shares = fairness.TimeShares(settings.max_request_seconds, self)
 
     @contextmanager
     def read(self, only: type[Record] | None = None) -> Iterator[Fleet]:
@@ -50,7 +50,7 @@ class GuardedStore(Store):
 
         def guarded(tx: Transaction) -> tuple[T, list[Entry]]:
             _confirm_token(tx.fleet, context)
-            with self._shares.budget(tenant) as budget:
+            with self._shares.budget(tenant, writing=True) as budget:
                 try:
                     result = work(tx)
                 finally:
