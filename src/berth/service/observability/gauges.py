@@ -1,11 +1,13 @@
 """Metrics read from the fleet, which are the same on every worker and replica."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.sources import source_views
 from berth.model.journal import OPENNEBULA_MISSES
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE, Group, Sequence
@@ -19,7 +21,7 @@ class FleetGauges:
 
     def collect(self) -> Iterator[Gauge]:
         with self._service.store.read() as fleet:
-            gauges = [_hosts(fleet), *_resources(fleet)]
+            gauges = [_hosts(fleet), *_resources(fleet), _source_ages(fleet)]
             gauges.append(Gauge("berth_servers", "Servers booked.", len(fleet.servers)))
             gauges.append(Gauge("berth_groups", "Server groups.", len(fleet.all(Group))))
             misses = fleet.all(Sequence).get(OPENNEBULA_MISSES)
@@ -42,6 +44,14 @@ def _hosts(fleet: Fleet) -> Gauge:
     gauge.add_metric(["up"], int((hosts & ~disabled & ~down).sum()))
     gauge.add_metric(["down"], int((hosts & ~disabled & down).sum()))
     gauge.add_metric(["disabled"], int((hosts & disabled).sum()))
+    return gauge
+
+
+def _source_ages(fleet: Fleet) -> Gauge:
+    about = "Seconds since a followed cloud was last read."
+    gauge = Gauge("berth_source_age_seconds", about, labels=["source"])
+    for source in source_views(fleet, time.time()):
+        gauge.add_metric([source.name], source.age)
     return gauge
 
 
