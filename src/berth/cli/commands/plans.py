@@ -152,6 +152,7 @@ def rebalance(
         list[str] | None,
         typer.Option(
             "--resource",
+            "--resources",
             "-r",
             metavar="CLASS",
             help="What counts as load. Default: CPU and memory.",

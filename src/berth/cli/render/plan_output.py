@@ -76,7 +76,8 @@ def show_plan(view: PlanView, *, is_kept: bool = True) -> None:
     if view.message:
         output.say(view.message)
     if view.state == "ready" and plan.steps and is_kept:
-        how = "" if view.kind == "batch" else " --command COMMAND"
+        novas = all(move.origin == "placement" for move in plan.moves)
+        how = "" if view.kind == "batch" else " --openstack" if novas else " --command COMMAND"
         how += " --host-command COMMAND" if view.kind == "rolling" else ""
         output.note(f"Nothing has changed yet. To carry it out: berth plan apply {view.id}{how}")
 

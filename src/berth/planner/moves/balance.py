@@ -40,17 +40,11 @@ class BalanceLoad(SolvedObjective):
         if self._tolerance or self.builder.mobility.rules.overcommit:
             return Objective.improve(self)  # The solver's model has neither.
         peak = self._loads.peak()
-        self.patience = 20 if peak >= _TIGHT and self._has_any_room() else 0
+        self.patience = 20 if peak >= _TIGHT else 0
         ended = super().improve()
         if self._loads.peak() < peak:
             self._refine()  # The solver sees only the highest load.
         return ended
-
-    def _has_any_room(self) -> bool:
-        """The solver ignores the order of moves, so it would propose swaps that cannot begin."""
-        builder = self.builder
-        kinds = {builder.kind(s): s for s in self.fleet.servers if not builder.stays(s)}
-        return any(builder.open_to(server).any() for server in kinds.values())
 
     def _refine(self) -> None:
         with self.builder.kept_if_better(self.score):

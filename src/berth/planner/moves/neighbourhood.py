@@ -86,7 +86,6 @@ class Neighbourhood:
             }
             self.exhausted = status == cp_model.OPTIMAL
             yield chosen
-            self.exhausted = False
             self.model.add_bool_or([~self._at[server][row] for server, row in chosen.items()])
 
     def _memory_moved(self) -> tuple[Expression, int]:

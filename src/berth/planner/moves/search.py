@@ -1,7 +1,8 @@
 """Improving a heuristic's plan with CP-SAT, a few hosts at a time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from berth.planner.moves.neighbourhood import Neighbourhood
 
 _MOST_SERVERS = 60
+_MOST_PROPOSALS = 200  # In a row, that cannot be put in order.
 _SECONDS_EACH = 1.0
 _IMPORT_SECONDS = 0.7
 
@@ -37,6 +39,8 @@ class SolvedObjective(Objective):
         while not self.unbeatable():
             main = self.figures()[0]
             deadline.report(f"{main.name} {main.after:,g}, in {builder.moves_made:,} moves")
+            if not builder.moves_made and _nothing_can_move(builder):
+                return "optimal" if builder.plain else "settled"
             everything = _everything(builder, self.whole_up_to)
             if not everything and idle >= self.patience:
                 return self.cut_short() or "settled"
@@ -78,6 +82,23 @@ class SolvedObjective(Objective):
         return [int(row) for row in rows[np.argsort(luck)[:count]]]
 
 
+def _nothing_can_move(builder: PlanBuilder) -> bool:
+    """The solver ignores the order of moves, and would propose swaps that cannot begin."""
+    movable = filter(builder.may_move, builder.fleet.servers)
+    return not any(
+        builder.gang(s)[1:] or builder.open_to(s).any() for s in _unlike(builder, movable)
+    )
+
+
+def _unlike(builder: PlanBuilder, servers: Iterable[str]) -> Iterator[str]:
+    """One server of each kind on each host."""
+    seen = set()
+    for server in servers:
+        if (key := (builder.kind(server), builder.host(server))) not in seen:
+            seen.add(key)
+            yield server
+
+
 def _everything(builder: PlanBuilder, most: int) -> tuple[list[int], list[str]] | None:
     hosts = np.flatnonzero(builder.fleet.columns.is_host).tolist()
     servers: list[str] = []
@@ -112,7 +133,8 @@ def _solve(
     part = Neighbourhood(builder, hosts, servers)
     best, steps = (objective.score(), builder.moves_made), builder.steps()
     targets = builder.destinations()
-    for proposal in part.proposals(*objective.cost(part), seconds, builder.deadline):
+    proposals = part.proposals(*objective.cost(part), seconds, builder.deadline)
+    for proposal in islice(proposals, _MOST_PROPOSALS):
         builder.undo(0)
         wanted = {s: row for s, row in (targets | proposal).items() if row != builder.home(s)}
         ordered = replay(builder, wanted)
@@ -126,4 +148,5 @@ def _solve(
         builder.restore(steps)
         if ordered:
             return False, part.exhausted
+        part.exhausted = False  # Its best could not be put in order, but a worse one might.
     return False, part.exhausted
