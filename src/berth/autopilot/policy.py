@@ -28,7 +28,7 @@ class Policy:
     """Loads are in percent of a host. `recent` is the log, as far back as `memory`."""
 
     by: Literal["measured", "booked"] = "measured"
-    above: int = 80
+    above: int = 85
     tolerance: int = 10
     rest: timedelta = timedelta(hours=6)
     moves_per_hour: int = 10

@@ -157,18 +157,22 @@ class LoadStore:
         for day, subjects in stored:
             history.put_day(day, subjects)
         history.add(readings)
-        merged = []
-        for day in touched:
-            subjects = history.day(day)
-            of_subject = _shards(subjects["key"])
-            merged += [(n, day, subjects[of_subject == n].tobytes()) for n in shards.tolist()]
-        return merged
+        return [row for day in touched for row in history_rows(history, day)]
 
     def _delete(self, ids: list[int]) -> None:
         with self._database.transaction(write=True) as connection:
             for start in range(0, len(ids), _ROWS_A_STATEMENT):
                 some = ids[start : start + _ROWS_A_STATEMENT]
                 connection.execute(load_readings.delete().where(_WAITING.id.in_(some)))
+
+
+def history_rows(history: History, day: int) -> list[tuple[int, int, bytes]]:
+    """The rows of `load_history` that hold one day of these subjects."""
+    subjects = history.day(day)
+    shards = _shards(subjects["key"])
+    return [
+        (n, day, subjects[_between(shards, n, n)].tobytes()) for n in np.unique(shards).tolist()
+    ]
 
 
 def _keep_turn(connection: Connection, holder: str) -> None:
