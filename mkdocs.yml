@@ -39,6 +39,7 @@ nav:
       - numa.md
       - strategies.md
       - plans.md
+      - applying.md
       - capacity.md
   - Running Berth:
       - operations.md
