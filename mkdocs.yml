@@ -41,6 +41,8 @@ nav:
       - plans.md
       - applying.md
       - capacity.md
+      - Measured load: load.md
+      - autopilot.md
   - Running Berth:
       - operations.md
       - tenants.md

@@ -28,9 +28,11 @@ TOKEN = [
 # What each page takes its reader to have done.
 DONE_BEFORE = {
     "agent.md": ["berth serve"],
+    "autopilot.md": ["berth serve", *TOKEN],
     "capacity.md": [*SERVE, "berth server place db --count 2 --flavor db.large --group db"],
     "cpu-traits.md": SERVE,
     "failure-domains.md": SERVE + CLOUD,
+    "load.md": ["berth serve", *TOKEN],
     "mogan.md": SERVE + TOKEN,
     "numa.md": SERVE,
     "openstack.md": SERVE,
@@ -60,7 +62,7 @@ ROOMY = {"VCPU": 32, "MEMORY_MB": 65_536, "DISK_GB": 500}
 
 def fleet_for(page):
     match page.name:
-        case "mogan.md" | "failure-domains.md" | "numa.md":
+        case "mogan.md" | "failure-domains.md" | "numa.md" | "load.md" | "autopilot.md":
             return blocks(page, "yaml")[0].text
         case "openstack.md" | "cpu-traits.md":
             return json.dumps({"hosts": [{"name": "n1", "resources": ROOMY, "traits": AVX}]})
