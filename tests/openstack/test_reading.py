@@ -105,6 +105,14 @@ def test_evacuations_migrations_and_orphans_are_told_apart(fake, cloud):
     assert "heal_allocations" in fleet.all(Source)["openstack"].faults[0].command
 
 
+def test_an_instance_that_awaits_a_target_stays_on_its_host(fake, cloud):
+    fake.begin_migration(id_ := fake.boot("vm", "a", "small"), "b")
+    fake.free(id_)
+    (server,) = fleet_of(cloud).servers.values()
+    assert (server.id, list(server.allocations)) == (id_, [fake.node("a")])
+    assert "migrating" in server.pinned
+
+
 def test_as_placement_berth_keeps_its_allocations_and_its_own_servers(fake, cloud):
     novas = fake.boot("novas", "a", "small")
     fake.allocate(own := fake.new_id(), "b", {"VCPU": 1})

@@ -165,13 +165,17 @@ class _Servers:
 
     def consumers(self) -> Iterator[Server]:
         """Oldest instance first, as Berth numbers servers."""
-        instances = self._reading.instances
+        instances, held = self._reading.instances, dict(self._holdings.allocations)
+        for migration, id_ in self._reading.migrations.items():
+            # Until Nova has a target, the migration holds all. The server must not vanish.
+            if id_ in instances and id_ not in held and migration in held:
+                held[id_] = held.pop(migration)
         for instance in reversed(instances.values()):
-            if allocations := self._holdings.allocations.get(instance.id):
+            if allocations := held.get(instance.id):
                 yield self._instance(instance, allocations, _why_it_stays(instance))
             elif server := self._unallocated(instance):
                 yield server
-        for id_, allocations in self._holdings.allocations.items():
+        for id_, allocations in held.items():
             if id_ not in instances:
                 yield self._other(id_, allocations)
 
