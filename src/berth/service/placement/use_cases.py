@@ -1,7 +1,7 @@
 """What Placement's API may do, each as one read or one write of the store."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec import UnsetType
 
@@ -18,10 +18,7 @@ from berth.service.placement.inventories import Inventories
 
 T = TypeVar("T")
 
-
-class ProviderInTree(NamedTuple):
-    record: Provider
-    root_id: str
+ProviderInTree = tuple[Provider, str]  # With the id of its root.
 
 
 class PlacementUseCases:
@@ -41,7 +38,11 @@ class PlacementUseCases:
 
     # Providers
 
-    def provider(self, id_: str) -> ProviderInTree:
+    def provider(self, id_: str) -> Provider:
+        with self._read() as fleet:
+            return providers.get(fleet, id_)
+
+    def provider_in_tree(self, id_: str) -> ProviderInTree:
         with self._read() as fleet:
             return _in_tree(fleet, providers.get(fleet, id_))
 
@@ -50,7 +51,7 @@ class PlacementUseCases:
     ) -> list[ProviderInTree]:
         with self._read() as fleet:
             found = providers.search(fleet, conditions, name, id_)
-            return [_in_tree(fleet, provider) for provider in found]
+            return [(provider, providers.root_id(fleet, provider)) for provider in found]
 
     def create_provider(self, id_: str, name: str, parent: str | None) -> ProviderInTree:
         return self._write(lambda tx: _in_tree(tx.fleet, providers.create(tx, id_, name, parent)))
@@ -180,7 +181,7 @@ class PlacementUseCases:
 
 
 def _in_tree(fleet: Fleet, provider: Provider) -> ProviderInTree:
-    return ProviderInTree(provider, providers.root_id(fleet, provider))
+    return provider, providers.root_id(fleet, provider)
 
 
 def _checked(

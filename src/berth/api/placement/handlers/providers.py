@@ -39,7 +39,7 @@ _LINKS = {
 
 
 def get(request: PlacementRequest, uuid: str) -> Provider:
-    return request.use_cases.provider(uuid).record
+    return request.use_cases.provider(uuid)
 
 
 def body_for(request: PlacementRequest, uuid: str, schema_at: SchemaAt) -> Any:
@@ -65,12 +65,12 @@ def search(request: PlacementRequest) -> Reply:
         told_as(UnknownTrait, 400, 'Invalid trait(s) in "required" parameter: '),
     ):
         found = request.use_cases.search_providers(conditions, given.get("name"), given.get("uuid"))
-    latest = max((modified(provider) for provider, _ in found), default=None)
+    latest = max([modified(provider) for provider, _ in found], default=None)
     return document({"resource_providers": [_view(request, *one) for one in found]}, latest)
 
 
 def show(request: PlacementRequest, uuid: str) -> Reply:
-    return _reply(request, request.use_cases.provider(uuid))
+    return _reply(request, request.use_cases.provider_in_tree(uuid))
 
 
 def create(request: PlacementRequest) -> Reply:
@@ -160,7 +160,8 @@ def _traits(provider: Provider) -> Reply:
 
 
 def _reply(request: PlacementRequest, found: ProviderInTree) -> Reply:
-    return document(_view(request, *found), modified(found.record))
+    provider, root_id = found
+    return document(_view(request, provider, root_id), modified(provider))
 
 
 def _view(request: PlacementRequest, provider: Provider, root_id: str) -> dict[str, Any]:
