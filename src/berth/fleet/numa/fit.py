@@ -11,6 +11,7 @@ from berth.fleet.numa.devices import Near, nodes_near, policies_to_try
 from berth.fleet.numa.nodes import FreeNode
 from berth.fleet.numa.room import CellNeed, NodeRoom, cell_needs, page_sizes
 from berth.model.errors import TooLarge
+from berth.model.matching import match
 from berth.model.numa import SMALL_PAGE_KB, DevicePolicy, GuestCell, NumaNode, PinnedCell, Topology
 from berth.model.records import Allocations
 
@@ -90,25 +91,12 @@ def _match(options: Options, anchors: set[int]) -> list[int] | None:
     """Give each anchor a cell, then each other cell a node. No later step frees a node."""
     takers = {n: [cell for cell, nodes in enumerate(options) if n in nodes] for n in anchors}
     node_of: dict[int, int] = {}
-    if not all(_augment(node, takers, node_of, set()) for node in sorted(anchors)):
+    if not match(takers, sorted(anchors), node_of):
         return None
     cell_on, by_cell = {node: cell for cell, node in node_of.items()}, dict(enumerate(options))
-    if not all(_augment(cell, by_cell, cell_on, set()) for cell in by_cell if cell not in node_of):
+    if not match(by_cell, (cell for cell in by_cell if cell not in node_of), cell_on):
         return None
     return sorted(cell_on, key=cell_on.__getitem__)
-
-
-def _augment(
-    item: int, options: dict[int, list[int]], owners: dict[int, int], seen: set[int]
-) -> bool:
-    """Give an item one of its options, moving that option's owner to another if need be."""
-    for option in sorted(options[item], key=owners.__contains__):
-        if option not in seen:
-            seen.add(option)
-            if option not in owners or _augment(owners[option], options, owners, seen):
-                owners[option] = item
-                return True
-    return False
 
 
 def _pin_cell(node: FreeNode, topology: Topology, cell: GuestCell, need: CellNeed) -> PinnedCell:
