@@ -9,6 +9,7 @@ import numpy as np
 from berth.fleet.index.arrays import Floats, Rows
 from berth.model.budget import checkpoint
 from berth.model.errors import TooLarge
+from berth.model.matching import match
 from berth.model.records import Allocations
 from berth.scheduler.fit.numa import near_free_nodes
 from berth.scheduler.request import Evaluation, ProviderNeed
@@ -185,19 +186,7 @@ class TreeSearch:
             }
             self.steps += sum(map(len, options.values())) // _OPTIONS_A_STEP
         owners: dict[int, int] = {}
-
-        def settle(part: int, seen: set[int]) -> bool:
-            for row in sorted(options[part], key=owners.__contains__):
-                if row not in seen:
-                    seen.add(row)
-                    if row not in owners or settle(owners[row], seen):
-                        owners[row] = part
-                        return True
-            return False
-
-        if not all(settle(part, set()) for part in parts):
-            return None
-        return sorted(owners, key=owners.__getitem__)
+        return sorted(owners, key=owners.__getitem__) if match(options, parts, owners) else None
 
     def _count_step(self) -> None:
         checkpoint()
