@@ -1,6 +1,6 @@
 """Time Berth as OpenNebula's driver and as its external scheduler, beside parsing alone.
 
-python -m benchmarks.opennebula [place] [rest] [optimize] [--hosts 500] [--rounds 3]
+python -m benchmarks.opennebula [place] [rest] [optimize] [measured] [--hosts 500] [--rounds 3]
 
 The input comes from the tests' fake OpenNebula, which also carries out and checks each result.
 Half the hosts' room is in use. Every waiting VM is in a group of five, on different hosts and
@@ -104,6 +104,13 @@ def optimize(hosts, _):
     drive(world, 1, f"optimize, {len(world.vms):,} VMs", "optimize", "0", cluster=0)
 
 
+def measured(hosts, _):
+    world, rng = world_of(hosts, 0), random.Random(2)
+    for vm in world.vms.values():
+        vm.monitoring = {"CPU": round(100 * vm.cpu * rng.random())}
+    drive(world, 1, f"optimize by load, {len(world.vms):,} VMs", "optimize", "0", cluster=0)
+
+
 def rest(hosts, rounds):
     """Each round has a new server, since a repeated request would find its answer remembered."""
     for max_dispatch in 30, 0:
@@ -112,7 +119,9 @@ def rest(hosts, rounds):
         scheduler = Scheduler(world, None, sent, max_vm=0, max_dispatch=max_dispatch)
         body = scheduler.request()
         parsing, _ = timed(rounds, partial(json.loads, body), time.process_time)
-        spans, replies = zip(*(ask(world, body, max_dispatch) for _ in range(rounds)), strict=True)
+        spans, replies = zip(
+            *(time_request(world, body, max_dispatch) for _ in range(rounds)), strict=True
+        )
         scheduler.post = {body: replies[0]}.get
         outcome = (
             f"{scheduler.cycle():,} dispatched of a possible {max_dispatch or len(world.hosts):,},"
@@ -122,7 +131,7 @@ def rest(hosts, rounds):
         report(what, len(body), medians(spans), parsing, outcome, world)
 
 
-def ask(world, body, max_dispatch):
+def time_request(world, body, max_dispatch):
     """Time one request, once the server's first sync is over."""
     calls = queue.SimpleQueue()
     with tempfile.TemporaryDirectory() as folder, oned(world, calls.put) as url:
@@ -143,7 +152,7 @@ def ask(world, body, max_dispatch):
 
 
 def main():
-    parts = {part.__name__: part for part in (place, rest, optimize)}
+    parts = {part.__name__: part for part in (place, rest, optimize, measured)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--hosts", type=int, default=500)

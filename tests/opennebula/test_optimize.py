@@ -132,7 +132,7 @@ def test_rules_hold_under_measured_load_and_a_lack_of_readings_is_named(optimize
     world.vms[3].monitoring = {"CPU": "-1"}
     run = optimize(world)
     assert (run.hosts, world.breaches()) == ({}, [])
-    assert "Without a reading of CPU, the booking counts: 1 of 4 VMs." in run.log
+    assert "1 of 4 VMs have no reading, so their bookings count." in run.log
 
 
 def test_separated_members_are_not_packed_together(optimize):

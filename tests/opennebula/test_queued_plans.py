@@ -94,6 +94,17 @@ def test_a_vm_is_sent_where_the_last_plan_sent_it(decide, log_flags):
     assert decide(pools.driver_input(world), *log_flags).hosts[5] == first[5]
 
 
+def test_a_vm_that_oned_rejects_tries_another_host(decide, log_flags):
+    oned = PlanManager(world := World(map(Host, range(3)), [Vm(1)]))
+    oned.broken_hosts, tried = {0, 1, 2}, []
+    for _ in range(4):
+        run = decide(pools.driver_input(world), *log_flags)
+        tried.append(run.hosts[1])
+        oned.add(run.plan)
+        oned.finish()
+    assert tried == [0, 1, 2, 0]
+
+
 def test_optimize_leaves_room_for_queued_deploys(decide, log_flags):
     world = World([Host(0, cpu=400), Host(1, cpu=400)], [Vm(n, host=0) for n in range(4)])
     world.add(Vm(9, cpu=4))

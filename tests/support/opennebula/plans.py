@@ -1,6 +1,7 @@
 """How oned 7 runs a driver's plans: slowly, side by side, and with few checks."""
 
 from collections import Counter
+from itertools import count
 from xml.etree import ElementTree
 
 from tests.support.opennebula.world import APPLYING, DONE, ERROR, READY, Action, Plan, usage
@@ -13,6 +14,7 @@ class PlanManager:
 
     def __init__(self, world, duration=lambda: 1, fails=lambda: False):
         self.world, self.duration, self.fails = world, duration, fails
+        self.broken_hosts, self._clock = set(), count()
 
     def is_applying(self, number):
         return number in self.world.plans and self.world.plans[number].state == APPLYING
@@ -53,6 +55,9 @@ class PlanManager:
             if busy[action.host] >= MAX_ACTIONS_PER_HOST or busy.total() >= MAX_ACTIONS_PER_CLUSTER:
                 break
             action.state = APPLYING if self._start(action) else ERROR
+            if action.state == ERROR:
+                vm = self.world.vms[action.vm]
+                vm.attributes = vm.attributes | {"ERROR": f"{next(self._clock)}: Rejected."}
             busy[action.host] += action.state == APPLYING
         for action in (action for action in plan.actions if action.state == APPLYING):
             action.ticks_left -= 1
@@ -66,7 +71,8 @@ class PlanManager:
         vm, host = self.world.vms[action.vm], self.world.hosts[action.host]
         if action.operation == "deploy":
             cpu, memory = usage([vm, *self.world.residents()[host.id]])
-            if vm.host is not None or cpu > host.cpu or memory > host.memory:
+            full = cpu > host.cpu or memory > host.memory
+            if vm.host is not None or full or host.id in self.broken_hosts:
                 return False
             vm.booting = True
         elif vm.booting or vm.leaving is not None or vm.host in (None, host.id):

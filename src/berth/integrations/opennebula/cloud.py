@@ -21,7 +21,7 @@ class Core(Struct, frozen=True):
     idle: bool
 
 
-class Node(Struct, frozen=True):
+class HostNode(Struct, frozen=True):
     """What is free on one NUMA node of a host. `free_pages` pairs sizes in KiB with counts."""
 
     id: int
@@ -57,7 +57,7 @@ class Host(Struct, frozen=True):
     free_disk: int = 0
     free_by_datastore: dict[int, int] = {}
     free_pci: tuple[Pci, ...] = ()
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[HostNode, ...] = ()
     fault: str = ""
 
 
@@ -80,7 +80,7 @@ class GuestTopology(Struct, frozen=True):
     affinity: int | None = None
 
 
-class Usage(Struct, frozen=True):
+class MeasuredUse(Struct, frozen=True):
     """The latest reading of a VM or a host, taken `at` a time, and OpenNebula's forecast."""
 
     cpu: float
@@ -93,8 +93,8 @@ class Vm(Struct, frozen=True):
     """`host` is where it holds capacity. `attributes` are those that speak to Berth.
 
     It counts on `other_hosts` too: each is the other end of an action that is under way or queued.
-    `sent_to` is the host that an earlier placement plan named for it. A `blocked` VM is one that
-    its owner keeps out of `optimize`.
+    `sent_to` is the host that an earlier placement plan named for it, and `failed_on` has those
+    that oned then rejected. A `blocked` VM is one that its owner keeps out of `optimize`.
     """
 
     id: int
@@ -115,6 +115,8 @@ class Vm(Struct, frozen=True):
     blocked: bool = False
     other_hosts: frozenset[int] = frozenset()
     sent_to: int | None = None
+    failed_on: frozenset[int] = frozenset()
+    last_error: str = ""
     vm_group: int | None = None
     datastore: int | None = None
     system_disk: int = 0
@@ -128,7 +130,7 @@ class Vm(Struct, frozen=True):
     rank: str = ""
     datastore_rank: str = ""
     nic_ranks: dict[int, str] = {}
-    usage: Usage | None = None
+    usage: MeasuredUse | None = None
     fault: str = ""
 
     @property

@@ -15,7 +15,7 @@ from berth.cpu.traits import traits_for_flags
 from berth.fleet.edits.reconcile import reconcile
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
-from berth.integrations.opennebula.cloud import Cloud, Host, Usage, Vm
+from berth.integrations.opennebula.cloud import Cloud, Host, MeasuredUse, Vm
 from berth.integrations.opennebula.placing.groups import CloudGroups
 from berth.integrations.opennebula.placing.snapshot import (
     CPU,
@@ -272,6 +272,6 @@ def _guest_cpu_traits(vm: Vm, host: Host) -> frozenset[str]:
     return traits_for_flags(seen & host.cpu_features, host.attributes.get("ARCH", "x86_64"))
 
 
-def _series(use: Usage, **subject: str) -> Series:
+def _series(use: MeasuredUse, **subject: str) -> Series:
     values: dict[Measured, list[float | None]] = {"VCPU": [use.cpu / _CORE], MEMORY: [use.memory]}
     return Series(values, subject.get("server"), subject.get("host"), end=use.at)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from berth.integrations.opennebula.cloud import Usage, Vm
+from berth.integrations.opennebula.cloud import MeasuredUse, Vm
 from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
 from berth.integrations.opennebula.xml.documents import as_number
 from berth.model.errors import Invalid, quoted
@@ -45,7 +45,7 @@ class OneDrs:
             use[CPU] = cpu * (1 - booked) + vm.cpu * booked
         return use
 
-    def _blended(self, usage: Usage) -> float:
+    def _blended(self, usage: MeasuredUse) -> float:
         forecast = usage.cpu_forecast or usage.cpu  # OpenNebula gives 0 while it has none.
         return usage.cpu * (1 - self.predictive) + forecast * self.predictive
 

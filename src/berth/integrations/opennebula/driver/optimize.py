@@ -53,14 +53,15 @@ def optimize(
     inside = {offered: offered & hosts for offered in {offer.hosts for offer in offers.values()}}
     offers = {vm: replace(offer, hosts=inside[offer.hosts]) for vm, offer in offers.items()}
     placer = DriverPlacer(cloud, offers, strategy, conf)
-    run = _Optimization(placer, hosts, drs.max_moves, seconds)
     running = [vm for vm in map(cloud.vms.__getitem__, offers) if vm.host in hosts and vm.running]
     unmeasured = sum(vm.usage is None for vm in running)
     if drs.measures and unmeasured < len(running):
-        run.expected_use = {str(vm.id): drs.expected_use(vm) for vm in cloud.vms.values()}
+        use = {str(vm.id): drs.expected_use(vm) for vm in cloud.vms.values()}
         goal = Rebalance(by="measured", resources=drs.resources or [CPU], tolerance=_DEAD_BAND)
     else:
+        use = {}
         goal = Rebalance(aim="pack" if drs.pack else "even", resources=drs.resources or _CLASSES)
+    run = _Optimization(placer, hosts, use, drs.max_moves, seconds)
     before = run.figures()
     run.move_misplaced()
     if run.breached():
@@ -70,9 +71,7 @@ def optimize(
     moves = wording.counted(len(placer.targets), "migration")
     notes = [Note("INFO", None, f"{moves}. Before: {before}. After: {run.figures()}.")]
     if drs.measures and unmeasured:
-        lack = (
-            f"Without a reading of CPU, the booking counts: {unmeasured:,} of {len(running):,} VMs."
-        )
+        lack = f"{unmeasured:,} of {len(running):,} VMs have no reading, so their bookings count."
         notes.append(Note("INFO", None, lack))
     notes += [Note("WARN", None, f"Group {g.name} stays in breach.") for g in run.breached()]
     notes += [Note("WARN", None, f"ONE_DRS/{sentence}") for sentence in drs.unused]
@@ -91,12 +90,12 @@ class _Optimization:
         self,
         placer: DriverPlacer,
         hosts: frozenset[int],
+        expected_use: Mapping[str, Mapping[str, float]],
         max_moves: int,
         seconds: float,
     ) -> None:
         self._placer, self._snapshot, self._hosts = placer, placer.snapshot, hosts
-        self._max_moves = max_moves
-        self.expected_use: dict[str, dict[str, float]] = {}
+        self._expected_use, self._max_moves = expected_use, max_moves
         self._deadline = time.monotonic() + seconds
         self._as_found = self._snapshot.fleet.records()
         self._planned: Fleet | None = None
@@ -145,7 +144,7 @@ class _Optimization:
         highest = np.maximum(*loads)[counted].max(initial=0)
         busy = wording.counted(int((in_use(fleet) & counted).sum()), "host")
         summary = f"{busy} in use, highest load {highest:.0%}"
-        if not self.expected_use:
+        if not self._expected_use:
             return summary
         expected = self._expected()
         cpu = expected.by_host()[:, 0, 0] / expected.totals[:, 0]
@@ -162,7 +161,7 @@ class _Optimization:
         return plan_moves(fleet, goal, allowed=allowed, strategy=strategy, deadline=deadline)
 
     def _expected(self) -> ExpectedLoad:
-        return ExpectedLoad.given(self._planned_fleet(), _CLASSES, self.expected_use)
+        return ExpectedLoad.given(self._planned_fleet(), _CLASSES, self._expected_use)
 
     def _groups_with_unseen_actions(self) -> Iterator[tuple[Group, int]]:
         """Without the driver's log, a member that waits may have been given any host."""
@@ -181,9 +180,8 @@ class _Optimization:
         return self._placer.obstacle(vm) or self._placer.bound_by_cpu(vm)
 
     def _keep(self, vm: int, host: int) -> bool:
-        if vm not in self._movable or self._placer.place(
-            self._movable[vm], self._placer.only(host)
-        ):
+        placer = self._placer
+        if vm not in self._movable or placer.place(self._movable[vm], placer.only(host)):
             return False
         self._settle(vm)
         return True

@@ -27,7 +27,7 @@ def place(
     for vm in sorted(waiting, key=lambda vm: (-vm.priority, len(offers[vm.id].hosts), vm.id)):
         if vm.id not in placer.targets and vm.id not in refused:
             together = companions.of(vm)
-            if reason := companions.place(together):
+            if reason := _place_together(placer, companions, together):
                 refused |= {member.id: reason for member in together}
     notes = [*_unseen_plans(placer), *placer.caveats()]
     for id_, reason in sorted(refused.items()):
@@ -35,6 +35,14 @@ def place(
         if len(reason) > LONGEST_MESSAGE:  # A warning reaches the VM's log whole.
             notes.append(Note("WARN", id_, reason))
     return DriverPlan(placer.actions(), notes)
+
+
+def _place_together(placer: DriverPlacer, companions: Companions, vms: list[Vm]) -> str | None:
+    """A host that oned has rejected, for a cause that Berth cannot see, is the last resort."""
+    failed_on = vms[0].failed_on
+    if failed_on and companions.place(vms, placer.avoiding(failed_on)) is None:
+        return None
+    return companions.place(vms)
 
 
 def _repeat_earlier_plans(placer: DriverPlacer, companions: Companions, waiting: list[Vm]) -> None:

@@ -15,12 +15,15 @@ from berth.integrations.opennebula.cloud import Cloud, ClusterPlan, Vm
 from berth.integrations.opennebula.driver.protocol import PLACEMENT_PLAN, Action
 from berth.model.errors import Unavailable
 
-# oned never says that it dropped a plan or that an action failed, so in the end it is assumed.
+# oned does not tell a driver that it dropped a plan, so in the end that is assumed.
 KEPT_SECONDS = 3_600
 
 
 class LoggedAction(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An action of an earlier plan, with enough of its VM to count one that the input lacks."""
+    """An action of an earlier plan, with enough of its VM to count one that the input lacks.
+
+    oned writes a dated ERROR on a VM whose action it rejects, so a new one means `failed`.
+    """
 
     plan: int
     vm: int
@@ -30,6 +33,8 @@ class LoggedAction(msgspec.Struct, frozen=True, omit_defaults=True):
     cpu: int = 0
     memory: int = 0
     attributes: dict[str, str] = {}
+    last_error: str = ""
+    failed: bool = False
 
 
 def read_log(path: Path) -> list[LoggedAction]:
@@ -53,7 +58,9 @@ def write_log(path: Path, log: Iterable[LoggedAction]) -> None:
 def logged(cloud: Cloud, plan_id: int, actions: Iterable[Action], now: float) -> list[LoggedAction]:
     pairs = ((cloud.vms[action.vm], action.host) for action in actions)
     return [
-        LoggedAction(plan_id, vm.id, host, now, vm.owner, vm.cpu, vm.memory, vm.attributes)
+        LoggedAction(
+            plan_id, vm.id, host, now, vm.owner, vm.cpu, vm.memory, vm.attributes, vm.last_error
+        )
         for vm, host in pairs
     ]
 
@@ -61,7 +68,7 @@ def logged(cloud: Cloud, plan_id: int, actions: Iterable[Action], now: float) ->
 def unfinished(
     log: Iterable[LoggedAction], cloud: Cloud, plan_id: int, now: float
 ) -> list[LoggedAction]:
-    """The logged actions that oned may yet carry out, as seen from the run for `plan_id`."""
+    """The logged actions that may yet run or have failed, oldest first, as `plan_id` sees them."""
 
     def is_over(entry: LoggedAction) -> bool:
         vm, target = cloud.vms.get(entry.vm), cloud.hosts.get(entry.host)
@@ -73,7 +80,13 @@ def unfinished(
             return cloud.complete or plan_id == PLACEMENT_PLAN
         return vm.host is not None and not vm.rescheduled
 
-    return [entry for entry in log if now < entry.at + KEPT_SECONDS and not is_over(entry)]
+    def checked(entry: LoggedAction) -> LoggedAction:
+        vm = cloud.vms.get(entry.vm)
+        rejected = vm and vm.waiting and vm.last_error not in ("", entry.last_error)
+        return replace(entry, failed=True) if rejected and entry.plan == PLACEMENT_PLAN else entry
+
+    kept = (entry for entry in log if now < entry.at + KEPT_SECONDS and not is_over(entry))
+    return sorted(map(checked, kept), key=lambda entry: entry.at)
 
 
 def with_queued_actions(cloud: Cloud, plan_id: int, log: Sequence[LoggedAction] | None) -> Cloud:
@@ -88,7 +101,10 @@ def with_queued_actions(cloud: Cloud, plan_id: int, log: Sequence[LoggedAction] 
     starts_at_once = cloud.drs.get(plan_id, {}).get("AUTOMATION", "").lower() == "full"
     homes = {vm: host.id for host in cloud.hosts.values() for vm in host.vms} if log else {}
     for entry in log or ():
-        if entry.plan == plan_id == PLACEMENT_PLAN and vms[entry.vm].waiting:
+        if entry.failed:
+            if vm := vms.get(entry.vm):
+                vms[vm.id] = replace(vm, failed_on=vm.failed_on | {entry.host})
+        elif entry.plan == plan_id == PLACEMENT_PLAN and vms[entry.vm].waiting:
             vms[entry.vm] = replace(vms[entry.vm], sent_to=entry.host)
         elif entry.plan not in plans and (entry.plan != plan_id or plan_id < 0 or starts_at_once):
             if not cloud.complete:

@@ -5,6 +5,7 @@ A reply cannot say "wait", and OpenNebula places whatever the reply leaves out. 
 with a good host if there is one, or else with a host on which the deploy will fail.
 """
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import chain
@@ -23,8 +24,9 @@ from berth.integrations.opennebula.placing.companions import Companions
 from berth.integrations.opennebula.placing.placer import Placer
 from berth.integrations.opennebula.placing.scorers import has_own_rank, in_order
 from berth.integrations.opennebula.placing.snapshot import Snapshot
+from berth.model.demand import Demand
 from berth.model.records import affinity_group
-from berth.scheduler import wording
+from berth.planner.moves.mobility import softened
 from berth.scheduler.request import Restriction
 from berth.scheduler.scoring import Strategy, strategy_named
 
@@ -158,8 +160,7 @@ class Cycle:
             yield (self._placer.only(former),)
         for avoided in [deploys.busy.union(entry.shunned)] * bool(entry.shunned) + [deploys.busy]:
             if avoided and not avoided.issuperset(entry.hosts):
-                others = ~self._snapshot.mask(avoided)
-                yield (Restriction("capacity", others, wording.being("passed over")),)
+                yield (self._placer.avoiding(avoided),)
         if waits or not deploys.busy:
             yield ()
 
@@ -196,12 +197,21 @@ class Cycle:
             return Proposal.of(vm, host, held=reason)
         if not reached:
             return None
-        if self._placer.place_regardless(vm):
+        if self._place_regardless(vm):
             return Proposal.of(vm, self._placer.targets[vm.id], missed=reason)
         # The batch has filled every host, which holds it back, unless that is old news.
         if self._just_read:
             return Proposal.of(vm, hosts[-1], held=reason)
         return Proposal.of(vm, hosts[-1], missed=reason)
+
+    def _place_regardless(self, vm: Vm) -> bool:
+        """Book the least bad host: what its attributes require is only preferred."""
+        request, named = self._placer.request(vm), self._snapshot.groups.named.get(vm.id)
+        groups = tuple(softened(group) if group is named else group for group in request.groups)
+        return any(
+            self._placer.book_best(vm, dataclasses.replace(request, demand=demand, groups=groups))
+            for demand in (request.demand, Demand(request.demand.resources))
+        )
 
     def _failing_host(self, vm: Vm, hosts: Sequence[int], deploys: DeployCounts) -> int | None:
         """A host on which OpenNebula's own checks will stop the deploy, the surest kind first."""

@@ -1,7 +1,6 @@
 """Putting VMs to Berth's scheduler, one after another, and booking them in a snapshot."""
 
-import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,10 +9,9 @@ from berth.fleet.index.arrays import Mask
 from berth.integrations.opennebula.cloud import Host, Offer, Vm
 from berth.integrations.opennebula.placing.scorers import StrategyFor
 from berth.integrations.opennebula.placing.snapshot import Snapshot, hosts_of
-from berth.integrations.opennebula.placing.supplies.base import Supply
-from berth.model.demand import Demand
+from berth.integrations.opennebula.placing.supplies.base import HostSupply
 from berth.model.errors import quoted
-from berth.model.records import HOST_SCOPE, Group, Rule
+from berth.model.records import HOST_SCOPE, Group
 from berth.model.schema.decisions import Refusal
 from berth.scheduler import wording
 from berth.scheduler.filters.funnel import funnel_for, suitable
@@ -36,7 +34,7 @@ class Placer:
         snapshot: Snapshot,
         strategy_for: StrategyFor,
         offers: Mapping[int, Offer],
-        supplies: Sequence[Supply] = (),
+        supplies: Sequence[HostSupply] = (),
     ) -> None:
         self.snapshot, self.strategy_for, self.offers = snapshot, strategy_for, offers
         self.targets: dict[int, int] = {}
@@ -54,20 +52,23 @@ class Placer:
         if obstacle := self.obstacle(vm):
             return obstacle
         request = self.request(vm, *more)
-        if self._book_best(vm, request):
+        if self.book_best(vm, request):
             return None
         refusal = choose(self._fleet, request, self.strategy_for(vm))
         assert isinstance(refusal, Refusal)
         return _for_its_owner(refusal)
 
-    def place_regardless(self, vm: Vm) -> bool:
-        """Book the least bad host: what its attributes require is only preferred."""
-        request, named = self.request(vm), self._groups.named.get(vm.id)
-        groups = tuple(_softened(g) if named and g.id == named.id else g for g in request.groups)
-        return any(
-            self._book_best(vm, dataclasses.replace(request, demand=demand, groups=groups))
-            for demand in (request.demand, Demand(request.demand.resources))
-        )
+    def book_best(self, vm: Vm, request: ResolvedRequest) -> bool:
+        """Book a VM on the best host for a request, if there is one."""
+        row = next(feasible_hosts(self._fleet, request, self.strategy_for(vm)), None)
+        if row is None:
+            return False
+        host = self.targets[vm.id] = self.snapshot.hosts[row].id
+        arrival_groups = self._arrival_groups(vm) if vm.host is not None else []
+        self.snapshot.book(vm, host, [group.id for group in arrival_groups])
+        for supply in self._supplies:
+            supply.take(vm, self.offers[vm.id], row)
+        return True
 
     def unbook(self, vm: Vm) -> None:
         host = self.targets.pop(vm.id)
@@ -111,6 +112,9 @@ class Placer:
 
     def only(self, host: int) -> Restriction:
         return Restriction("labels", self.snapshot.mask([host]), wording.being("not its target"))
+
+    def avoiding(self, hosts: Collection[int]) -> Restriction:
+        return Restriction("capacity", ~self.snapshot.mask(hosts), wording.being("passed over"))
 
     def obstacle(self, vm: Vm) -> str | None:
         """A reason that holds on every host."""
@@ -163,17 +167,6 @@ class Placer:
         leaving = (group for group in self._groups.of(vm.id) if group.id in self.relocating)
         return [replace(_with(group, affinity=True), id=f"to/{group.id}") for group in leaving]
 
-    def _book_best(self, vm: Vm, request: ResolvedRequest) -> bool:
-        row = next(feasible_hosts(self._fleet, request, self.strategy_for(vm)), None)
-        if row is None:
-            return False
-        host = self.targets[vm.id] = self.snapshot.hosts[row].id
-        arrival_groups = self._arrival_groups(vm) if vm.host is not None else []
-        self.snapshot.book(vm, host, [group.id for group in arrival_groups])
-        for supply in self._supplies:
-            supply.take(vm, self.offers[vm.id], row)
-        return True
-
     def _role_restrictions(self, vm: Vm) -> Iterator[Restriction]:
         if role := self._groups.roles.get(vm.id):
             phrase = wording.being(f"ruled out for role {role.name}")
@@ -224,10 +217,3 @@ def _with(group: Group, *, affinity: bool) -> Group:
     """A group with only its hard affinity rules, or with only its others."""
     rules = tuple(rule for rule in group.rules if (rule.policy == "affinity") == affinity)
     return replace(group, rules=rules)
-
-
-def _softened(group: Group) -> Group:
-    def soft(rule: Rule) -> Rule:
-        return replace(rule, policy="soft-anti-affinity" if rule.apart else "soft-affinity", max=1)
-
-    return replace(group, rules=tuple(map(soft, group.rules)))

@@ -70,6 +70,9 @@ class HostRanks:
         self._snapshot, self._strategy, self._default = snapshot, strategy, default
         self._as_read: dict[str, Floats] = {}
         self._free_as_read = {name: self._free(name).copy() for name in (CPU, MEMORY)}
+        self._names = {name for h in snapshot.hosts for name in (*h.figures, *h.attributes)}
+        self._names.update(["RUNNING_VMS", *_BOOKING_CHANGES])
+        self._zeros = np.zeros(len(snapshot.hosts))
         self._by_rank: dict[str, Strategy] = {}
 
     def __call__(self, vm: Vm) -> Strategy:
@@ -95,6 +98,8 @@ class HostRanks:
         )
 
     def _figure(self, name: str) -> Floats:
+        if name not in self._names:
+            return self._zeros
         if name not in self._as_read:
             self._as_read[name] = np.array(
                 [

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from berth.cpu.flags import flag_set
 from berth.cpu.models import built_in_models
-from berth.integrations.opennebula.cloud import Core, Host, Node, Pci, amount, mebibytes
+from berth.integrations.opennebula.cloud import Core, Host, HostNode, Pci, amount, mebibytes
 from berth.integrations.opennebula.xml.documents import (
     Element,
     Fields,
@@ -93,10 +93,10 @@ def _cpu_features(listed: str, model: str) -> frozenset[str]:
     return flag_set(listed).union(known.features if known else ())
 
 
-def _node(xml: Element) -> Node:
+def _node(xml: Element) -> HostNode:
     memory, pages = Fields(child(xml, "MEMORY")), map(Fields, children(xml, "HUGEPAGE"))
     free = {p.integer("SIZE"): amount(p.integer("PAGES") - p.integer("USAGE", 0)) for p in pages}
-    return Node(
+    return HostNode(
         Fields(xml).integer("NODE_ID", 0),
         tuple(_core(Fields(core)) for core in children(xml, "CORE")),
         amount((memory.integer("TOTAL", 0) - memory.integer("USAGE", 0)) // 1024),

@@ -1,23 +1,25 @@
-"""From MONITORING elements to `Usage`. A reading that makes no sense counts as none."""
+"""From MONITORING elements to `MeasuredUse`. A reading that makes no sense counts as none."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
-from berth.integrations.opennebula.cloud import Usage
+from berth.integrations.opennebula.cloud import MeasuredUse
 from berth.integrations.opennebula.xml.documents import Element, Fields, as_number, child, children
 from berth.model.errors import Invalid
 
 
-def vm_usage(monitoring: Element) -> Usage | None:
+def vm_usage(monitoring: Element) -> MeasuredUse | None:
     fields = Fields(monitoring)
     return _usage(fields, "", fields)
 
 
-def host_usage(monitoring: Element) -> Usage | None:
+def host_usage(monitoring: Element) -> MeasuredUse | None:
     return _usage(Fields(child(monitoring, "CAPACITY")), "USED_", Fields(monitoring))
 
 
-def usage_by_id(data: Element, read: Callable[[Element], Usage | None]) -> dict[int, Usage]:
+def usage_by_id(
+    data: Element, read: Callable[[Element], MeasuredUse | None]
+) -> dict[int, MeasuredUse]:
     """Read a MONITORING_DATA document."""
     found = {}
     for monitoring in children(data, "MONITORING"):
@@ -27,12 +29,12 @@ def usage_by_id(data: Element, read: Callable[[Element], Usage | None]) -> dict[
     return found
 
 
-def _usage(figures: Fields, prefix: str, heading: Fields) -> Usage | None:
+def _usage(figures: Fields, prefix: str, heading: Fields) -> MeasuredUse | None:
     if (cpu := _reading(figures, f"{prefix}CPU")) is None:
         return None
     kibibytes = _reading(figures, f"{prefix}MEMORY")
     forecast, at = _reading(figures, f"{prefix}CPU_FORECAST"), _reading(heading, "TIMESTAMP")
-    return Usage(cpu, kibibytes and kibibytes / 1024, forecast, at)
+    return MeasuredUse(cpu, kibibytes and kibibytes / 1024, forecast, at)
 
 
 def _reading(fields: Fields, name: str) -> float | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from berth.http import CallFailed, Endpoint
-from berth.integrations.opennebula.cloud import Cloud, Usage
+from berth.integrations.opennebula.cloud import Cloud, MeasuredUse
 from berth.integrations.opennebula.xml.documents import (
     MAX_DOCUMENT_BYTES,
     Element,
@@ -67,7 +67,7 @@ class Frontend:
         cloud = read_cloud(pools, complete=True)
         return replace(cloud, plans=cluster_plans, faults=(*faults, *cloud.faults))
 
-    def readings(self) -> tuple[dict[int, Usage], dict[int, Usage]]:
+    def readings(self) -> tuple[dict[int, MeasuredUse], dict[int, MeasuredUse]]:
         """The latest measured load of each host and of each VM, which the pools do not hold."""
         hosts = self._fetch("MONITORING_DATA", "one.hostpool.monitoring", _LATEST)
         vms = self._fetch("MONITORING_DATA", "one.vmpool.monitoring", _EVERYONES, _LATEST)

@@ -29,6 +29,7 @@ from berth.model.records import Power
 
 _PENDING, _ACTIVE, _SUSPENDED, _POWEROFF = 1, 3, 5, 8
 _RUNNING = 3
+_LONGEST_ERROR = 200
 _POWER: dict[int, Power] = {_SUSPENDED: "paused", _POWEROFF: "stopped"}
 _STOP_AND_UNDEPLOY_ACTIONS = (5, 6, 9)
 
@@ -53,6 +54,7 @@ def read_vm(xml: Element, listed_on: Mapping[int, Sequence[int]]) -> Vm:
         pending=not listed,
         rescheduled=fields.text("RESCHED") == "1",
         blocked=own.text("ONEDRS_BLOCKED").upper() == "YES",
+        last_error=own.text("ERROR")[:_LONGEST_ERROR],
         rank=own.text("SCHED_RANK") or own.text("RANK"),
         datastore_rank=own.text("SCHED_DS_RANK"),
         usage=vm_usage(child(xml, "MONITORING")),

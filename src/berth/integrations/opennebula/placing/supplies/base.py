@@ -9,7 +9,7 @@ from berth.scheduler import wording
 from berth.scheduler.request import Restriction
 
 
-class Supply(Protocol):
+class HostSupply(Protocol):
     """Nothing that a moving VM leaves behind is counted as free: the move may come last."""
 
     def obstacle(self, vm: Vm, offer: Offer) -> str | None:

@@ -7,11 +7,11 @@ import numpy as np
 from berth.fleet.index.arrays import Mask
 from berth.integrations.opennebula.cloud import Offer, Pci, Vm
 from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies.base import Supply, needing
+from berth.integrations.opennebula.placing.supplies.base import HostSupply, needing
 from berth.scheduler.request import Restriction
 
 
-class Devices(Supply):
+class Devices(HostSupply):
     def __init__(self, snapshot: Snapshot) -> None:
         self._hosts = snapshot.hosts
         self._free = [list(host.free_pci) for host in self._hosts]

@@ -9,13 +9,13 @@ from berth.fleet.index.arrays import Ints
 from berth.integrations.opennebula.cloud import Offer, Vm
 from berth.integrations.opennebula.placing.ranks import RankConf, figure_in, rank_or
 from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies.base import Supply, needing
+from berth.integrations.opennebula.placing.supplies.base import HostSupply, needing
 from berth.scheduler.request import Restriction
 
 _MOST_NICS = 256
 
 
-class Networks(Supply):
+class Networks(HostSupply):
     """`chosen` has, for each VM that was supplied, a network for each automatic NIC."""
 
     def __init__(self, snapshot: Snapshot, conf: RankConf) -> None:

@@ -14,16 +14,16 @@ from msgspec.structs import replace
 from berth.fleet.index.arrays import Mask
 from berth.fleet.numa.fit import node_options
 from berth.fleet.numa.nodes import FreeNode
-from berth.integrations.opennebula.cloud import Core, GuestNode, GuestTopology, Node, Offer, Vm
+from berth.integrations.opennebula.cloud import Core, GuestNode, GuestTopology, HostNode, Offer, Vm
 from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies.base import Supply, needing
+from berth.integrations.opennebula.placing.supplies.base import HostSupply, needing
 from berth.model.numa import SMALL_PAGE_KB, GuestCell, NumaNode, Topology
 from berth.scheduler.request import Restriction
 
-Nodes = tuple[Node, ...]
+Nodes = tuple[HostNode, ...]
 
 
-class NumaNodes(Supply):
+class NumaNodes(HostSupply):
     def __init__(self, snapshot: Snapshot) -> None:
         self._hosts = snapshot.hosts
         self._nodes = [host.nodes for host in self._hosts]
@@ -84,7 +84,7 @@ def _usable(core: Core, topology: GuestTopology) -> int:
     return core.free - core.free % (topology.threads or 1)
 
 
-def _free(node: Node, topology: GuestTopology) -> FreeNode:
+def _free(node: HostNode, topology: GuestTopology) -> FreeNode:
     memory = node.free_memory * 1024
     pages = {size: min(size * count, memory) for size, count in node.free_pages}
     cores = [[0] * _usable(core, topology) for core in node.cores]
@@ -92,13 +92,13 @@ def _free(node: Node, topology: GuestTopology) -> FreeNode:
     return FreeNode(layout, cores, {SMALL_PAGE_KB: memory, **pages}, 0, 0)
 
 
-def _room(node: Node, topology: GuestTopology) -> tuple[int, int]:
+def _room(node: HostNode, topology: GuestTopology) -> tuple[int, int]:
     if topology.pin_policy:
         return sum(_usable(core, topology) for core in node.cores), node.id
     return dict(node.free_pages).get(topology.page_size, 0), -node.id
 
 
-def _holding(node: Node, guest: GuestNode, topology: GuestTopology) -> Node:
+def _holding(node: HostNode, guest: GuestNode, topology: GuestTopology) -> HostNode:
     """Idle cores go first, which is the worst case for a later guest that needs whole ones."""
     cores, wanted = [], guest.vcpus
     for core in sorted(node.cores, key=lambda core: -core.free):

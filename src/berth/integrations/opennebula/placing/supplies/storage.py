@@ -8,11 +8,11 @@ from berth.fleet.index.arrays import Ints, Mask
 from berth.integrations.opennebula.cloud import Datastore, Offer, Vm, amount
 from berth.integrations.opennebula.placing.ranks import RankConf, figure_in, rank_or
 from berth.integrations.opennebula.placing.snapshot import Snapshot
-from berth.integrations.opennebula.placing.supplies.base import Supply, needing
+from berth.integrations.opennebula.placing.supplies.base import HostSupply, needing
 from berth.scheduler.request import Restriction
 
 
-class Storage(Supply):
+class Storage(HostSupply):
     """`chosen` has the system datastore of each VM that was supplied."""
 
     def __init__(self, snapshot: Snapshot, stores: Mapping[int, Datastore], conf: RankConf) -> None:
