@@ -9,14 +9,16 @@ from berth.fleet.index.arrays import Floats, Ints
 from berth.model.schema.plans import Ending, Figure, Leftover
 from berth.planner.moves.builder import PlanBuilder
 from berth.planner.moves.evening import LoadEvener
-from berth.planner.moves.loads import BookedLoads
+from berth.planner.moves.loads import BookedLoads, Evenly
 from berth.planner.moves.objective import Objective
+from berth.planner.moves.relocation import relocate
 from berth.planner.moves.search import SolvedObjective
 
 if TYPE_CHECKING:
     from berth.planner.moves.neighbourhood import Neighbourhood
 
 _MOST_LEFTOVERS = 20
+_SPARE_FOR_THE_PEAK = 0.05  # Of the moves.
 _TIGHT = 90  # Percent. Below it, single moves and swaps leave the solver little to find.
 
 
@@ -27,13 +29,45 @@ class BalanceLoad(SolvedObjective):
 
     def __init__(self, builder: PlanBuilder, classes: list[str], tolerance: float) -> None:
         super().__init__(builder)
-        builder.keep_soft_rules = True
+        builder.keep_soft_rules, builder.strategy = True, Evenly(classes)
         self._loads, self._tolerance = BookedLoads(self.fleet, classes), tolerance
         self._before = self._measures()
         self._bound = self._lower_bound()
 
     def advance(self) -> None:
-        LoadEvener(self.builder, self._loads, self._tolerance).descend()
+        builder, evener = self.builder, LoadEvener(self.builder, self._loads, self._tolerance)
+        if not (evener.is_small or self._tolerance):
+            # Among thousands of hosts, the last few at the top count for too little to be helped.
+            evener.descend(spare=int(builder.moves_left * _SPARE_FOR_THE_PEAK))
+            while not self.unbeatable() and self._lower_peak():
+                pass
+            evener = LoadEvener(builder, self._loads)
+        evener.descend()
+
+    def _lower_peak(self) -> bool:
+        """Bring every host at the highest load below it, or else none."""
+        builder, loads = self.builder, self._loads
+        mark, peak = builder.mark(), loads.peak()
+        rows = np.flatnonzero(loads.percents() == peak).tolist()
+        if len(rows) <= builder.moves_left and all(self._relieve(row, peak) for row in rows):
+            return True
+        builder.undo(mark)
+        return False
+
+    def _relieve(self, row: int, peak: int) -> bool:
+        builder, loads = self.builder, self._loads
+        for server in sorted(builder.movable_on(row), key=builder.memory):
+            mark, cooler = (
+                builder.mark(),
+                loads.shares(builder.need(server)).max(axis=0) <= peak - 1,
+            )
+            if builder.deadline.left and relocate(builder, server, cooler & loads.counted):
+                percents = loads.percents()
+                touched = [builder.host(s) for step in builder.steps()[mark:] for s in step]
+                if percents[[row, *touched]].max() < peak:
+                    return True
+                builder.undo(mark)
+        return False
 
     def improve(self) -> Ending:
         self._refine()

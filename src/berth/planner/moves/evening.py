@@ -18,7 +18,7 @@ _PEAK_WEIGHT = 0.5
 _PEAK_SOFTNESS = 2.0  # Points. BookedLoads this near the highest count much as it does.
 _WORTH_A_MOVE = 0.5  # Points by which a move must narrow the gap between its two hosts.
 _PAIRS_AT_ONCE = 30_000
-_REFINED_UP_TO = 200  # Hosts. In a larger fleet, single moves leave little to gain.
+_SMALL_FLEET = 200  # Hosts. In a larger one, there is a good single move for nearly any server.
 _EXCHANGES = 24
 _SWAPS_TRIED = 12
 _NOTHING = 1e-7
@@ -55,6 +55,11 @@ class _Unevenness:
         above = (self._shares - means) / (np.maximum(spreads, _NOTHING) * self._counts[:, None])
         pressure: Floats = (above + _PEAK_WEIGHT * self._heat / self._heat.sum()).max(axis=0)
         return pressure
+
+    def fullness(self) -> Floats:
+        """By host, its shares added up."""
+        fullness: Floats = self._shares.sum(axis=0)
+        return fullness
 
     def gains(self, transfer: _Transfer) -> tuple[Floats, Mask, Mask]:
         """How much each transfer lowers it, whether that fits, and whether it is worth a move."""
@@ -107,34 +112,39 @@ class LoadEvener:
         self._vectors: dict[str, Floats] = {}
         self._open: dict[str, Mask] = {}  # By server, the hosts that have not turned it away.
 
-    def descend(self) -> None:
-        """Make the best single move for as long as one is worth it."""
-        stuck, has_gained = ~self._loads.counted, False
-        while self._builder.deadline.left and self._builder.moves_left and self._targets.size:
+    @property
+    def is_small(self) -> bool:
+        """Whether the fleet is small enough for `refine` and `redirect` to do anything."""
+        return len(self._targets) <= _SMALL_FLEET
+
+    def descend(self, spare: int = 0) -> None:
+        """Make the best single move for as long as one is worth it, and leave `spare` moves."""
+        builder, stuck, may_free_stuck = self._builder, ~self._loads.counted, False
+        while builder.deadline.left and builder.moves_left > spare and self._targets.size:
             unevenness = self._unevenness()
             hosts, servers = self._candidates(unevenness, stuck)
-            if servers and self._move_best(unevenness, servers):
-                has_gained = True
-                continue
-            if not hosts and not has_gained:
+            if servers and any(
+                self._move_best(unevenness, servers, targets)
+                for targets in self._targets_for(servers, unevenness)
+            ):
+                may_free_stuck |= bool(stuck[self._targets].any())
+            elif hosts:
+                stuck[hosts] = True
+            elif may_free_stuck:
+                stuck, may_free_stuck = ~self._loads.counted, False
+            else:
                 return
-            if hosts and not stuck[self._targets].any() and len(hosts) == len(self._targets):
-                return
-            stuck[hosts] = True
-            if not hosts:
-                # What was stuck before the last moves may not be now.
-                stuck, has_gained = ~self._loads.counted, False
 
     def refine(self) -> None:
         """Look for a more even end than `descend` gave, within the same limit on moves."""
-        if 1 < len(self._targets) <= _REFINED_UP_TO:
+        if self.is_small and len(self._targets) > 1:
             self._rework()
 
     def redirect(self) -> None:
         """Give the servers that move anyway the targets that leave the most even load."""
         self._only_redirects = True
-        if self._builder.moved and len(self._targets) > 1:
-            self._rework()
+        if self._builder.moved:
+            self.refine()
 
     def _rework(self) -> None:
         """Search with servers free to move again, and then take each straight to where it ended."""
@@ -197,18 +207,27 @@ class LoadEvener:
                 break
         return hosts, servers
 
-    def _move_best(self, unevenness: _Unevenness, servers: list[str]) -> bool:
-        transfer = self._transfer(servers, self._targets[None, :])
+    def _targets_for(self, servers: list[str], unevenness: _Unevenness) -> Iterator[Rows]:
+        """In a large fleet, first only the emptiest hosts that are open to these servers."""
+        if not self.is_small:
+            rows = self._targets[self._open_to(servers, self._targets).any(axis=0)]
+            if len(rows) > _SMALL_FLEET:
+                emptiest = np.argpartition(unevenness.fullness()[rows], _SMALL_FLEET)
+                yield np.sort(rows[emptiest[:_SMALL_FLEET]])
+        yield self._targets
+
+    def _move_best(self, unevenness: _Unevenness, servers: list[str], targets: Rows) -> bool:
+        transfer = self._transfer(servers, targets[None, :])
         gains, fits, is_worth = unevenness.gains(transfer)
         is_free = np.array([self._is_away(server) for server in servers])[:, None]
         usable = fits & (is_worth | is_free) & (transfer.sources != transfer.targets)
-        gains = self._by_memory(servers, gains * usable * self._open_to(servers, self._targets))
+        gains = self._by_memory(servers, gains * usable * self._open_to(servers, targets))
         for index, place in _best_first(gains):
-            server, row = servers[index], int(self._targets[place])
+            server, row = servers[index], int(targets[place])
             if self._move(server, row):
                 return True
             self._turned_away(server, row)
-            gains[index] *= self._open[server][self._targets]
+            gains[index] *= self._open[server][targets]
         return False
 
     def _swap_best(self, more_than: float = 0) -> bool:

@@ -125,7 +125,7 @@ class Mobility:
         self._devices = DeviceKinds(fleet)
         self._kinds: dict[tuple[str, How | None], _Kind] = {}
         self._demands: dict[bytes, Demand] = {}
-        self._needs: dict[bytes, Resources] = {}
+        self._needs: dict[str, Resources] = {}
         self._requests: dict[_Kind, ResolvedRequest] = {}
         self._eligible: dict[_Kind, Mask] = {}
         self._architectures: dict[str, Restriction] = {}
@@ -195,10 +195,9 @@ class Mobility:
 
     def need(self, server: Server) -> Resources:
         """What a server takes of a host, added up by class."""
-        demand = self.kind(server).demand
-        if demand not in self._needs:
-            self._needs[demand] = self._demands[demand].totals()
-        return self._needs[demand]
+        if server.id not in self._needs:
+            self._needs[server.id] = on_host(self._fleet, server).totals()
+        return self._needs[server.id]
 
     def eligible(self, server: Server) -> Mask:
         """The hosts that could take a server if they had room and its groups allowed."""
