@@ -30,19 +30,19 @@ from tests.support.server import Server
 
 SERVERS_A_HOST = 20
 _SERIES_A_REQUEST = 5_000
-_ROUNDS = 8  # Enough for one of them to fold.
+_ROUNDS = 6  # Enough for one of them to fold.
 
 
 def write_history(address: str, ids: list[str]) -> None:
-    """Each server has a level, and a daily peak at an hour of its own."""
+    """Each server has a level, which its size caps, and a daily peak at an hour of its own."""
     keys, rng, now = np.sort(keys_of(ids)), np.random.default_rng(1), time.time()
-    level, peak = rng.uniform(0.1, 0.6, (len(keys), 1)), rng.uniform(0, DAY_HOURS, (len(keys), 1))
+    level, peak = rng.uniform(0.5, 6, (len(keys), 1)), rng.uniform(0, DAY_HOURS, (len(keys), 1))
     usual = level * (1 + 0.5 * np.cos((np.arange(DAY_HOURS) - peak) * 2 * np.pi / DAY_HOURS))
     with closing(Database(address, patient=True)) as database:
         for day in kept_days(now)[1:]:
             history = History.empty(keys, range(day, day + 1))
             history.use[:, 0] = usual * rng.uniform(0.9, 1.1, usual.shape)
-            history.use[:, 1] = 4096 * level
+            history.use[:, 1] = 600 * level
             history.seconds[..., : int(now) // HOUR - day * DAY_HOURS] = HOUR
             history.heard[:] = min(now, (day + 1) * DAY_HOURS * HOUR)
             with database.transaction(write=True) as connection:

@@ -5,7 +5,6 @@ import random
 import signal
 import subprocess
 import time
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -187,7 +186,7 @@ def until(condition, pilot):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.release)])
+@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.release)])
 def test_killed_at_random_points_it_loses_and_repeats_no_move(tmp_path, kills):
     rng, names = random.Random(kills), [f"s{n}" for n in range(10 + 4 * kills)]
     (tmp_path / "mover").write_text(MOVER)
@@ -200,7 +199,12 @@ def test_killed_at_random_points_it_loses_and_repeats_no_move(tmp_path, kills):
         return {name: (machines / name).read_text().split() for name in names}
 
     def log():
-        return http.get("/autopilot/actions").json()["actions"]
+        entries = http.get("/autopilot/actions").json()["actions"]
+        return [entry for entry in entries if entry["stage"] != "held"]
+
+    def progress():
+        """Changes when the first plan is asked for, and at each move."""
+        return bool(http.get("/plans").json()["plans"]), paths()
 
     def start():
         flags = f"--apply --interval 1 --moves-per-hour 200 --metrics {port} --command".split()
@@ -216,16 +220,15 @@ def test_killed_at_random_points_it_loses_and_repeats_no_move(tmp_path, kills):
         )
         send(http, step=3600, **{name: [2] * 6 for name in names})
         for _ in range(kills):
-            before = paths()
+            before = progress()
             with start() as pilot:
                 try:
-                    until(lambda before=before: paths() != before, pilot)
+                    until(lambda before=before: progress() != before, pilot)
                     time.sleep(rng.uniform(0, 0.12))
                 finally:
                     os.killpg(pilot.pid, signal.SIGKILL)
-            if holder := http.get("/autopilot").json()[
-                "holder"
-            ]:  # Spare the wait for its turn's end.
+            # Spare the wait for the end of its turn.
+            if holder := http.get("/autopilot").json()["holder"]:
                 http.put("/autopilot/turn", json={"holder": holder, "seconds": 0})
         assert log()[0]["stage"] == "began"
         with start() as pilot:
@@ -240,9 +243,8 @@ def test_killed_at_random_points_it_loses_and_repeats_no_move(tmp_path, kills):
         done, began = log()
 
     assert booked == {name: path[-1] for name, path in paths().items()}
-    assert Counter(m["name"] for m in began["moves"]) == +Counter(
-        {n: len(p) - 1 for n, p in paths().items()}
-    )
+    made = {name: path[1:] for name, path in paths().items() if path[1:]}
+    assert made == {move["name"]: [move["target"]] for move in began["moves"]}
     assert done["moves"] == began["moves"]
     assert not (tmp_path / "wrong").exists()
     assert "berth_autopilot_last_round_timestamp_seconds" in metrics

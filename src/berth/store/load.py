@@ -1,7 +1,7 @@
 """Measured load in the database, outside the change log and the revision.
 
 Taking readings in only appends a row. Every so often one process folds those rows into the hourly
-history. A reader merges the two, a few thousand subjects at a time, so no process holds it all.
+history. A reader merges the two, a thousand subjects at a time, so no process holds it all.
 """
 
 import logging
@@ -33,14 +33,14 @@ from berth.store.tables import load_history, load_readings
 from berth.store.turns import Turns, take_turn
 
 _SHARD_BITS = 8
-_SUBJECTS_AT_ONCE = 2_000
+_SUBJECTS_AT_ONCE = 1_000
 _READINGS_A_ROW = 100_000  # Well within the largest statement that MariaDB takes.
 _ROWS_A_STATEMENT = 500
 _SHARDS_A_WRITE = 8  # On SQLite a booking waits for one such write at most.
 
 _FOLD = "fold-load"
 _FOLD_SECONDS = 1800
-_FOLD_BYTES = 24 << 20
+_FOLD_BYTES = 16 << 20
 _TURN_SECONDS = 60
 
 _HISTORY, _WAITING = load_history.c, load_readings.c
