@@ -1,8 +1,8 @@
 """Writes that share one commit, and how that commit survives faults.
 
 With the database's write lock held, each write is made on the fleet under the mutex, and its
-changes are noted. They are then written and committed without the mutex, so readers go on. The
-first to come undoes them, so they are seen only once they are durable.
+changes are noted. They are then written and committed without the mutex, so readers go on. A
+reader that comes meanwhile first undoes them in memory, so they are seen only once durable.
 """
 
 import logging
@@ -58,9 +58,7 @@ class Committer:
             while isinstance(outcome := self._attempt(gather, even_if_empty, reload), _Obstacle):
                 if outcome is _Obstacle.RELOAD_NEEDED:
                     self._replica.refresh()
-                    reload = (
-                        True  # If it is needed again, do it under the lock, or it might never end.
-                    )
+                    reload = True  # A second one is made under the lock, or it might never end.
                 else:
                     reserved_for *= 2
                     self._replica.mutex.reserve(WRITER, reserved_for)
