@@ -39,9 +39,9 @@ class HighestRank:
     name: str = "rank"
 
     def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
-        ties = self.tie_break.host_costs(evaluation, hosts)
-        ties = ties - ties.min()
-        costs: Floats = ties / (2 * ties.max() or 1) - self.ranks(hosts)
+        # Only the order of the tie-break's costs counts, squeezed in below one step of rank.
+        others = self.tie_break.host_costs(evaluation, hosts)
+        costs: Floats = np.sort(others).searchsorted(others) / len(hosts) - self.ranks(hosts)
         return costs
 
     def provider_costs(self, evaluation: Evaluation, need: ProviderNeed, providers: Rows) -> Floats:
