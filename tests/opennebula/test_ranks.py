@@ -46,7 +46,7 @@ def test_by_default_a_burst_is_striped_and_so_starts_quickly(decide):
 def test_stock_policies(drive, rank_conf, policy, number, host):
     rank_conf('DEFAULT_SCHED = [ POLICY = 3, RANK = "ID * (ID - 2) * 9 - ID" ]')
     assert drive(three_hosts(), "--strategy", policy).hosts == {1: host}
-    rank_conf(f'\ufeff# POLICY = 3\r\n\r\nDEFAULT_SCHED=[\r\n\tpolicy = "{number}", # Ours\r\n]')
+    rank_conf(f'\ufeff# POLICY = 3\r\n\r\nDEFAULT_SCHED=[\r\n\tpolicy = "{number}", # Ours\r]')
     assert drive(three_hosts()).hosts == {1: host}
 
 

@@ -9,7 +9,7 @@ from berth.model.errors import Invalid, quoted
 Value = str | dict[str, str]
 
 _MAX_BYTES = 1 << 20
-_TOKEN = re.compile(r'#.*|"(?:\\.|[^"\\])*"|[=\[\]"]|[^\s=\[\],"#]+')
+_TOKEN = re.compile(r'#[^\r\n]*|"(?:\\.|[^"\\])*"|[=\[\]"]|[^\s=\[\],"#]+')
 
 
 def read_conf(path: Path) -> dict[str, list[Value]]:
