@@ -89,6 +89,16 @@ def test_memory_is_balanced_too(http, plan):
     assert not plan(resources=["VCPU"]).moves
 
 
+def test_cpu_is_not_relieved_by_running_a_host_out_of_memory(http, plan):
+    hosts = [host("h0"), host("h1")]
+    hosts[1]["resources"]["MEMORY_MB"] = {"total": 100 * 1024, "allocation_ratio": 2}
+    record(http, hosts, [server("a", "h0"), server("b", "h0"), server("c", "h1", gb=96)])
+    send(http, a=8, b=8, c=0)
+    send(http, "MEMORY_MB", a=8000, b=8000, c=98_000)
+    assert not plan(pinned=["c"]).moves
+    assert plan(pinned=["c"], resources=["VCPU"]).moves
+
+
 def test_a_move_must_earn_the_memory_that_it_copies(http, plan):
     servers = [server("large", "h0", gb=200), server("small", "h0", gb=2), server("busy", "h0")]
     record(http, [host("h0"), host("h1")], servers)

@@ -28,7 +28,7 @@ class Heat:
         self._share = np.repeat(counted / expected.totals.clip(1), hours, axis=1)  # Of one unit.
         self._load = expected.by_host().reshape(self._share.shape) * self._share
         self._top = self._load.max(axis=0, initial=0)
-        emphasis = self._top**_EMPHASIS
+        emphasis = np.minimum(self._top, 1) ** _EMPHASIS
         self._weight = emphasis / max(emphasis.reshape(self._shape).sum(axis=1).max(), 1e-12)
         self._terms = self._term(self._load)
 
@@ -56,13 +56,17 @@ class Heat:
         return costs
 
     def gains(self, servers: Ints, sources: Ints, targets: Ints) -> tuple[Floats, Floats]:
-        """For each move: the fall in the fleet's heat, and in the busier of its two hosts."""
+        """For each move: the fall in the fleet's heat, and in the busier of its two hosts.
+
+        A move gains nothing if it overloads its target worse than its source was, in any column.
+        """
         use, source, target = self._use[servers], self._load[sources], self._load[targets]
         left, joined = source - use * self._share[sources], target + use * self._share[targets]
         change = self._term(left) + self._term(joined) - self._terms[sources] - self._terms[targets]
         growth = np.maximum(change / self._terms.sum(axis=0), 1e-15 - 1)
         relief = np.maximum(source, target) - np.maximum(left, joined)
-        return -_SOFTNESS * np.log1p(growth) @ self._weight, relief @ self._weight
+        overloads = (joined > np.maximum(np.maximum(source, target), 1)).any(axis=1)
+        return -_SOFTNESS * np.log1p(growth) @ self._weight * ~overloads, relief @ self._weight
 
     def widest_gaps(self, sources: Ints, targets: Ints) -> Floats:
         """How far each source is above its target, in the hour and resource where that is most."""
