@@ -142,6 +142,7 @@ def test_independent_moves_run_side_by_side_within_both_limits(tmp_path):
 
 def test_a_refused_server_is_offered_the_next_best_hosts_and_then_left(tmp_path):
     world = world_of("abcde", fussy="a", stuck="a", easy="a", c1="c", d1="d", d2="d", e1="e")
+    world.guests["held"] = Guest((1, 1), "a", pinned=True)
     machines = Machines(world)
     machines.refuses = lambda move: (
         move.name == "stuck" or (move.name, move.target) == ("fussy", "b")
@@ -151,7 +152,7 @@ def test_a_refused_server_is_offered_the_next_best_hosts_and_then_left(tmp_path)
         result = Applier(plans, machines).run(plan.id)
         assert machines.calls[:2] == [("fussy", "b"), ("fussy", "c")]
         assert len({target for name, target in machines.calls if name == "stuck"}) == 3
-        assert [left.name for left in result.left] == ["stuck"]
+        assert [left.name for left in result.left] == ["stuck", "held"]
         assert "It would not." in result.left[0].reason
         assert booked(plans) == machines.where
         assert plans.show(plan.id).plan.moves[0].target == "c"
@@ -159,7 +160,7 @@ def test_a_refused_server_is_offered_the_next_best_hosts_and_then_left(tmp_path)
 
         machines.refuses = lambda move: False
         assert Applier(plans, machines).run(plan.id).status.state == "done"
-        assert "a" not in booked(plans).values()
+        assert [name for name, host in booked(plans).items() if host == "a"] == ["held"]
 
 
 def test_a_rebalance_moves_others_in_place_of_a_refused_server(tmp_path):

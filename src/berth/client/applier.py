@@ -26,7 +26,10 @@ __all__ = ["Applier", "Limits", "RunResult"]
 
 @dataclass(frozen=True)
 class RunResult:
-    """How a run ended. `status` is that of its last plan, and `left` what the mover held up."""
+    """How a run ended. `status` is that of its last plan.
+
+    If refusals kept it from finishing, `left` has all that remains, and why.
+    """
 
     status: PlanSummary
     moved: list[Move]
@@ -61,6 +64,7 @@ class Applier:
         skipped = {id_: why for run in runs for id_, why in run.skipped.items()}
         last, moved = runs[-1], [move for run in runs for move in run.moved]
         left = [*skipped.values(), *last.not_reached()]
+        left += _left_by_plans(runs, left) if left else []
         for group in dict.fromkeys(group for run in runs for group in run.split):
             if not self._reunite(group, list(skipped), moved, may_move=not last.gave_up):
                 left.append(Leftover(group, "Only part of it has moved. Run `berth plan repair`."))
@@ -91,6 +95,14 @@ class Applier:
         run = self._run(view)
         moved += run.moved
         return not (run.unfinished() or view.plan is None or view.plan.left)
+
+
+def _left_by_plans(runs: list[PlanRun], listed: list[Leftover]) -> list[Leftover]:
+    """What the plans themselves could not empty. A new rolling plan has only the hosts to come."""
+    kind, names = runs[0].view.kind, {each.name for each in listed}
+    plans = {"rolling": runs, "drain": runs[-1:], "evacuate": runs[-1:]}.get(kind, [])
+    found = (each for run in plans if run.view.plan for each in run.view.plan.left)
+    return [each for each in found if each.name not in names]
 
 
 def _rest_of(run: PlanRun) -> MovingGoal | None:
