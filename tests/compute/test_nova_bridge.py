@@ -31,7 +31,7 @@ def told(policy="anti-affinity", members=()):
     return {"id": str(uuid4()), "name": "db", "policy": policy, "members": list(members), **owner}
 
 
-def ask(cloud, group, instance):
+def allowed_tiers(cloud, group, instance):
     """The tiers of allowed hosts, by name."""
     names = {id_: name for name, id_ in cloud.provider_ids().items()}
     reply = cloud("POST /berth/v1/nova/filter", {"instance": instance, "group": group})
@@ -40,13 +40,13 @@ def ask(cloud, group, instance):
 
 def test_the_claim_closes_the_race_and_lets_nova_try_its_next_host(cloud):
     hosts, group, (one, two) = cloud.provider_ids(), told(), ids(2)
-    assert ask(cloud, group, one) == ask(cloud, group, two) == [list(hosts)]
+    assert allowed_tiers(cloud, group, one) == allowed_tiers(cloud, group, two) == [list(hosts)]
     assert cloud.claim(one, hosts["h0"]).is_success
     lost = cloud.claim(two, hosts["h1"])
     assert lost.status_code == 409
     assert lost.json()["errors"][0]["code"] != "placement.concurrent_update"
     assert cloud.claim(two, hosts["h2"]).is_success
-    assert ask(cloud, group, two) == [["h2", "h3", "h4", "h5"]]
+    assert allowed_tiers(cloud, group, two) == [["h2", "h3", "h4", "h5"]]
 
 
 def test_a_group_first_heard_of_during_a_migration_can_still_revert(cloud):
@@ -54,37 +54,37 @@ def test_a_group_first_heard_of_during_a_migration_can_still_revert(cloud):
     group = told(members=[instance])
     cloud.claim(instance, hosts["h0"])
     assert cloud.hand_over(instance, migration).is_success
-    assert ask(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
+    assert allowed_tiers(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
     assert cloud.claim(instance, hosts["h2"]).is_success
-    assert ask(cloud, group, rival) == [["h4", "h5"]]
+    assert allowed_tiers(cloud, group, rival) == [["h4", "h5"]]
     assert [s["id"] for s in cloud("GET /v2.1/servers", by="ann:shop")["servers"]] == [instance]
     assert cloud.hand_over(migration, instance).is_success
-    assert ask(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
+    assert allowed_tiers(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
 
 
 def test_a_migration_that_finds_no_host_is_handed_back(cloud):
     hosts, group, (instance, migration, rival) = cloud.provider_ids(), told(), ids(3)
-    ask(cloud, group, instance)
+    allowed_tiers(cloud, group, instance)
     cloud.claim(instance, hosts["h0"])
     assert cloud.hand_over(instance, migration).is_success
     assert cloud.hand_over(migration, instance).is_success
     assert [s["id"] for s in cloud("GET /v2.1/servers", by="ann:shop")["servers"]] == [instance]
-    assert ask(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
+    assert allowed_tiers(cloud, group, rival) == [["h2", "h3", "h4", "h5"]]
 
 
 def test_a_member_is_remembered_for_a_retry_and_then_forgotten(cloud, monkeypatch):
     hosts, group, (kept, failed, never, late) = cloud.provider_ids(), told(), ids(4)
     for instance, host in (kept, "h0"), (failed, "h2"):
-        ask(cloud, group, instance)
+        allowed_tiers(cloud, group, instance)
         cloud.claim(instance, hosts[host])
-    ask(cloud, told(), never)
+    allowed_tiers(cloud, told(), never)
     cloud(f"DELETE /allocations/{failed}")
     assert cloud.claim(failed, hosts["h1"]).status_code == 409
     assert cloud(f"GET /v1/server_groups/{group['id']}")["members"] == [kept]
 
     tomorrow = time.time() + GRACE_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: tomorrow)
-    ask(cloud, group | {"members": [kept, failed]}, late)
+    allowed_tiers(cloud, group | {"members": [kept, failed]}, late)
     with cloud.berth.service.store.read() as fleet:
         assert fleet.memberships.keys() == {kept, late}
         assert list(fleet.all(Group)) == [group["id"]]
@@ -94,16 +94,16 @@ def test_soft_policies_rank_and_a_group_may_have_its_own_scope(cloud):
     hosts, (one, two) = cloud.provider_ids(), ids(2)
     group = told("soft-anti-affinity", [one])
     cloud.claim(one, hosts["h0"])
-    assert ask(cloud, group, two) == [["h2", "h3", "h4", "h5"], ["h0", "h1"]]
+    assert allowed_tiers(cloud, group, two) == [["h2", "h3", "h4", "h5"], ["h0", "h1"]]
     path = f"PUT /berth/v1/nova/groups/{group['id']}/scope"
     cloud.refused(400, path, {"scope": "rak"})
     cloud(path, {"scope": "host"})
-    assert ask(cloud, group, two) == [["h1", "h2", "h3", "h4", "h5"], ["h0"]]
+    assert allowed_tiers(cloud, group, two) == [["h1", "h2", "h3", "h4", "h5"], ["h0"]]
 
 
 @pytest.mark.parametrize("path", ["berth/v1/groups", "v2.1/os-server-groups", "v1/server_groups"])
 def test_only_an_operator_may_delete_the_copy_of_a_group(cloud, path):
-    ask(cloud, group := told(), *ids(1))
+    allowed_tiers(cloud, group := told(), *ids(1))
     line = f"DELETE /{path}/{group['id']}"
     assert "Delete it in Nova" in cloud.refused(403, line, by="ann:shop")
     cloud(line)

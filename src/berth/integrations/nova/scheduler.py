@@ -42,7 +42,7 @@ class BerthFilter(filters.BaseHostFilter):  # type: ignore[misc]
         if not hosts or group is None or utils.request_is_rebuild(spec_obj):
             return hosts
         try:
-            reply = self._ask(_question(spec_obj, group, hosts))
+            reply = self._call_berth(_question(spec_obj, group, hosts))
             tiers = {uuid: rank for rank, tier in enumerate(reply["tiers"]) for uuid in tier}
             if reply["message"]:
                 _log.info("Instance %s: %s", spec_obj.instance_uuid, reply["message"])
@@ -62,7 +62,7 @@ class BerthFilter(filters.BaseHostFilter):  # type: ignore[misc]
     def host_passes(self, host_state: Any, spec_obj: Any) -> bool:
         return bool(self.filter_all([host_state], spec_obj))
 
-    def _ask(self, question: dict[str, Any]) -> Any:
+    def _call_berth(self, question: dict[str, Any]) -> Any:
         url = CONF.berth.url or self._placement_url()
         root = url.rstrip("/").removesuffix("/placement")
         return self._session.post(

@@ -9,6 +9,7 @@ from berth.model.validation import convert
 
 
 def read_listing(nova: Nova, *, dry_run: bool) -> NovaListing:
+    """Nova's aggregates, compute nodes and groups."""
     began = time.monotonic()
     with nova.expecting_its_replies():
         aggregates = [

@@ -1,6 +1,7 @@
 """Carrying a plan out through Nova."""
 
 import threading
+import time
 
 from berth.client import Client
 from berth.client.client import path_of
@@ -28,6 +29,7 @@ class NovaMover(Mover):
     def __init__(self, cloud: OpenStackCloud, client: Client, timeout: float) -> None:
         self._cloud, self._client, self._timeout = cloud, client, timeout
         self._follower, self._following = OpenStackFollower(cloud, client), threading.Lock()
+        self._shown_since = 0.0  # When the last reading that Berth has began.
         self._states: dict[str, str | None] = {}  # Before any evacuation that failed.
         picture = self._follower.read()
         providers = self._follower.source.reading.holdings.providers
@@ -118,5 +120,9 @@ class NovaMover(Mover):
         self._catch_up()
 
     def _catch_up(self) -> None:
+        """Moves that end together share one reading."""
+        asked = time.monotonic()
         with self._following:
-            self._follower.catch_up()
+            if self._shown_since < asked:
+                self._follower.catch_up()
+                self._shown_since = self._follower.source.reading.began

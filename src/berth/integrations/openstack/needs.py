@@ -23,14 +23,23 @@ _HINTS_UNDERSTOOD = {"group", "_nova_check_type"}
 
 
 def nova_flavor(flavor: ComputeFlavor) -> NovaFlavor:
+    """The API spells a flavor in two ways, for the catalog and for an instance."""
     ephemeral = flavor.ephemeral or flavor.listed_ephemeral
     sizes = flavor.vcpus, flavor.ram, flavor.disk, ephemeral, int(flavor.swap or 0)
     return NovaFlavor(*sizes, flavor.extra_specs or {})
 
 
-def flavor_demand(flavor: ComputeFlavor, settings: NovaSettings, **instance: object) -> Demand:
-    """`instance` is what `found_demand` takes beside the flavor."""
-    demand = found_demand(nova_flavor(flavor), settings, **instance)  # type: ignore[arg-type]
+def flavor_demand(
+    flavor: ComputeFlavor,
+    settings: NovaSettings,
+    image: dict[str, object] | None = None,
+    zone: str | None = None,
+    *,
+    from_volume: bool = False,
+) -> Demand:
+    """What an instance of this flavor needs, with a note if its extra specs are hidden."""
+    sizes = nova_flavor(flavor)
+    demand = found_demand(sizes, settings, image=image, zone=zone, from_volume=from_volume)
     return _noting(demand, _HIDDEN_SPECS) if flavor.extra_specs is None else demand
 
 

@@ -39,7 +39,8 @@ _NOVAS_CONSUMERS = (None, "INSTANCE", MIGRATION)
 _UNKNOWN = "unknown"
 
 
-def draw(reading: OpenStackReading, needs: InstanceNeeds, settings: NovaSettings) -> Picture:
+def picture_of(reading: OpenStackReading, needs: InstanceNeeds, settings: NovaSettings) -> Picture:
+    """The whole cloud. It makes no call: all that it needs is in the reading."""
     hosts, servers = _Hosts(reading), _Servers(reading, needs)
     providers, consumers = list(hosts.providers()), list(servers.consumers())
     flavors = list(_flavors(reading, settings))

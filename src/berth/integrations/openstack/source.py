@@ -13,7 +13,7 @@ from berth.fleet.sources import OPENSTACK
 from berth.fleet.transaction import Transaction
 from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.needs import InstanceNeeds
-from berth.integrations.openstack.picture import draw
+from berth.integrations.openstack.picture import picture_of
 from berth.integrations.openstack.reading import OpenStackReading, read_cloud, with_topologies
 from berth.model.nova_settings import NovaSettings
 from berth.model.schema.freshness import Sources
@@ -35,7 +35,7 @@ class OpenStackSource:
         with nova.expecting_its_replies():
             demands = ((id_, needs.demand(one, {})) for id_, one in reading.instances.items())
             reading = with_topologies(nova, reading, [i for i, d in demands if d and d.numa])
-            picture = draw(reading, needs, settings)
+            picture = picture_of(reading, needs, settings)
         self.reading = reading
         return picture
 

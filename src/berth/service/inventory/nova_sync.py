@@ -18,6 +18,7 @@ from berth.service.context.service import Service
 
 
 def sync(service: Service, caller: Caller, listing: NovaListing) -> Synced:
+    """Copy the aggregates and groups, whole or not at all, and report what had drifted."""
     caller.require("admin")
 
     def work(tx: Transaction) -> Synced:

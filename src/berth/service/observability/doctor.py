@@ -18,6 +18,7 @@ from berth.service.observability.breaches import broken_rules
 
 
 def examine(service: Service, caller: Caller) -> Checkup:
+    """Run every check on this worker's memory and its database."""
     caller.require("admin")
     store = service.store
     return Checkup(
