@@ -194,3 +194,10 @@ def test_running_a_machine_is_not_on_offer(cloud):
         (f"PUT /v1/servers/{server}/states/power", {"target": "on"}),
     ):
         assert "Berth does not do this" in cloud.refused(400, *call)
+
+
+def test_what_ansible_needs_to_create_a_server_and_find_it_unchanged(cloud):
+    assert [image["name"] for image in cloud("GET /image/v2/images")["images"]] == ["any"]
+    server = cloud.boot(imageRef="any")
+    assert cloud(f"GET /v2.1/servers/{server}")["server"]["addresses"] == {"none": []}
+    assert cloud(f"GET /v2.1/servers/{server}/os-security-groups") == {"security_groups": []}

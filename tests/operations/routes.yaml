@@ -216,6 +216,7 @@ GET /v2.1/os-hypervisors/{node}/search: {role: service, version: "2.1"}
 GET /v2.1/os-hypervisors/{node}/servers: {role: service, version: "2.1"}
 GET /v2.1/os-services: {role: service}
 PUT /v2.1/os-services/{host}: {role: admin, body: {status: disabled, disabled_reason: fan}}
+GET /v2.1/servers/{server}/os-security-groups: {role: reader, owned: true}
 GET /v2.1/os-server-groups: {role: reader, query: {all_projects: "True", offset: 0}}
 POST /v2.1/os-server-groups: {role: member, body: {server_group: {name: new, policy: anti-affinity, rules: {scope: rack, max_server_per_host: "2"}}}}
 GET /v2.1/os-server-groups/{group}: {role: reader, owned: true}

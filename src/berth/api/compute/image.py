@@ -32,6 +32,7 @@ _Document = Annotated[dict[str, Any], Meta(max_length=MAX_METADATA)]
 _SAME_FOR_ALL = {
     "status": "active",
     "visibility": "public",
+    "owner": "admin",
     "protected": False,
     "os_hidden": False,
     "tags": [],

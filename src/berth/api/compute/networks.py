@@ -1,4 +1,4 @@
-"""What `openstack server create` looks up for --network and --security-group.
+"""The networks and security groups that clients look up around creating a server.
 
 Berth keeps neither, so any name stands for itself, and existing scripts run as they are.
 """
@@ -6,6 +6,7 @@ Berth keeps neither, so any name stands for itself, and existing scripts run as 
 from berth.api.http.call import Call
 from berth.api.http.rest import Json
 from berth.api.http.routing import Routes
+from berth.service.compute import servers
 
 routes = Routes()
 
@@ -18,3 +19,10 @@ def show_network(call: Call, network: str) -> Json:
 @routes.get("/os-security-groups/{group}")
 def show_security_group(call: Call, group: str) -> Json:
     return {"security_group": {"id": group, "name": group}}
+
+
+@routes.get("/servers/{server}/os-security-groups")
+def list_security_groups(call: Call, server: str) -> Json:
+    """Ansible asks this of a server that exists already."""
+    servers.show(call.service, call.caller, server)
+    return {"security_groups": []}

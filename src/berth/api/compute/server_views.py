@@ -64,7 +64,8 @@ def _basics(call: Call, facts: ServerFacts) -> Json:
         "metadata": server.metadata or {},
         "created": timestamp(server.created_at, SECONDS),
         "updated": timestamp(server.updated_at or server.created_at, SECONDS),
-        "addresses": {},
+        # The SDK, and so Ansible, deletes a new server that is on no network at all.
+        "addresses": {"none": []},
         "accessIPv4": "",
         "accessIPv6": "",
         "progress": 0,
