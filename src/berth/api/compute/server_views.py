@@ -54,7 +54,7 @@ def updated(call: Call, facts: ServerFacts) -> Json:
 def _basics(call: Call, facts: ServerFacts) -> Json:
     server, extra, membership = facts.record, facts.record.extra or {}, facts.membership
     hints = {"group": membership.group, "partition": membership.partition} if membership else {}
-    shown = brief(call, facts) | {
+    shown: Json = brief(call, facts) | {
         "status": STATES[server.power].status,
         "tenant_id": server.project,
         "user_id": server.user,
