@@ -29,7 +29,7 @@ from berth.service.context.service import Service
 
 _SPARE_THREADS = 32  # They answer 503, and the health checks, when the rest are taken.
 _AT_ONCE = MAX_REQUESTS_UNDER_WAY // 4  # Of one caller's GETs, and as many of its other requests.
-_LARGE_AT_ONCE = 2  # Parsing a large body holds the interpreter, which no other thread can share.
+_LARGE_AT_ONCE = 1  # Parsing a large body holds the interpreter, which no other thread can share.
 
 # Once the caller is known, these make one write and wait for nothing else.
 _CLAIM = re.compile(r"(PUT|POST|DELETE) (/placement)?/allocations(/[^/]+)?")

@@ -102,7 +102,7 @@ class Committer:
         what is found makes the answer durable, whichever it is.
         """
 
-        def ask() -> bool | None:
+        def look_up() -> bool | None:
             with self._database.routine_write() as connection:
                 head = read_head(connection, lock=True)
                 happened = commit.happened(connection, head, position)
@@ -110,7 +110,7 @@ class Committer:
                 return happened
 
         with suppress(Unavailable):
-            if (happened := retrying(ask)) is not None:
+            if (happened := retrying(look_up)) is not None:
                 return happened
         raise OutcomeUnknown(
             f"{doubt.message} It is unknown whether this change was stored. "

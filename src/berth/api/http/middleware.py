@@ -8,8 +8,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
-from berth.service.context import request as contexts
-from berth.service.context.request import RequestContext
+from berth.service.context.request import RequestContext, current, request_id
 from berth.service.observability import counters
 
 # Keys of the WSGI environment, by which the server sets these fields of a RequestContext.
@@ -38,7 +37,7 @@ class RequestMiddleware:
             shed = self._under_way > MAX_REQUESTS_UNDER_WAY or environ.get(SHED, False)
         # WSGI hands over the path's UTF-8 bytes as Latin-1.
         path = environ.get("PATH_INFO", "").encode("latin-1", "replace").decode(errors="replace")
-        context = RequestContext(contexts.request_id(), environ["REQUEST_METHOD"], path, shed)
+        context = RequestContext(request_id(), environ["REQUEST_METHOD"], path, shed)
         context.on_loop = environ.get(ON_LOOP, False)
 
         def start_response(line: str, headers: list[tuple[str, str]], *fault: Any) -> Any:
@@ -49,14 +48,14 @@ class RequestMiddleware:
                 headers.append(("retry-after", "1"))
             return respond(line, headers, *fault)
 
-        entered = contexts.current.set(context)
+        entered = current.set(context)
         try:
             return app(environ, start_response)
         finally:
             with self._counting:
                 self._under_way -= 1
             _account(api, context, status, time.perf_counter() - start)
-            contexts.current.reset(entered)
+            current.reset(entered)
 
 
 def _account(api: str, context: RequestContext, status: str, seconds: float) -> None:

@@ -29,6 +29,8 @@ def admit(
     labels = None if caller.is_operator else LabelAccess(fleet, caller)
     if labels and written:
         labels.check_keys([*written.labels, *(written.prefer.labels if written.prefer else ())])
+    if written:  # Looking up the names in a huge request would itself take long.
+        _check_conditions_size(len(_encode([written.traits, written.parts, written.prefer])))
     request = resolve(fleet)
     if request.flavor is not None:
         caller.check_may_book(request.flavor)
@@ -38,17 +40,21 @@ def admit(
     return within_quota(fleet, request)
 
 
+def _check_conditions_size(size: int) -> None:
+    if size > MAX_DEMAND_BYTES:
+        raise TooLarge(
+            f"The conditions of this request take {size >> 10:,} KiB, and the limit is "
+            f"{MAX_DEMAND_BYTES >> 10} KiB. Give the hosts one trait or label that sums them up."
+        )
+
+
 def _check_size(request: ResolvedRequest) -> None:
     """Each server stores its own copy of what was asked, so `count` multiplies it."""
     try:
         demand, rest = len(_encode(request.demand)), len(_encode([request.metadata, request.extra]))
     except UnicodeEncodeError:
         return  # The store refuses such text, in words of its own.
-    if demand > MAX_DEMAND_BYTES:
-        raise TooLarge(
-            f"The conditions of this request take {demand >> 10:,} KiB, and the limit is "
-            f"{MAX_DEMAND_BYTES >> 10} KiB. Give the hosts one trait or label that sums them up."
-        )
+    _check_conditions_size(demand)
     if request.count > (most := MAX_BOOKING_BYTES // (demand + rest)):
         raise TooLarge(
             f"Each of these servers would store {(demand + rest) >> 10:,} KiB of conditions and "
