@@ -34,7 +34,7 @@ from benchmarks.load_traces import (
     jobs,
     sizes,
 )
-from berth.autopilot.policy import Held, Policy
+from berth.autopilot.policy import Policy, StandingStill
 from berth.load.forecast import forecast
 from berth.load.history import History
 from berth.load.layout import Layout
@@ -175,7 +175,7 @@ class Piloted:
                 return []
             resting = sorted(policy.resting(self._log, now))
             goal = policy.rebalance(policy.moves_left(self._log, now), resting)
-        except Held:
+        except StandingStill:
             return []
         plan = plan_by_load(self._fleet, goal, expected)
         if moves := [ActionMove(m.server, m.name, m.source, m.target) for m in plan.moves]:

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from berth.autopilot.policy import Held, Policy
+from berth.autopilot.policy import Policy, StandingStill
 from berth.autopilot.windows import Window
 from berth.model.errors import Invalid
 from berth.model.schema.autopilot import ActionMove, ActionView
@@ -49,7 +49,7 @@ def test_the_budget_counts_each_move_of_the_last_hour_once_and_no_evacuation_or_
         action(61, "hi", plan="4"),
     ]
     assert Policy(moves_per_hour=5).moves_left(recent, NOW) == 2
-    with pytest.raises(Held, match="budget"):
+    with pytest.raises(StandingStill, match="budget"):
         Policy(moves_per_hour=3).moves_left(recent, NOW)
     assert Policy(rest=timedelta(minutes=30)).resting(recent, NOW) == set("abcfg")
 
@@ -58,7 +58,7 @@ def test_the_budget_counts_each_move_of_the_last_hour_once_and_no_evacuation_or_
 def test_many_dead_hosts_hold_it(dead, hosts, held):
     try:
         Policy().check_dead(dead, hosts)
-    except Held:
+    except StandingStill:
         assert held
     else:
         assert not held
@@ -73,5 +73,5 @@ def test_a_rebalance_needs_fresh_readings_and_a_hot_host():
         Policy().why_rebalance(load(8, 91)) == "h0 is expected to use 91% of its VCPU within a day."
     )
     assert Policy().why_rebalance(load(8, 70)) is None
-    with pytest.raises(Held, match="Only 7 of 10"):
+    with pytest.raises(StandingStill, match="Only 7 of 10"):
         Policy().why_rebalance(load(7, 91))

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 
 from berth.autopilot.metrics import AutopilotMetrics
-from berth.autopilot.policy import Held
+from berth.autopilot.policy import StandingStill
 from berth.autopilot.turn import NotOurTurn
 from berth.client.applier import Applier
 from berth.client.autopilot import AutopilotClient
@@ -100,7 +100,7 @@ def carry_out(
         reason = " ".join(f"{each.name}: {each.reason}" for each in left) or "Every move was made."
     except (Unavailable, NotOurTurn):
         raise
-    except Held as held:
+    except StandingStill as held:
         stage, reason = "stopped", str(held)
     except BerthError as error:
         stage, reason = "failed", str(error)

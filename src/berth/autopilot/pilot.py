@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from berth.autopilot.actions import ActionLog, carry_out
-from berth.autopilot.policy import Held, Policy
+from berth.autopilot.policy import Policy, StandingStill
 from berth.autopilot.turn import NotOurTurn, Turn
 from berth.client.applier import Applier
 from berth.client.client import Client
@@ -46,14 +46,14 @@ class Autopilot:
     _holds: set[tuple[Task | None, str]] = field(default_factory=set)
     _last_holds: set[tuple[Task | None, str]] = field(default_factory=set)
 
-    def round(self) -> Held | None:
+    def round(self) -> StandingStill | None:
         """Do what is due. Return why it stood still, if it did."""
         self._last_holds, self._holds = self._holds, set()
         outcome = "error"
         try:
             self._do_tasks()
             outcome = "ok"
-        except Held as held:
+        except StandingStill as held:
             outcome = held.cause
             if not isinstance(held, NotOurTurn):
                 self._note_hold(None, held.cause, str(held))
@@ -75,16 +75,18 @@ class Autopilot:
         self.policy.check_window(_now())
         plans = Plans(self.client).all()
         if busy := next((plan for plan in plans if plan.state == "applying"), None):
-            raise Held("busy", f"Plan {busy.id} is being applied. Finish it, or abort it.")
+            raise StandingStill("busy", f"Plan {busy.id} is being applied. Finish it, or abort it.")
         self._repair()
         self._rebalance()
 
     def _check_free(self) -> None:
         state = self.controls.turn.take() if self.controls else self.log.server.show()
         if self.stop.is_set():
-            raise Held("stopping", "The autopilot was told to stop.")
+            raise StandingStill("stopping", "The autopilot was told to stop.")
         if state.paused:
-            raise Held("paused", f"{state.paused.user} paused it. {state.paused.reason}".strip())
+            raise StandingStill(
+                "paused", f"{state.paused.user} paused it. {state.paused.reason}".strip()
+            )
 
     # The tasks
 

@@ -15,7 +15,7 @@ _BETWEEN_EVACUATIONS = timedelta(minutes=15)  # Of one host, since each fences i
 _LEAST_FRESH = 0.8
 
 
-class Held(Exception):
+class StandingStill(Exception):
     """The autopilot stands still. `cause` is one word for that, for metrics."""
 
     def __init__(self, cause: str, reason: str) -> None:
@@ -42,7 +42,7 @@ class Policy:
     def check_dead(self, dead: int, hosts: int) -> None:
         """Many hosts that fall silent together point to the network, and may all be running."""
         if dead > 1 and 100 * dead > self.max_dead * hosts:
-            raise Held(
+            raise StandingStill(
                 "many_dead",
                 f"{dead:,} of {hosts:,} hosts seem dead, which is over {self.max_dead:g}%. "
                 "If they are, run `berth plan evacuate`.",
@@ -50,7 +50,7 @@ class Policy:
 
     def check_window(self, now: datetime) -> None:
         if self.windows and not any(window.is_open(now) for window in self.windows):
-            raise Held("window", "No time window is open.")
+            raise StandingStill("window", "No time window is open.")
 
     def moves_left(self, recent: Sequence[ActionView], now: datetime) -> int:
         """A move counts from when it is planned until an hour after its plan has ended."""
@@ -61,7 +61,7 @@ class Policy:
             if action.task != "evacuate"
         }
         if len(made) >= self.moves_per_hour:
-            raise Held(
+            raise StandingStill(
                 "budget", f"The budget of moves for an hour, {self.moves_per_hour}, is spent."
             )
         return min(self.moves_per_hour - len(made), MAX_ACTION_MOVES)
@@ -77,7 +77,7 @@ class Policy:
     def why_rebalance(self, load: FleetLoad) -> str | None:
         """The reason to look for moves, if there is one."""
         if load.fresh < _LEAST_FRESH * load.servers:
-            raise Held(
+            raise StandingStill(
                 "stale",
                 f"Only {load.fresh:,} of {load.servers:,} running servers have fresh readings.",
             )

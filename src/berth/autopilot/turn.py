@@ -4,7 +4,7 @@ import contextlib
 import threading
 from typing import Self
 
-from berth.autopilot.policy import Held
+from berth.autopilot.policy import StandingStill
 from berth.client.autopilot import AutopilotClient
 from berth.model.errors import BerthError
 from berth.model.schema.autopilot import AutopilotView, TurnSpec
@@ -12,7 +12,7 @@ from berth.model.schema.autopilot import AutopilotView, TurnSpec
 _RENEWALS = 4  # Within one turn's length.
 
 
-class NotOurTurn(Held):
+class NotOurTurn(StandingStill):
     def __init__(self, holder: str | None) -> None:
         super().__init__("standby", f"It is the turn of the autopilot {holder}.")
 
