@@ -9,10 +9,6 @@ from berth.fleet.index.arrays import Ints, Mask
 from berth.model.records import Server
 
 
-def check_scope(fleet: Fleet, scope: str) -> None:
-    fleet.labels.check_in_use(scope)
-
-
 def capacity_of(fleet: Fleet, name: str) -> Ints:
     """By host, over its whole tree."""
     return fleet.columns.stock(name).tree_capacity[: len(fleet.columns)] * fleet.columns.is_host
