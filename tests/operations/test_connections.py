@@ -48,7 +48,7 @@ def test_each_of_many_open_connections_is_answered(server, count):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     with ExitStack() as stack:
-        for _ in range(count):
+        for _ in range(min(count, hard - 1_000)):  # Both ends need some files for other uses.
             link = opened(stack, server, b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
             assert link.recv(1000).startswith(b"HTTP/1.1 200")
 
