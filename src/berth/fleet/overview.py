@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.views import host_view
 from berth.model.names import DISABLED
 from berth.model.records import HOST_SCOPE
-from berth.model.schema.overview import Amounts, FleetMap, HostState
+from berth.model.schema.overview import Amounts, FleetMap, HostState, SharedPool
 
 
 def fleet_map(fleet: Fleet) -> FleetMap:
@@ -42,6 +43,16 @@ def fleet_map(fleet: Fleet) -> FleetMap:
         trait_sets=[sorted(found) for found in sets],
         traits=traits,
         scopes=[scope for scope in fleet.scopes() if scope != HOST_SCOPE and scope in keys],
+        down=tuple(n for n, host in enumerate(hosts) if fleet.is_down(host.id)),
+        pools=_shared_pools(fleet),
+    )
+
+
+def _shared_pools(fleet: Fleet) -> tuple[SharedPool, ...]:
+    """A pool inside a host's tree is left out, since it counts towards that host."""
+    pools = map(fleet.columns.provider, sorted(fleet.columns.pools))
+    return tuple(
+        SharedPool(pool.name, host_view(fleet, pool).resources) for pool in pools if not pool.parent
     )
 
 

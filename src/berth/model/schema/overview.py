@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from berth.model.schema.views import View
+from berth.model.schema.views import ResourceView, View
 
 HostState = Literal["up", "down", "disabled"]
 
@@ -18,10 +18,16 @@ class Amounts(View, frozen=True):
     used: list[int]
 
 
+class SharedPool(View, frozen=True):
+    name: str
+    resources: dict[str, ResourceView]
+
+
 class FleetMap(View, frozen=True):
     """Every host, as columns: entry i of each list is about `names[i]`, and covers its tree.
 
-    `traits` holds indexes into `trait_sets`, since like hosts have like traits.
+    `traits` holds indexes into `trait_sets`, since like hosts have like traits. `down` has the
+    index of every host that is down, even of one whose state is `disabled`.
     """
 
     names: list[str]
@@ -31,3 +37,5 @@ class FleetMap(View, frozen=True):
     trait_sets: list[list[str]]
     traits: list[int]
     scopes: list[str]
+    down: tuple[int, ...] = ()
+    pools: tuple[SharedPool, ...] = ()
