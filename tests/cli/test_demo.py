@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
@@ -61,7 +62,13 @@ def test_the_demo_ends_on_the_dashboard(source, request):
             ) as http:
                 assert "<title>Berth</title>" in http.get("/ui/").text
                 assert http.get("/ui/main.js").is_success
-                assert len(http.get("/berth/v1/fleet/map").json()["names"]) == 204
+                assert len(http.get("/berth/v1/fleet/map").json()["names"]) == 206
+                assert http.get("/berth/v1/load").json()["fresh"] > 300
+                deadline = time.monotonic() + 120
+                while not http.get("/berth/v1/autopilot/actions").json()["actions"]:
+                    assert time.monotonic() < deadline
+                    time.sleep(0.2)
+                assert http.get("/berth/v1/plans/1").json()["steps"] > 10
         finally:
             demo.terminate()
 

@@ -17,7 +17,7 @@ from typing import Annotated
 import typer
 
 from berth import home
-from berth.cli.commands import demo_cloud
+from berth.cli.commands import demo_activity, demo_cloud
 from berth.cli.main import INTERRUPTED, NO_ROOM, main
 from berth.cli.render import output
 from berth.client import Client
@@ -43,6 +43,8 @@ STEPS = (
     ),
 )
 _START_SECONDS = 120
+_HISTORY_HOURS = 72
+_READING_SECONDS = 600
 
 
 def demo(
@@ -57,7 +59,7 @@ def demo(
     """Place servers on a sample fleet, and see a refusal explained. Leaves nothing behind."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     with TemporaryDirectory(prefix="berth-demo-") as folder, chdir(folder), _server() as server:
-        Path("fleet.yaml").write_bytes((files("berth.cli") / "demo.yaml").read_bytes())
+        Path("fleet.yaml").write_bytes((files("berth.cli.commands") / "demo.yaml").read_bytes())
         for index, (comment, command, status) in enumerate(STEPS):
             if index:
                 output.say()
@@ -66,7 +68,7 @@ def demo(
             _run(command, status)
         if sys.stdout.isatty() if keep is None else keep:
             _show_dashboard()
-            server.wait()
+            _keep_busy(server)
 
 
 def _show_dashboard() -> None:
@@ -74,13 +76,27 @@ def _show_dashboard() -> None:
     output.say()
     with output.progress("Adding a second site"), Client() as client:
         demo_cloud.grow(client)
+        demo_activity.send_readings(client, _HISTORY_HOURS)
     output.say(output.styled("# A second site has joined. See it all on the dashboard:", "dim"))
-    output.say(output.styled(f"{url}/ui/#/fleet?token={home.local_token(url)}", "bold"))
+    output.say(output.styled(f"{url}/ui/#/overview?token={home.local_token(url)}", "bold"))
     output.say()
     output.say("The server runs until Ctrl-C. In another terminal:")
     output.say(f"  export BERTH_URL={url} BERTH_HOME={shlex.quote(os.environ['BERTH_HOME'])}")
     output.say("  berth host list")
     sys.stdout.flush()
+
+
+def _keep_busy(server: subprocess.Popen[bytes]) -> None:
+    """Make the plans while the user looks around, and then keep the readings fresh."""
+    # The user may change the fleet meanwhile, so a refusal here must not end the demo.
+    with Client() as client:
+        with suppress(BerthError):
+            demo_activity.make_plans(client)
+        while server.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(_READING_SECONDS)
+            with suppress(BerthError):
+                demo_activity.send_readings(client, hours=1)
 
 
 def _run(command: str, expected: int) -> None:
