@@ -4,7 +4,8 @@ python -m benchmarks.dashboard [--hosts 10000] [--rounds 5]
 
 It needs `chromium` on the PATH. The peer is the same browser painting one bare square for each
 host, with no data to fetch and no names, links or groups. The dashboard can beat it, since it
-makes only the squares that are near the window.
+makes only the squares that are near the window. Overview's findings come after the page, and
+are timed apart.
 """
 
 import argparse
@@ -18,18 +19,33 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks import cloud
+from berth import Client
+from berth.client.load import LoadClient
+from berth.client.plans import Plans
+from berth.model.schema.load import HOUR, Measured, Series
+from berth.model.schema.plans import Drain
 from tests.support.browser import launch
 from tests.support.server import Server
 
 _PEER = "bare squares (the peer)"
 _PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
+_CHECKED = f"""
+    const problem = document.querySelector("[role=alert]");
+    if (problem) throw new Error(problem.textContent);
+    {_PAINTED}"""
 _DRAWN = f"""
     while (document.querySelector("main").ariaBusy !== "false") {{
       await new Promise((done) => setTimeout(done));
     }}
-    const problem = document.querySelector(".problem");
-    if (problem) throw new Error(problem.textContent);
-    {_PAINTED}"""
+    {_CHECKED}"""
+_FINISHED = f"""async () => {{
+    const began = performance.now();
+    while (document.querySelector("[aria-busy=true]")) {{
+      await new Promise((done) => setTimeout(done, 50));
+    }}
+    {_CHECKED}
+    return performance.now() - began;
+}}"""
 _LOADED = f"async () => {{ {_DRAWN} return performance.now(); }}"
 _GO = f"""async (place) => {{
     const began = performance.now();
@@ -60,12 +76,29 @@ def one_round(page: Page, url: str, hosts: int) -> Iterator[tuple[str, float]]:
         "Fleet: filter by trait": f"fleet?trait={cloud.AVX2}",
         "Fleet: regroup as one": "fleet?by=*",
         "Fleet: regroup by rack": "fleet?by=affinity_zone",
+        "Fleet: fullest first": "fleet?sort=fullest",
+        "Fleet: as a list": "fleet?as=list",
+        "Fleet: by measured load": "fleet?resource=peak:VCPU",
         "A host": "fleet/host-1",
+        "A server": "servers/vm-1",
         "Groups": "groups",
         "Why, with a request": "why?flavor=size-2&count=1",
         "Capacity": "capacity",
+        "Plans": "plans",
+        "A plan that drains a rack": "plans/1",
+        "Overview": "overview",
     }.items():
         yield action, page.evaluate(_GO, place)
+    yield "Overview: its findings", page.evaluate(_FINISHED)
+
+
+def add_load_and_plan(url: str) -> None:
+    """A day of readings for every server, and the plan that a round opens."""
+    use: dict[Measured, list[float | None]] = {"VCPU": [0.5] * 24}
+    with Client(url, "admin") as client:
+        LoadClient(client).send(Series(use, server.id, step=HOUR) for server in client.servers())
+        plans = Plans(client)
+        plans.wait(plans.create(Drain(names=["rack-1"], scope="affinity_zone")).id)
 
 
 def main() -> None:
@@ -78,6 +111,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         cloud.build(str(Path(folder) / "berth.db"), options.hosts)
         with Server(folder) as server, launch(playwright, chromium) as browser:
+            add_load_and_plan(server.url)
             for _ in range(options.rounds):
                 with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
                     for action, took in one_round(context.new_page(), server.url, options.hosts):

@@ -1,55 +1,21 @@
+"""Signing in, the Fleet, Groups and Capacity pages, and what all pages have in common."""
+
+import os
 import re
-import time
+import signal
 
 import pytest
 from playwright.sync_api import expect
 
 from berth import Client
-from berth.cli.commands import demo_cloud
-from berth.model.schema.specs import TokenSpec
-from berth.service.context.tokens import add_token
 from tests.support.fleets import group, host
-from tests.support.outside import ROOT
-from tests.support.server import InProcess, Server
+from tests.support.server import Server
+from tests.web.browsing import EVIL, HOSTS, follow, settle, visit
 
-EVIL = "<script>alert(1)</script>"
-LONG = "rack/" + "w" * 150
-PAGES = ["fleet", "fleet/r16-01", "groups", "groups/etcd", "why", "why/1", "capacity"]
-
-
-@pytest.fixture(scope="module")
-def cloud(tmp_path_factory):
-    """The demo's cloud, plus a host, label, flavor, group and server with a hostile name."""
-    folder = tmp_path_factory.mktemp("cloud")
-    with InProcess(folder) as berth:
-        specs = [TokenSpec("admin", "admin", "admin"), TokenSpec("member", "acme", "member")]
-        admin, member = berth.service.store.write(lambda tx: [add_token(tx, s) for s in specs])
-    with Server(folder, auth="token") as server, Client(server.url, admin.secret) as client:
-        server.tokens = {"admin": admin.secret, "member": member.secret}
-        demo = (ROOT / "src/berth/cli/demo.yaml").read_bytes()
-        server.http(admin.secret).post("/fleet", content=demo).raise_for_status()
-        client.place({"name": "db", "count": 3, "flavor": "db.large", "group": "db"})
-        demo_cloud.grow(client)
-        evil = host(EVIL, resources={"CUSTOM_ODD": 2}, affinity_zone=EVIL)
-        flavor = {"name": EVIL, "resources": {"CUSTOM_ODD": 1}}
-        client.apply({"hosts": [evil], "flavors": [flavor]})
-        client.apply({"hosts": [{"name": "n12", "labels": {"affinity_zone": LONG}}]})
-        client.apply({"hosts": [{"name": "n1", "resources": {"VCPU": 4}}]})
-        with Client(server.url, member.secret) as tenant:
-            tenant.create_group(group(EVIL, ("anti-affinity", "host")))
-            tenant.place({"name": EVIL, "flavor": EVIL, "group": EVIL})
-        while client.host("r10-14").state != "down":
-            time.sleep(0.1)
-        yield server
-
-
-def visit(page, server, place, role="admin"):
-    page.goto(f"{server.url}/ui/#/{place}{'&' if '?' in place else '?'}token={server.tokens[role]}")
-    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+PAGES = [
+    *("overview", "fleet", "fleet?as=list", "fleet/r16-01", "fleet/r17-01", "servers/router-1"),
+    *("groups", "groups/etcd", "why", "why/1", "capacity", "plans", "plans/1"),
+]
 
 
 def test_signing_in_and_out(page, cloud, errors):
@@ -60,7 +26,7 @@ def test_signing_in_and_out(page, cloud, errors):
     assert "401" in errors.pop()
     page.get_by_label("Token").fill(cloud.tokens["admin"])
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Fleet")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     page.get_by_role("button", name="Sign out").click()
     page.reload()
     expect(page.get_by_label("Token")).to_be_visible()
@@ -69,7 +35,7 @@ def test_signing_in_and_out(page, cloud, errors):
 def test_the_map_groups_colours_filters_and_can_be_shared(page, cloud):
     visit(page, cloud, "fleet?resource=MEMORY_MB")
     assert page.url.endswith("/ui/#/fleet?resource=MEMORY_MB")
-    expect(page.locator("a.cell")).to_have_count(205)
+    expect(page.locator("a.cell")).to_have_count(HOSTS)
     expect(page.locator("a.cell.disabled")).to_have_count(2)
     page.get_by_label("Group by").select_option("cpu")
     expect(page.locator(".domain h2")).to_have_text(["ivy", "rome", "sapphire", "No cpu"])
@@ -83,21 +49,107 @@ def test_the_map_groups_colours_filters_and_can_be_shared(page, cloud):
 
 def test_hosts_in_trouble_and_hosts_by_name_are_found(page, cloud):
     visit(page, cloud, "fleet")
-    for trouble, label in (
-        ("1 down", "r10-14: VCPU 0%, down"),
-        ("1 over capacity", "n1: VCPU 200%"),
-    ):
-        follow(page, trouble)
-        expect(page.locator("a.cell").first).to_have_attribute("aria-label", label)
-        expect(page.locator("a.cell")).to_have_count(1)
+    follow(page, "3 down")
+    expect(page.locator("a.cell")).to_have_count(3)
+    expect(page.get_by_role("link", name="n11: VCPU 0%, down and disabled")).to_have_class(
+        re.compile("down")
+    )
+    follow(page, "1 over capacity")
+    expect(page.locator("a.cell")).to_have_count(1)
+    expect(page.locator("a.cell")).to_have_attribute("aria-label", "n1: VCPU 200%")
     page.get_by_label("State").select_option("any")
-    expect(page.locator("a.cell")).to_have_count(205)
+    expect(page.locator("a.cell")).to_have_count(HOSTS)
     for text, hosts in ("rack-1", 3), ("R16-0", 9), ("nowhere", 0):
-        page.get_by_label("Find").fill(text)
-        page.keyboard.press("Enter")
+        page.get_by_label("Find").clear()
+        page.get_by_label("Find").press_sequentially(text)
         expect(page.locator("a.cell")).to_have_count(hosts)
         expect(page.get_by_label("Find")).to_be_focused()
     expect(page.locator(".empty")).to_contain_text("No host matches")
+
+
+def test_shared_pools_count_towards_the_fleet(page, cloud):
+    visit(page, cloud, "fleet")
+    expect(page.locator(".total", has_text="DISK_GB")).to_contain_text("25%5 of 20 TiB")
+    follow(page, "san")
+    expect(page.locator(".heading").first).to_have_text("sanA shared pool")
+
+
+def test_hosts_that_lack_a_trait_are_listed_and_sorted(page, cloud):
+    visit(page, cloud, "fleet?find=n1")
+    page.get_by_label("Without trait").select_option("HW_CPU_X86_AVX2")
+    page.get_by_label("Show as").select_option("list")
+    expect(page.locator("tbody th")).to_have_text(["n11", "n12"])
+    page.get_by_label("Without trait").select_option("none")
+    page.get_by_label("Sort by").select_option("emptiest")
+    expect(page.locator("tbody th").last).to_have_text("n1")
+    visit(page, cloud, "fleet?sort=fullest")
+    expect(page.locator(".domain").first).to_be_visible()
+    shares = re.findall(r"(\d+)%", " ".join(page.locator(".domain .title").all_text_contents()))
+    assert len(set(shares)) > 5
+    assert shares == sorted(shares, key=int, reverse=True)
+
+
+def test_a_click_straight_after_typing_opens_the_host(page, cloud):
+    visit(page, cloud, "fleet")
+    page.get_by_label("Find").fill("r16-0")
+    expect(page.locator("a.cell")).to_have_count(9)
+    page.get_by_role("link", name="r16-01:").hover()
+    page.keyboard.type("1")
+    page.mouse.down()
+    page.wait_for_timeout(300)  # Long enough for the page to be drawn again under the pointer.
+    page.mouse.up()
+    expect(page.get_by_role("heading", level=1)).to_have_text("r16-01")
+
+
+def test_going_back_keeps_the_filters_and_the_place(page, cloud):
+    page.set_viewport_size({"width": 375, "height": 500})
+    visit(page, cloud, "fleet?trait=HW_CPU_X86_AVX2")
+    square = page.get_by_role("link", name="r15-08:")
+    square.scroll_into_view_if_needed()
+    for go_back in page.go_back, lambda: follow(page, "← Fleet"):
+        square.click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("r15-08")
+        assert page.evaluate("scrollY") == 0
+        go_back()
+        expect(page.get_by_label("With trait")).to_have_value("HW_CPU_X86_AVX2")
+        expect(square).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("then", ["filter", "wait"])
+def test_a_revoked_token_ends_an_open_page(page, cloud, errors, then):
+    with Client(cloud.url, cloud.tokens["admin"]) as client:
+        token = client.create_token(then, project="admin", role="service")
+        cloud.tokens[then] = token.secret
+        page.clock.install()
+        visit(page, cloud, "fleet", then)
+        client.revoke_token(token.id)
+    if then == "filter":
+        page.get_by_label("Group by").select_option("cpu")
+    else:
+        page.clock.fast_forward(10_000)
+    expect(page.get_by_role("alert")).to_contain_text("revoked")
+    expect(page.locator(".cell")).to_have_count(0)
+    assert all("401" in error for error in errors)
+    errors.clear()
+
+
+def test_a_hung_server_is_reported_until_it_answers_again(page, cloud):
+    page.clock.install()
+    visit(page, cloud, "fleet")
+    os.killpg(cloud.process.pid, signal.SIGSTOP)
+    try:
+        with page.expect_request("**/me"):
+            page.clock.fast_forward(10_000)
+        page.clock.fast_forward(15_000)
+        expect(page.get_by_role("status")).to_contain_text("may be hung")
+        with page.expect_request("**/me"):
+            follow(page, "Groups")
+        page.clock.fast_forward(15_000)
+        expect(page.get_by_role("alert")).to_contain_text("has not answered for 15 seconds")
+    finally:
+        os.killpg(cloud.process.pid, signal.SIGCONT)
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Groups")
 
 
 def test_a_host_opens_by_keyboard_to_its_tree_traits_and_servers(page, cloud):
@@ -116,39 +168,21 @@ def test_a_host_opens_by_keyboard_to_its_tree_traits_and_servers(page, cloud):
 def test_breaches_come_first(page, cloud):
     visit(page, cloud, "groups")
     expect(page.locator(".group").first).to_contain_text("in breach")
-    expect(page.locator(".seat.breach").first.locator(".member")).to_have_text(["etcd-1", "etcd-2"])
+    expect(page.locator(".seat.breach").first.locator(".member")).to_have_text(
+        [re.compile(rf"etcd-{n} on r\d\d-\d\d") for n in (1, 2)]
+    )
+    expect(page.locator(".group").first).to_contain_text("An admin can")
     page.get_by_label("Find").fill("kaf")
-    page.keyboard.press("Enter")
     expect(page.locator(".group h2")).to_have_text(["kafka"])
     follow(page, "kafka")
     expect(page.get_by_role("heading", level=1)).to_have_text("kafka")
     expect(page.locator(".member")).to_have_count(9)
-
-
-def test_trying_a_request_draws_its_funnel(page, cloud):
-    visit(page, cloud, "why")
-    page.get_by_label("Flavor").select_option("hpc.xlarge")
-    page.get_by_role("button", name="Try it").click()
-    expect(page.locator(".decision")).to_contain_text("would fit")
-    expect(page.locator(".funnel li").last).to_contain_text("Chosen")
-    page.get_by_label("Resources").fill("MEMORY_MB=400000")
-    page.keyboard.press("Enter")
-    expect(page.locator(".decision li").last).to_contain_text("6,784 MB short")
-    expect(page.locator(".funnel li strong")).to_have_text(["205", "202", "95", "0"])
-    page.get_by_label("Resources").fill("lots")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("NAME=VALUE")
-
-
-def test_recent_decisions_page_and_narrow_to_refusals(page, cloud):
-    visit(page, cloud, "why")
-    follow(page, "Older →")
-    expect(page.locator(".entry strong").last).to_have_text("db")
-    page.locator(".entry").last.click()
-    expect(page.locator(".decision summary strong")).to_have_text(["n1", "n4", "n7"])
-    follow(page, "Only refusals")
-    expect(page.locator(".entry strong")).to_have_text(["render"])
-    expect(page.locator(".decision")).to_contain_text("Nearest misses")
+    member = page.locator(".member", has_text="kafka-1")
+    host_name = member.get_by_role("link").last.inner_text()
+    follow(page, "kafka-1")
+    expect(page.get_by_role("heading", level=1)).to_have_text("kafka-1")
+    follow(page, host_name)
+    expect(page.get_by_role("heading", level=1)).to_have_text(host_name)
 
 
 def test_capacity_by_domain(page, cloud):
@@ -160,9 +194,21 @@ def test_capacity_by_domain(page, cloud):
     )
     traits = page.get_by_role("table").last
     expect(traits.locator("thead th")).to_have_text(
-        ["row", "AVX", "AESNI", "AVX2", "SHA", "AMXTILEAVX512F"]
+        ["row", "AVX", "AESNI", "AVX2", "SHA", "AMXTILEAVX512F", "HYPERTHREADING"]
     )
-    expect(traits.locator("tbody tr").last.locator("td")).to_have_text(["12", "0", "10", "0", "0"])
+    expect(traits.locator("tbody tr").last.locator("td")).to_have_text(
+        ["14", "2", "12", "2", "0", "2"]
+    )
+    page.get_by_label("Split by").select_option("host")
+    expect(traits.locator("tbody th")).to_have_count(50)
+    expect(traits.locator("tbody th").nth(1)).to_have_text("n1")
+
+
+def test_a_long_rack_name_leaves_room_for_capacity_on_a_phone(page, cloud):
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(page, cloud, "capacity")
+    figure = page.locator(".matrix td").first.bounding_box()
+    assert figure["x"] + figure["width"] < 375
 
 
 def test_hostile_names_stay_text(page, cloud):
@@ -184,7 +230,7 @@ def test_a_member_sees_only_its_own_and_no_host(page, cloud):
     follow(page, "Why")
     expect(page.locator(".entry")).to_have_count(1)
     expect(page.locator(".chosen .remark")).to_have_text(re.compile("^[0-9a-f]{16}$"))
-    expect(page.locator(".decision a")).to_have_count(0)
+    expect(page.locator(".decision a")).to_have_text(["Try it again now"])
     visit(page, cloud, "fleet", "member")
     expect(page.locator(".empty")).to_contain_text("service or admin")
 
@@ -196,7 +242,8 @@ def test_every_page_fits_a_phone_in_the_dark_theme(page, cloud):
     for place in PAGES:
         page.goto("about:blank")
         visit(page, cloud, place)
-        expect(page.locator(".problem, .empty")).to_have_count(0)
+        settle(page)
+        expect(page.locator("main .problem, .empty")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, place
         expect(page.locator("body")).to_have_css("background-color", "rgb(16, 21, 27)")
 
@@ -235,6 +282,8 @@ def test_a_large_fleet_is_shown_whole_and_refreshed_on_demand(page, tmp_path):
     [
         ("fleet/50%", "There is no host '50%'"),
         ("groups/nothing", "There is no group"),
+        ("plans/99", "There is no plan"),
+        ("servers/nothing", "There is no server"),
         ("why/99999", "There is no decision"),
         ("why?count=1&flavor=typo", "typo"),
         ("capacity?by=rak", "No host has the label"),
@@ -251,6 +300,7 @@ def test_empty_and_error_states(page, tmp_path, errors):
         server.tokens = {"admin": "admin"}
         visit(page, server, "fleet")
         for name, words in (
+            ("Overview", "No hosts"),
             ("Capacity", "No hosts"),
             ("Groups", "No groups"),
             ("Why", "No decisions"),

@@ -19,9 +19,18 @@ export function here() {
   };
 }
 
-/** Show a page with a form's values as its params, even if that is the present address. */
-export function follow(form, page) {
-  const wanted = address(page, null, Object.fromEntries(new FormData(form)));
-  if (location.hash === wanted) dispatchEvent(new Event("hashchange"));
+/** The address at which each page's list was last shown, filters and all. */
+export const lastListed = new Map();
+
+export const redraw = () => dispatchEvent(new Event("hashchange"));
+export const valuesOf = (form) => Object.fromEntries(new FormData(form));
+
+/** Change the address without drawing, and without a new entry in the history. */
+export const rewrite = (wanted) => history.replaceState(history.state, "", wanted);
+
+/** Show an address, even if it is the present one. */
+export function go(wanted, { replace = false } = {}) {
+  if (replace) rewrite(wanted);
+  if (replace || location.hash === wanted) redraw();
   else location.hash = wanted;
 }

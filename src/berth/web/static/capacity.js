@@ -1,5 +1,6 @@
 // How many more of each flavor fit, and which CPU traits are where.
 
+import { address } from "./address.js";
 import { all } from "./api.js";
 import { h } from "./dom.js";
 import { byDomain, counted, domainName, number } from "./format.js";
@@ -11,10 +12,12 @@ import {
   field,
   filters,
   heading,
+  hostLink,
   inBatches,
   link,
   noHosts,
   note,
+  prose,
   select,
   table,
 } from "./parts.js";
@@ -35,7 +38,7 @@ export async function capacityPage({ params }) {
     h(
       ".toolbar",
       heading("Capacity", note("Each figure is for that flavor alone.")),
-      filters("capacity", field("Split by", select("by", labelOptions(map), by))),
+      filters("capacity", field("Split by", select("by", ["host", ...labelOptions(map)], by))),
     ),
     flavors.length ? h(".totals", flavors.map(total)) : empty("No flavors yet", advice),
     by !== UNGROUPED && flavors.length > 0 && card("How many more fit", await fits(flavors, by)),
@@ -43,7 +46,7 @@ export async function capacityPage({ params }) {
   ];
 }
 
-function total({ name, fits, exact, limited_by, message }) {
+function total({ name, fits, exact, limited_by, message, unverified }) {
   return h(
     ".card.total",
     { title: message },
@@ -52,6 +55,7 @@ function total({ name, fits, exact, limited_by, message }) {
       ? h("p", h("strong.big", exact ? "" : "≥ ", number(fits)), h("span.muted", " more"))
       : h("strong.big.bad", "None fit"),
     note(`Limited by ${limited_by}`),
+    fits > 0 && unverified.map((need) => h("p.warn", "Fewer may fit. ", prose(need))),
   );
 }
 
@@ -95,28 +99,43 @@ async function traits(map, by) {
   const draw = ([name, hosts]) =>
     h(
       "tr",
-      domainCell(name, by, h("span.muted", ` · ${counted(hosts.length, "host")}`)),
-      columns.map(({ having }) => shaded(hostsWith(having, hosts), hosts.length)),
+      domainCell(name, by, by !== "host" && h("span.muted", ` · ${counted(hosts.length, "host")}`)),
+      columns.map(({ having, names: [lacks] }) => {
+        const count = hostsWith(having, hosts);
+        const lacking = address("fleet", null, { by, find: name, lacks, as: "list" });
+        return shaded(count, hosts.length, count < hosts.length && lacking);
+      }),
     );
   const headings = [by === UNGROUPED ? "Fleet" : by, ...columns.map(title)];
   return [
     everywhere && note(`Every host has ${everywhere[1].map(short).join(", ")}.`),
-    columns.length > 0 &&
-      (await matrix("CPU traits by domain", headings, domainsOf(map, by), draw)),
+    columns.length > 0 && [
+      note("A figure that is a link leads to the hosts that lack the trait."),
+      await matrix("CPU traits by domain", headings, domainsOf(map, by), draw),
+    ],
   ];
 }
 
 async function matrix(label, headings, domains, draw) {
   const frame = table(label, headings, []);
   frame.classList.add("matrix");
-  return [frame, await inBatches(frame.querySelector("tbody"), domains, DOMAINS_AT_A_TIME, draw)];
+  const body = frame.querySelector("tbody");
+  return [frame, await inBatches(body, domains, DOMAINS_AT_A_TIME, draw, label)];
 }
 
 function domainCell(name, by, remark) {
   const rest = by === UNGROUPED ? "All hosts" : domainName(null, by);
-  const title = name === null ? rest : link(name, "fleet", null, { by, find: name });
-  return h("th", { scope: "row" }, title, remark);
+  const title = by === "host" ? hostLink(name) : link(name, "fleet", null, { by, find: name });
+  return h(
+    "th",
+    { scope: "row" },
+    h(".name", { title: name }, name === null ? rest : title, remark),
+  );
 }
 
-const shaded = (count, most) =>
-  h(count ? "td" : "td.muted", { "--share": count / most }, number(count));
+const shaded = (count, most, href) =>
+  h(
+    count ? "td" : "td.muted",
+    { "--share": count / most },
+    href ? h("a", { href }, number(count)) : number(count),
+  );

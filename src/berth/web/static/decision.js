@@ -1,8 +1,10 @@
 // One decision, drawn as a funnel from all hosts down to the chosen one, or to none.
 
+import { address } from "./address.js";
 import { h } from "./dom.js";
 import { amounts, number, when } from "./format.js";
-import { badge, code, link, note, row, table } from "./parts.js";
+import { badge, code, facts, link, note, prose, row, table } from "./parts.js";
+import { described, valuesAskedIn } from "./request.js";
 
 const FILTERS = {
   disabled: "Available",
@@ -14,18 +16,34 @@ const FILTERS = {
 };
 const MOST_CHOICES = 20;
 
-export function drawDecision(decision, me) {
+/** `kept` are params that the link to try it again keeps. */
+export function drawDecision(decision, me, kept) {
   const { id, name, refusal, project, at, external } = decision;
   const host = (name) => (me.operator ? link(name, "fleet", name) : code(name));
-  const fits = { place: "placed", move: "moved", explain: "would fit" }[decision.action];
-  const verdict = refusal ? badge("bad", id ? "refused" : "would be refused") : badge("good", fits);
-  const origin = id ? `Decision ${id} · project ${project} · ${when(at)}` : "Nothing was booked.";
+  const unverified = [...new Set(decision.choices.flatMap((choice) => choice.unverified))];
+  const [tone, dryRun] = unverified.length ? ["warn", "may fit"] : ["good", "would fit"];
+  const fits = { place: "placed", move: "moved", explain: dryRun }[decision.action];
+  const verdict = refusal ? badge("bad", id ? "refused" : "would be refused") : badge(tone, fits);
+  const origin = id
+    ? `Decision ${id} · project ${project} · ${when(at)}`
+    : `Tried as project ${project}. Nothing was booked.`;
   return h(
     "section.card.decision",
     h(".title", h(".heading", h("h2", name), verdict), note(origin)),
+    id && drawRequest(decision, kept),
+    unverified.map((need) => h(".problem.mild", "Not checked: ", prose(need))),
     refusal ? drawRefusal(refusal, host) : drawChoices(decision, host),
     external?.lapses.map(({ message }) => h("p", badge("warn", message))),
   );
+}
+
+function drawRequest(decision, kept) {
+  if (!decision.request) return note("What was asked was not kept.");
+  const values = valuesAskedIn(decision);
+  const href = address("why", null, { ...values, ...kept });
+  // Tried as a new server, one that moved would meet its own booking and its own place in a group.
+  const again = decision.action === "place" && h("a.button", { href }, "Try it again now");
+  return h(".asked", facts(described(values)), again);
 }
 
 function drawRefusal(refusal, host) {

@@ -5,6 +5,13 @@ export function h(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   if (classes.length) element.className = classes.join(" ");
+  return fill(element, content);
+}
+
+export const svg = (tag, ...content) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), content);
+
+function fill(element, content) {
   if (content[0]?.constructor === Object) {
     for (const [name, value] of Object.entries(content.shift())) set(element, name, value);
   }

@@ -1,8 +1,9 @@
 // Groups, with their members drawn on their domains. Breaches come first.
 
-import { all, once, one } from "./api.js";
+import { all, call, once, one } from "./api.js";
 import { h } from "./dom.js";
 import { byDomain, counted, domainName, naturally, number } from "./format.js";
+import { planLink } from "./goal.js";
 import {
   back,
   badge,
@@ -12,6 +13,7 @@ import {
   filters,
   finder,
   heading,
+  hostLink,
   inBatches,
   input,
   link,
@@ -23,7 +25,26 @@ const MOST_IN_A_LIST = 24;
 
 export async function groupPage({ me, name }) {
   const group = await one("groups", name);
-  return [back("Groups", "groups"), heading(group.name, about(group, me)), drawGroup(group, me)];
+  const servers = await all("servers", { group: group.id });
+  return [
+    back("Groups", "groups"),
+    heading(group.name, about(group, me)),
+    drawGroup(withHosts(group, servers), me),
+  ];
+}
+
+const withHosts = (group, servers) => ({
+  ...group,
+  hosts: new Map(servers.map(({ id, host }) => [id, host])),
+});
+
+/** A group with the hosts of its first page of members, which is more than a list shows. */
+async function readGroup(id) {
+  const [group, { servers }] = await Promise.all([
+    one("groups", id),
+    call("servers", { query: { group: id } }),
+  ]);
+  return withHosts(group, servers);
 }
 
 export async function groupsPage({ me, params }) {
@@ -62,7 +83,7 @@ const about = (group, me) =>
   note(counted(group.members, "member"), me.operator && ` · project ${group.project}`);
 
 async function entry({ id }, me) {
-  const group = await one("groups", id).catch((error) => {
+  const group = await once(readGroup, id).catch((error) => {
     if (error.status !== 404) throw error;
   });
   if (!group) return ""; // It was deleted after the list was read.
@@ -71,12 +92,17 @@ async function entry({ id }, me) {
 }
 
 function drawGroup(group, me, title = null, most = Infinity) {
-  const repair = ["To find the fewest moves that mend it, run ", code("berth plan repair"), "."];
+  const advice = me.operator
+    ? [
+        note("An admin can find the fewest moves that mend it, with ", code("berth plan repair")),
+        planLink("Plan a repair", { kind: "repair", groups: group.id }),
+      ]
+    : note("Mending it takes an admin. Ask one to run ", code(`berth plan repair ${group.id}`));
   return h(
     `section.card.group${group.in_breach ? ".breach" : ""}`,
     title,
-    group.rules.map((rule) => drawRule(rule, me, most)),
-    group.in_breach && me.operator && note(repair),
+    group.rules.map((rule) => drawRule(rule, group.hosts, me, most)),
+    group.in_breach && h(".toolbar", advice),
   );
 }
 
@@ -93,7 +119,16 @@ function meaning({ policy, scope, max, partitioned, domains }) {
   }[policy];
 }
 
-function drawRule(rule, me, most) {
+function drawRule(rule, hosts, me, most) {
+  const member = ({ id, name, partition }) => {
+    const host = rule.scope !== "host" && hosts.get(id);
+    return h(
+      "span.chip.member",
+      hosts.has(id) ? link(name, "servers", id) : name,
+      partition !== null && ` (partition ${partition})`,
+      host && h("span.muted", " on ", me.operator ? hostLink(host) : host),
+    );
+  };
   const broken = (domain) => isHard(rule) && domain.in_breach;
   const domains = rule.domains.toSorted(
     (a, b) => broken(b) - broken(a) || byDomain(a.name, b.name),
@@ -122,13 +157,8 @@ function drawRule(rule, me, most) {
 
 function domainTitle(name, scope, me) {
   if (!me.operator || name === null) return domainName(name, scope);
-  return scope === "host"
-    ? link(name, "fleet", name)
-    : link(name, "fleet", null, { by: scope, find: name });
+  return scope === "host" ? hostLink(name) : link(name, "fleet", null, { by: scope, find: name });
 }
-
-const member = ({ name, partition }) =>
-  h("span.chip.member", name, partition !== null && ` (partition ${partition})`);
 
 function some(items, most, draw) {
   const rest = items.length > most && h("span.muted", `and ${number(items.length - most)} more`);

@@ -1,26 +1,42 @@
-// One host: its tree, traits and servers.
+// One host: its tree, traits, NUMA nodes, load and servers.
 
 import { call, one } from "./api.js";
 import { h } from "./dom.js";
-import { amounts, classesOf, counted, naturally, number, percent, usage, when } from "./format.js";
-import { back, badge, bar, card, chip, heading, link, note, row, table } from "./parts.js";
+import { classesOf, counted, number, when } from "./format.js";
+import { planLinks } from "./goal.js";
+import { loadCard } from "./load.js";
+import { numaCard } from "./numa.js";
+import { back, badge, card, chip, facts, heading, link, meter, note, row, table } from "./parts.js";
+import { holdings, lostTraits } from "./server.js";
+
+const SHARED = "MISC_SHARES_VIA_AGGREGATE";
 
 export async function hostPage({ name }) {
   const host = await one("hosts", name);
-  const { servers, next } = await call("servers", { query: { host: host.id } });
+  const isPool = host.traits.includes(SHARED);
+  const [{ servers, next }, load] = await Promise.all([
+    call("servers", { query: { host: host.id } }),
+    !isPool && loadCard("hosts", host.id),
+  ]);
   const headings = ["Name", "Project", "Flavor", "Group", "Holds"];
   return [
     back("Fleet", "fleet"),
-    heading(host.name, state(host)),
+    h(
+      ".toolbar",
+      heading(host.name, isPool ? note("A shared pool") : state(host)),
+      !isPool && planLinks("host", host.name, host.state === "down"),
+    ),
     h(
       ".host",
       card("Resources", h("ul.tree", branch(host.providers[0], host.providers))),
       h(
         ".stack",
-        card("Labels", labels(host)),
+        card("Labels", labels(host) || note("None.")),
         card("Traits", traits(host.providers[0]) || note("None.")),
       ),
     ),
+    host.numa.length > 0 && numaCard(host.numa, servers),
+    load,
     card(
       counted(host.servers, "server"),
       servers.length
@@ -31,21 +47,19 @@ export async function hostPage({ name }) {
   ];
 }
 
-function state({ enabled, state, silent_since, disabled_reason }) {
+function state({ enabled, state, silent_since, forced_down, disabled_reason }) {
   if (enabled && state === "up") return badge("good", "up");
+  const how = forced_down ? "Marked down" : "Silent";
   return [
-    state === "down" && [badge("bad", "down"), note(`Silent since ${when(silent_since)}.`)],
+    state === "down" && [badge("bad", "down"), note(`${how} since ${when(silent_since)}.`)],
     !enabled && [badge("warn", "disabled"), disabled_reason && note(disabled_reason)],
   ];
 }
 
-function labels(host) {
-  const pairs = Object.entries(host.labels).map(([by, find]) => [
-    h("dt", by),
-    h("dd", link(find, "fleet", null, { by, find })),
-  ]);
-  return pairs.length ? h("dl", pairs) : note("None.");
-}
+const labels = (host) =>
+  facts(
+    Object.entries(host.labels).map(([by, find]) => [by, link(find, "fleet", null, { by, find })]),
+  );
 
 function traits(provider) {
   const chips = provider.traits.map((trait) => chip(link(trait, "fleet", null, { trait })));
@@ -67,25 +81,8 @@ function branch(provider, providers) {
   );
 }
 
-function meter(name, { used, capacity, allocation_ratio }) {
-  const ratio = allocation_ratio !== 1 && ` · ratio ${allocation_ratio}`;
-  const over = used > capacity && [" ", badge("bad", "over")];
-  return h(
-    ".meter",
-    h("span", name),
-    bar(percent(used, capacity)),
-    h("span.muted", usage(name, used, capacity), ratio, over),
-  );
-}
-
 function serverRow(server) {
-  const lost = server.lost_traits.map((trait) => [" ", badge("bad", `lost ${trait}`)]);
-  const held = Object.keys(server.allocations)
-    .sort(naturally)
-    .map((provider) => {
-      const where = provider !== server.host && `${provider}: `;
-      return h("", where, amounts(server.allocations[provider]));
-    });
+  const name = [link(server.name, "servers", server.id), lostTraits(server)];
   const group = server.group_id ? link(server.group, "groups", server.group_id) : "–";
-  return row([server.name || server.id, lost], server.project, server.flavor ?? "–", group, held);
+  return row(name, server.project, server.flavor ?? "–", group, holdings(server));
 }

@@ -6,9 +6,22 @@ import { byDomain } from "./format.js";
 /** In place of a label, for all hosts as one domain. */
 export const UNGROUPED = "*";
 
-export const loadMap = () => once(call, "fleet/map");
+async function readMap(path) {
+  const map = await call(path);
+  const down = new Set(map.down);
+  const stateOf = (host) =>
+    down.has(host) && map.states[host] === "disabled" ? "down and disabled" : map.states[host];
+  return { ...map, down, stateOf };
+}
+
+export const loadMap = () => once(readMap, "fleet/map");
 export const sum = (column, hosts) => hosts.reduce((total, host) => total + column[host], 0);
-export const labelColumn = (map, key) => (Object.hasOwn(map.labels, key) ? map.labels[key] : []);
+
+/** Each host's domain. Under the scope "host", each is its own. */
+export function labelColumn(map, key) {
+  if (key === "host") return map.names;
+  return Object.hasOwn(map.labels, key) ? map.labels[key] : [];
+}
 
 /** The label that an address asks for, or else a failure domain. */
 export const chosenLabel = (map, params) => params.by ?? map.scopes[0] ?? UNGROUPED;

@@ -1,28 +1,38 @@
 // Signing in, the theme, and which page an address shows.
 
-import { address, here } from "./address.js";
-import { call, forget, session } from "./api.js";
+import { address, here, lastListed, rewrite } from "./address.js";
+import { call, forget, leavePage, repeat, session } from "./api.js";
 import { capacityPage } from "./capacity.js";
 import { h } from "./dom.js";
 import { fleetPage } from "./fleet.js";
 import { groupPage, groupsPage } from "./groups.js";
 import { hostPage } from "./host.js";
+import { overviewPage } from "./overview.js";
 import { back, code, empty, field, note, problem } from "./parts.js";
+import { planPage } from "./plan.js";
+import { plansPage } from "./plans.js";
+import { main, notePlace, released, showAgain, showAnother } from "./screen.js";
+import { serverPage } from "./server.js";
 import { whyPage } from "./why.js";
 
+// A page with a title has a tab.
 const PAGES = new Map([
+  ["overview", { title: "Overview", list: overviewPage, showsHosts: true }],
   ["fleet", { title: "Fleet", list: fleetPage, item: hostPage, showsHosts: true }],
   ["groups", { title: "Groups", list: groupsPage, item: groupPage }],
   ["why", { title: "Why", list: whyPage, item: whyPage }],
   ["capacity", { title: "Capacity", list: capacityPage, showsHosts: true }],
+  ["plans", { title: "Plans", list: plansPage, item: planPage, showsHosts: true }],
+  ["servers", { item: serverPage }],
 ]);
+const CHECK_EVERY_SECONDS = 10;
+const HUNG_AFTER_SECONDS = 15;
 const find = (selector) => document.querySelector(selector);
-const main = find("main");
 let me = null;
-let latest = 0;
-let shownPath = null;
+let showing = new AbortController();
+let shown = {};
 
-const pageOf = (view) => view.page || (me?.operator ? "fleet" : "groups");
+const pageOf = (view) => view.page || (me?.operator ? "overview" : "groups");
 const mayOpen = (page) => me && (me.operator || !page.showsHosts);
 
 function useToken(token) {
@@ -54,10 +64,30 @@ function signIn(error) {
   );
 }
 
+/** Every view asks first, so that none is drawn from memory for a token that was revoked. */
+async function identify() {
+  const found = await call("me", { seconds: HUNG_AFTER_SECONDS });
+  const admin = found.roles.includes("admin");
+  return { ...found, admin, operator: admin || found.roles.includes("service") };
+}
+
+/** Between views too, notice a revoked token or a server that has stopped answering. */
+async function checkOnServer() {
+  if (!me) return;
+  const error = await identify().then(
+    () => null,
+    (error) => error,
+  );
+  if (error?.status === 401) return show();
+  find("#outage").hidden = !error;
+  find("#outage").textContent = error && `${error.message} This page may be out of date.`;
+}
+
 async function draw(view) {
   if (!session.token) return signIn();
-  me ??= await call("me");
-  me.operator = me.roles.includes("admin") || me.roles.includes("service");
+  const found = await identify();
+  view.signal.throwIfAborted();
+  me = found;
   const page = PAGES.get(pageOf(view));
   const drawPage = view.name ? page?.item : page?.list;
   if (!drawPage) return empty("There is no such page", "Choose one from the top.");
@@ -68,14 +98,15 @@ async function draw(view) {
 }
 
 function drawFailure(error, view) {
+  if (view.signal.aborted) return null;
   if (error.status === 401) {
     useToken(null);
     return signIn(error.message);
   }
-  forget();
+  leavePage();
   const page = PAGES.get(view.page);
   return [
-    page && view.name !== "" && back(page.title, view.page),
+    page?.title && view.name !== "" && back(page.title, view.page),
     h("h1", error.status === 404 ? "Not found" : "This page cannot be shown"),
     problem(error.message),
     h("button", { onclick: show }, "Try again"),
@@ -85,42 +116,42 @@ function drawFailure(error, view) {
 function drawHeader(view) {
   const tab = ([key, { title }]) =>
     h("a", { href: address(key), "aria-current": key === pageOf(view) && "page" }, title);
-  find("nav").replaceChildren(...[...PAGES].filter(([, page]) => mayOpen(page)).map(tab));
+  const tabs = [...PAGES].filter(([, page]) => page.title && mayOpen(page));
+  find("nav").replaceChildren(...tabs.map(tab));
+  find("#outage").hidden = true;
   find("#who").textContent = me ? `${me.roles.join(", ")} in project ${me.project}` : "";
   find("#refresh").hidden = find("#sign-out").hidden = !me;
   document.title = `${main.querySelector("h1, h2").textContent} · Berth`;
 }
 
-/** Drawing replaces every control, so the one in use gets the focus back. */
-function replacePage(content, samePage) {
-  const focused = document.activeElement;
-  main.replaceChildren(h("", content));
-  if (samePage && focused.isConnected && focused !== document.body && focused !== main) return;
-  const name = (samePage && focused.getAttribute("name")) || "token";
-  const target = main.querySelector(`[name="${name}"]`) ?? main;
-  target.focus({ preventScroll: true });
-  if (target.type === "text") target.selectionStart = target.value.length;
-  if (!samePage) scrollTo(0, 0);
-}
-
 async function show() {
-  const turn = ++latest;
-  const view = here();
-  const { token, ...params } = view.params;
+  showing.abort();
+  showing = new AbortController();
+  const { signal } = showing;
+  const { page, name, params: given } = here();
+  const { token, ...params } = given;
   if (token) {
     // A link may carry a token. It never reaches a server, and must not stay in the history.
     useToken(token);
-    history.replaceState(null, "", address(view.page, view.name, params));
+    rewrite(address(page, name, params));
   }
-  const path = address(view.page, view.name);
-  if (path !== shownPath) forget();
+  const path = address(page, name);
+  if (path !== shown.path) {
+    leavePage();
+    notePlace(shown.address);
+  }
   main.ariaBusy = "true";
-  const content = await draw({ ...view, params }).catch((error) => drawFailure(error, view));
-  if (turn !== latest) return;
-  replacePage(content, path === shownPath && me !== null);
+  const view = { page, name, params, signal };
+  const content = await draw(view).catch((error) => drawFailure(error, view));
+  await released();
+  if (signal.aborted) return;
+  if (path === shown.path && me) showAgain(content);
+  else showAnother(content);
   drawHeader(view);
   main.ariaBusy = "false";
-  shownPath = path;
+  shown = { path, address: location.hash };
+  history.replaceState({ seen: true }, "");
+  if (!name) lastListed.set(page, location.hash);
 }
 
 function setTheme(theme) {
@@ -145,3 +176,4 @@ addEventListener("hashchange", show);
 const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 setTheme(localStorage.getItem("berth-theme") ?? preferred);
 show();
+repeat(CHECK_EVERY_SECONDS, null, checkOnServer);

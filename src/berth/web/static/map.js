@@ -1,8 +1,9 @@
-// The map: a square for each host, filled as far as a resource is booked.
+// The map: a square for each host, filled as far as a measure says.
 
+import { address } from "./address.js";
 import { h } from "./dom.js";
-import { counted, domainName, number, percent, usage } from "./format.js";
-import { domainsOf, sum, UNGROUPED } from "./hosts.js";
+import { counted, domainName, number } from "./format.js";
+import { domainsOf, UNGROUPED } from "./hosts.js";
 import { band } from "./parts.js";
 
 const WIDE_DOMAIN = 120;
@@ -11,25 +12,22 @@ const DENSE_MAP = 1000;
 const DRAWN_AT_ONCE = 1500;
 const BLOCK = 480; // Whole rows, at every width.
 
-export function drawMap(map, hosts, by, resource) {
-  const nothing = map.names.map(() => 0);
-  const known = Object.hasOwn(map.resources, resource);
-  const { used, capacity } = known ? map.resources[resource] : { used: nothing, capacity: nothing };
-  const useOf = (host) =>
-    capacity[host] || used[host] ? percent(used[host], capacity[host]) : null;
+/** `order` compares two percentages. Without it, domains are in the order of their names. */
+export function drawMap(map, hosts, by, measure, order) {
   const hostOf = new WeakMap();
 
-  function describe(host, amount) {
-    const use = useOf(host) === null ? `no ${resource ?? "resources"}` : `${resource} ${amount}`;
-    return map.states[host] === "up" ? use : `${use}, ${map.states[host]}`;
+  function describe(host, amount = `${number(measure.of(host))}%`) {
+    const use = measure.of(host) === null ? `no ${measure.name}` : `${measure.name} ${amount}`;
+    return map.states[host] === "up" ? use : `${use}, ${map.stateOf(host)}`;
   }
 
   // This runs thousands of times, so it sets properties itself, which is quicker than `h`.
   function cell(host) {
     const element = document.createElement("a");
-    element.className = looks(useOf(host), map.states[host]);
+    element.className = looks(measure.of(host), map.down.has(host) ? "down" : map.states[host]);
+    if (measure.stressed?.(host) === false) element.classList.add("faint");
     element.href = `#/fleet/${encodeURIComponent(map.names[host])}`;
-    element.ariaLabel = `${map.names[host]}: ${describe(host, `${number(useOf(host))}%`)}`;
+    element.ariaLabel = `${map.names[host]}: ${describe(host)}`;
     element.tabIndex = -1;
     hostOf.set(element, host);
     return element;
@@ -53,14 +51,15 @@ export function drawMap(map, hosts, by, resource) {
     for (let start = 0; start < members.length; start += BLOCK) {
       blocks.push(block(members.slice(start, start + BLOCK), start === 0));
     }
-    const room = sum(capacity, members);
-    const use = room ? ` · ${percent(sum(used, members), room)}%` : "";
+    const use = measure.ofAll?.(members) ?? null;
+    const title = by === UNGROUPED ? "All hosts" : domainName(name, by);
+    const href = address("fleet", null, { by, find: name });
     return h(
       `section.card.domain${members.length > WIDE_DOMAIN ? ".wide" : ""}`,
       h(
         ".title",
-        h("h2", by === UNGROUPED ? "All hosts" : domainName(name, by)),
-        h("span.muted", counted(members.length, "host"), use),
+        h("h2", name === null ? title : h("a", { href, tabindex: -1 }, title)),
+        h("span.muted", counted(members.length, "host"), use !== null && ` · ${use}%`),
       ),
       h("", blocks),
     );
@@ -71,7 +70,7 @@ export function drawMap(map, hosts, by, resource) {
     const host = hostOf.get(target);
     tip.hidden = host === undefined;
     if (tip.hidden) return;
-    const detail = describe(host, usage(resource, used[host], capacity[host]));
+    const detail = describe(host, measure.amount?.(host));
     tip.replaceChildren(h("strong", map.names[host]), h("span", detail));
     placeAbove(tip, target);
   }
@@ -83,8 +82,14 @@ export function drawMap(map, hosts, by, resource) {
     onmouseleave: hide,
     onfocusout: hide,
   };
-  const domains = domainsOf(map, by, hosts).map(domain);
-  return h(`.map${hosts.length > DENSE_MAP ? ".dense" : ""}`, listeners, domains, tip);
+  const domains = domainsOf(map, by, hosts);
+  if (order) {
+    // A measure with no total ranks each domain by its first host.
+    const useOf = (members) => (measure.ofAll ? measure.ofAll(members) : measure.of(members[0]));
+    const uses = new Map(domains.map(([name, members]) => [name, useOf(members)]));
+    domains.sort(([a], [b]) => order(uses.get(a), uses.get(b)));
+  }
+  return h(`.map${hosts.length > DENSE_MAP ? ".dense" : ""}`, listeners, domains.map(domain), tip);
 }
 
 /** The classes of a square. `use` is a percentage, or null for a host without the resource. */
@@ -94,11 +99,11 @@ function looks(use, state) {
   return `cell fill-${tenths} ${band(use)} ${state}`;
 }
 
-export function legend(resource) {
+export function legend(measure) {
   const key = (use, state, text) => h("span", h("span", { class: looks(use, state) }), text);
   return h(
     ".legend",
-    h("span", `${resource ?? "Resources"} booked:`),
+    h("span", `${measure.title}:`),
     key(0, "up", "0%"),
     key(30, "up", "under 50%"),
     key(70, "up", "50–89%"),
@@ -136,7 +141,7 @@ function walk(event) {
   const { target, key, altKey, metaKey } = event;
   const across = getComputedStyle(target.parentElement).gridTemplateColumns.split(" ").length;
   const step = { ArrowRight: 1, ArrowLeft: -1, ArrowDown: across, ArrowUp: -across }[key];
-  if (!step || altKey || metaKey) return;
+  if (!step || !target.matches(".cell") || altKey || metaKey) return;
   event.preventDefault();
   const cells = [...target.closest(".domain").querySelectorAll(".cell")];
   const next = cells[cells.indexOf(target) + step];

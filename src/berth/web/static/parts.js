@@ -1,19 +1,48 @@
 // The parts that pages have in common.
 
-import { address, follow } from "./address.js";
+import { address, go, lastListed, valuesOf } from "./address.js";
 import { h } from "./dom.js";
-import { number } from "./format.js";
+import { number, percent, usage, when } from "./format.js";
+
+const MOMENT_MS = 50;
 
 export const heading = (title, ...notes) => h(".heading", h("h1", title), notes);
 export const note = (...content) => h("p.muted", content);
 export const code = (text) => h("code", text);
 export const link = (text, ...place) => h("a", { href: address(...place) }, text);
-export const back = (title, page) => h("a.back", { href: address(page) }, `← ${title}`);
+export const hostLink = (name) => (name ? link(name, "fleet", name) : "–");
+export const time = (at) => h("time", { datetime: at }, when(at));
+export const back = (title, page) =>
+  h("a.back", { href: lastListed.get(page) ?? address(page) }, `← ${title}`);
 export const empty = (title, ...advice) => h(".empty", h("h2", title), h("p", advice));
 export const problem = (message) => h(".problem", { role: "alert" }, message);
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 export const chip = (content) => h("span.chip", content);
 export const field = (label, control) => h("label", h("span", label), control);
+
+/** One of Berth's sentences, in which backticks enclose a command. */
+export const prose = (text) =>
+  text.split(/`(berth [^`]+)`/).map((piece, n) => (n % 2 ? code(piece) : piece));
+
+/** A list of [label, content]. Those with no content are left out. */
+export function facts(pairs) {
+  const known = pairs.filter(([, content]) => content);
+  const draw = ([label, content]) => [h("dt", label), h("dd", content)];
+  return known.length > 0 && h("dl", known.map(draw));
+}
+
+/** A place for content that may be slow. The page waits a moment for it, and then goes on. */
+export async function later(content, meanwhile) {
+  const place = h(".stack", { "aria-busy": true }, note(meanwhile));
+  const filled = content
+    .catch((error) => problem(error.message))
+    .then((found) => {
+      place.replaceChildren(...h("", found).childNodes);
+      place.ariaBusy = "false";
+    });
+  await Promise.race([filled, new Promise((done) => setTimeout(done, MOMENT_MS))]);
+  return place;
+}
 
 export const noHosts = () =>
   empty(
@@ -25,7 +54,7 @@ export const noHosts = () =>
     ".",
   );
 
-const MARKS = { good: "✓", bad: "✕", warn: "!" };
+const MARKS = { good: "✓", bad: "✕", warn: "!", plain: "•" };
 
 export function badge(tone, text) {
   return h(`span.badge.${tone}`, h("span", { "aria-hidden": true }, `${MARKS[tone]} `), text);
@@ -38,7 +67,19 @@ export function band(use) {
   return use >= 50 ? "middle" : "low";
 }
 
-export const bar = (use) => h(`span.bar.${band(use)}`, { "--fill": `${Math.min(use, 100)}%` });
+export const bar = (use, colour = band(use)) =>
+  h(`span.bar.${colour}`, { "--fill": `${Math.min(use, 100)}%` });
+
+export function meter(name, { used, capacity, allocation_ratio = 1 }) {
+  const ratio = allocation_ratio !== 1 && ` · ratio ${allocation_ratio}`;
+  const over = used > capacity && [" ", badge("bad", "over")];
+  return h(
+    ".meter",
+    h("span", name),
+    bar(percent(used, capacity)),
+    h("span.muted", usage(name, used, capacity), ratio, over),
+  );
+}
 
 /** `options` are texts, or [value, text]. One that an address names is shown even if unknown. */
 export function select(name, options, chosen = "") {
@@ -59,10 +100,19 @@ export function input(name, value, placeholder, more = {}) {
   });
 }
 
+export const suggestions = (id, values) =>
+  h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
+
 /** Controls that take effect as soon as they change. */
 export function filters(page, ...fields) {
-  const onchange = (event) => follow(event.currentTarget, page);
-  return h("form.controls", { onchange, onsubmit: (event) => event.preventDefault() }, fields);
+  // Typing makes no entries in the history, or Back would undo it a letter at a time.
+  const oninput = ({ currentTarget, target }) =>
+    go(address(page, null, valuesOf(currentTarget)), { replace: target.type === "text" });
+  return h("form.controls", { oninput, onsubmit: (event) => event.preventDefault() }, fields);
 }
 
 /** A test of whether any of some names holds the text that the user looks for. */
@@ -90,12 +140,20 @@ export function row(first, ...rest) {
   );
 }
 
-/** Draw the first `size` items into `list`, and return a button that adds as many again. */
-export async function inBatches(list, items, size, draw) {
+// How many items each list was left showing, so that it is as long when it is drawn again.
+const lengths = new Map();
+
+/**
+ * Draw the first `size` items into `list`, and return a button that adds as many again.
+ * `name` tells apart the lists of one page.
+ */
+export async function inBatches(list, items, size, draw, name = "") {
+  const key = `${location.hash} ${name}`;
   let shown = 0;
   const more = h("button.plain", { type: "button" });
   async function extend() {
-    const batch = items.slice(shown, shown + size);
+    if (shown) lengths.set(key, shown + size);
+    const batch = items.slice(shown, lengths.get(key) ?? size);
     list.append(...(await Promise.all(batch.map(draw))));
     shown += batch.length;
     more.textContent = `Show more (${number(items.length - shown)} left)`;

@@ -1,79 +1,104 @@
-// The Why page: a tried request or a past decision, beside the list of recent ones.
+// The Why page: a tried request or a past decision, beside a search of the recent ones.
 
-import { address } from "./address.js";
-import { all, call, once, one } from "./api.js";
+import { address, rewrite } from "./address.js";
+import { all, call, once, one, orError } from "./api.js";
 import { drawDecision } from "./decision.js";
 import { h } from "./dom.js";
-import { counted, when } from "./format.js";
-import { badge, code, empty, heading, link, note, problem } from "./parts.js";
-import { requestForm, requestOf } from "./request.js";
+import { counted } from "./format.js";
+import {
+  badge,
+  code,
+  empty,
+  field,
+  filters,
+  heading,
+  input,
+  link,
+  note,
+  problem,
+  select,
+  time,
+} from "./parts.js";
+import { requestForm, requestOf, valuesAskedIn } from "./request.js";
 
 const LISTED = 10;
-// The API has no filter for refusals, so they are picked from this many decisions.
-const SEARCHED = 1000;
 const SUGGESTED_GROUPS = 200;
+const OUTCOMES = [
+  ["", "all"],
+  ["1", "refusals"],
+];
 
 export async function whyPage({ me, name, params }) {
-  const { before, refused } = params;
-  const failed = (error) => {
-    if (error.status === 401) throw error;
-    return { error };
-  };
-  const [flavors, { groups }, recent, asked] = await Promise.all([
+  const { find, owner, refused, before } = params;
+  const search = { find, owner, refused };
+  const kept = { ...search, before };
+  const tried = { ...params, project: params.project || me.project };
+  // With its project in it, an address gives a colleague the same answer.
+  if (params.count && !params.project) rewrite(address("why", name, tried));
+  const [flavors, recent, asked] = await Promise.all([
     once(all, "flavors"),
-    call("groups", { query: { project: me.project, limit: SUGGESTED_GROUPS } }),
-    recentDecisions(before, refused),
-    name ? one("decisions", name) : params.count && attempt(params).catch(failed),
+    searchDecisions(kept),
+    name ? one("decisions", name) : params.count && attempt(tried).catch(orError),
   ]);
+  const values = name && asked.request ? valuesAskedIn(asked) : tried;
+  const groups = await groupsOf(me.operator ? values.project : me.project);
   const shown = asked || recent.decisions[0];
   const top = [
     heading("Why", note("Try a request, which books nothing, or open a recent decision.")),
-    requestForm(params, flavors, groups),
+    requestForm(values, { me, flavors, groups, kept }),
   ];
-  if (!shown && !before && !refused) {
+  if (!shown && !Object.values(kept).some(Boolean)) {
     return [
       top,
       empty("No decisions yet", "Each ", code("berth server place"), " will be listed here."),
     ];
   }
-  const detail = shown?.error ? problem(shown.error.message) : shown && drawDecision(shown, me);
-  return [top, h(".why", h("", detail), drawList(recent, shown?.id, { before, refused }))];
+  const detail = shown?.error
+    ? problem(shown.error.message)
+    : shown && drawDecision(shown, me, kept);
+  return [top, h(".why", h("", detail), drawList(recent, shown?.id, search, before, me))];
 }
 
-const attempt = async (params) => call("explain", { body: requestOf(params) });
+const attempt = async (values) =>
+  call("explain", { query: { project: values.project }, body: requestOf(values) });
 
-/** `older` is the id before which the next page starts. */
-async function recentDecisions(before, refused) {
-  const page = await call("decisions", { query: { before, limit: refused ? SEARCHED : LISTED } });
-  const wanted = page.decisions.filter((decision) => decision.refusal || !refused);
-  const last = wanted.length > LISTED ? wanted[LISTED - 1] : page.next && page.decisions.at(-1);
-  return { decisions: wanted.slice(0, LISTED), older: last?.id };
+async function groupsOf(project) {
+  const query = { project, limit: SUGGESTED_GROUPS };
+  return (await call("groups", { query }).catch(orError)).groups ?? [];
 }
 
-function drawList({ decisions, older }, current, { before, refused }) {
-  const item = (decision) => {
-    const { id, name, at, refusal, servers, action } = decision;
-    const href = address("why", id, { before, refused });
+function searchDecisions({ find, owner, refused, before }) {
+  const query = { name: find?.trim(), project: owner?.trim(), refused: Boolean(refused) };
+  return call("decisions", { query: { ...query, before, limit: LISTED } });
+}
+
+function drawList({ decisions, next }, current, search, before, me) {
+  const item = ({ id, name, at, project, refusal, servers, action }) => {
+    const href = address("why", id, { ...search, before });
     const done = action === "move" ? "moved" : `${counted(servers.length, "server")} placed`;
     return h(
       "a.entry",
       { href, "aria-current": id === current && "true" },
       h("strong", name),
       refusal ? badge("bad", `refused: ${refusal.cause}`) : badge("good", done),
-      h("time", { datetime: at }, when(at)),
+      h("span.muted", me.operator && `${project} · `, time(at)),
     );
   };
-  const other = refused
-    ? link("Show all", "why")
-    : link("Only refusals", "why", null, { refused: 1 });
+  const hint = " Names must match in full. Servers placed together, such as db-1, are under db.";
   return h(
     "section.card.recent",
-    h(".title", h("h2", refused ? "Recent refusals" : "Recent decisions"), other),
-    decisions.length ? h("", decisions.map(item)) : note(older ? "None on this page." : "None."),
+    h("h2", "Recent decisions"),
+    filters(
+      "why",
+      field("Server", input("find", search.find, "Its name")),
+      me.operator && field("Project", input("owner", search.owner, "any")),
+      field("Outcome", select("refused", OUTCOMES, search.refused)),
+    ),
+    decisions.length ? h("", decisions.map(item)) : note("None.", search.find && hint),
     h(
       ".title",
-      before && link("← Newest", "why", null, { refused }),
-      older && link("Older →", "why", null, { before: older, refused }),
+      before && link("← Newest", "why", null, search),
+      next && link("Older →", "why", null, { ...search, before: decisions.at(-1).id }),
     ),
   );
 }
