@@ -44,7 +44,7 @@ DELETE /berth/v1/hosts/{host}/heartbeat: {role: service}
 POST /berth/v1/cpu-baseline: {role: service, body: {hosts: ["{host}"]}}
 POST /berth/v1/trait-rewrites: {role: admin, body: {apply: true}}
 GET /berth/v1/quotas: {role: reader}
-GET /berth/v1/quotas/{project}: {role: service}
+GET /berth/v1/quotas/{project}: {role: reader, owned: true}
 PUT /berth/v1/quotas/{project}: {role: admin, body: {resources: {VCPU: 100, DISK_GB: null}}}
 GET /berth/v1/tenant-labels: {role: reader}
 PUT /berth/v1/tenant-labels: {role: admin, body: {keys: [rack]}}
@@ -211,7 +211,7 @@ GET /v2.1/os-hypervisors: {role: service, query: {with_servers: "True"}}
 GET /v2.1/os-hypervisors/detail: {role: service, query: {hypervisor_hostname_pattern: r0}}
 GET /v2.1/os-hypervisors/statistics: {role: service}
 GET /v2.1/os-hypervisors/{host}: {role: service}
-GET /v2.1/os-hypervisors/{host}/uptime: {role: reader, status: 501}
+GET /v2.1/os-hypervisors/{host}/uptime: {role: service, status: 501}
 GET /v2.1/os-hypervisors/{node}/search: {role: service, version: "2.1"}
 GET /v2.1/os-hypervisors/{node}/servers: {role: service, version: "2.1"}
 GET /v2.1/os-services: {role: service}
