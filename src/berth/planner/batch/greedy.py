@@ -102,8 +102,7 @@ def rebuild(packing: Packing, rng: np.random.Generator) -> None:
         group = affinity_group(packing.requests[index].groups)
         requests.update(packing.together.get(group.id, ()) if group else ())
     for index in requests:
-        for item in packing.items_of(index):
-            packing.lift(item)
+        packing.lift_request(index)
     # The usual choice of host has had its chance, so the first request may not use a random half.
     among: Mask | None = rng.random(len(packing.busy_before)) < 0.5
     for index in rng.permutation(sorted(requests)).tolist():

@@ -21,6 +21,7 @@ from berth.planner.deadline import Deadline
 from berth.planner.usage import enabled, fewest_hosts, used_of
 from berth.scheduler.book import book, read_request
 from berth.scheduler.filters.funnel import Funnel, funnel_for, unverified
+from berth.scheduler.fit.verify import objection
 from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.schedule import Pick
 
@@ -47,8 +48,9 @@ def pack(
     *,
     any_hosts: bool = False,
 ) -> Packed:
-    """The fleet is left as found. The first, greedy pass always finishes, whatever the effort.
+    """Find hosts for a batch, which is then to be booked in `booking_order`.
 
+    The fleet is left as found. The first, greedy pass always finishes, whatever the deadline.
     With `any_hosts` the search ends as soon as everything is placed.
     """
     packing = Packing(fleet, requests)
@@ -59,11 +61,27 @@ def pack(
         deadline.set_aside((deadline.spent - started) / 2)
         ended = _improve(packing, deadline, any_hosts)
         outcomes = [_outcome(packing, index) for index in range(len(requests))]
+        if _pin_in_order(packing, outcomes) and ended == "optimal":
+            ended = "settled"
         hosts = Figure("hosts in use", before, before + len(packing.opened()), _bound(packing))
         return Packed(outcomes, hosts, ended)
     finally:
         for item in list(packing.allocations):
             packing.lift(item)
+
+
+def booking_order(requests: Sequence[ResolvedRequest]) -> list[int]:
+    """The indexes of a batch's requests: those with a NUMA topology first, the widest first.
+
+    A guest gets its nodes as it is booked, so guests that fit in one order may not in another.
+    """
+
+    def width(index: int) -> tuple[int, int]:
+        topology = requests[index].demand.numa
+        cells = topology.cells if topology else ()
+        return max(((len(c.dedicated), c.memory_mb) for c in cells), default=(-1, 0))
+
+    return sorted(range(len(requests)), key=width, reverse=True)
 
 
 def read_batch(fleet: Fleet, goal: Batch, project: str, user: str = "") -> list[ResolvedRequest]:
@@ -202,3 +220,26 @@ def _outcome(packing: Packing, index: int) -> list[Allocations] | Refusal:
         for item, allocations in zip(packing.items_of(index), outcome, strict=True):
             packing.book(item, allocations)
     return [packing.allocations[item] for item in packing.items_of(index)]
+
+
+def _pin_in_order(packing: Packing, outcomes: list[list[Allocations] | Refusal]) -> bool:
+    """Book the guests with a topology again in `booking_order`, and mend their `outcomes`.
+
+    Return whether any request had to give up the hosts that the search had found for it.
+    """
+    pinned = {
+        index: outcome
+        for index in booking_order(packing.requests)
+        if packing.requests[index].demand.numa and isinstance(outcome := outcomes[index], list)
+    }
+    for index in pinned:
+        packing.lift_request(index)
+    changed = False
+    for index, found in pinned.items():
+        for item, allocations in zip(packing.items_of(index), found, strict=True):
+            if objection(packing.fleet, packing.requests[index], allocations):
+                packing.lift_request(index)
+                outcomes[index], changed = _outcome(packing, index), True
+                break
+            packing.book(item, allocations)
+    return changed

@@ -160,11 +160,14 @@ class Packing:
             self.on[int(self.host[item])].remove(item)
             self.host[item] = WAITING
 
+    def lift_request(self, request: int) -> None:
+        for item in self.items_of(request):
+            self.lift(item)
+
     def lift_partial(self) -> None:
         """A request is placed whole or not at all."""
         for request in np.unique(self.request_of[self.host == WAITING]).tolist():
-            for item in self.items_of(request):
-                self.lift(item)
+            self.lift_request(request)
 
     def keep(self) -> None:
         """Make this the state that `revert` returns to."""
