@@ -19,7 +19,7 @@ def small(tmp_path_factory):
     guest = {"host": "r0h0", "resources": {"VCPU": 2}}
     servers = [
         {"name": EVIL, **guest},
-        {"name": "fpga", "specs": {"accel:device_profile": "fast"}, **guest},
+        {"name": "odd", "specs": {"vendor:turbo": "on"}, **guest},
     ]
     with Server(tmp_path_factory.mktemp("small")) as server, Client(server.url, "admin") as client:
         client.apply({"hosts": racks(2, 2), "servers": servers})
@@ -55,7 +55,7 @@ def test_a_plan_is_made_from_a_rack_and_watched_as_it_is_applied(page, small):
     page.get_by_role("button", name="Make the plan").click()
     expect(page.locator(".status")).to_contain_text("berth plan apply 1")
     assert {server.host for server in small.client.servers()} == {"r0h0"}
-    expect(page.locator(".section", has_text="Not checked")).to_contain_text("Cyborg")
+    expect(page.locator(".section", has_text="Not checked")).to_contain_text("vendor:turbo")
     expect(page.get_by_role("link", name="r0h0: fullest class, before 50%")).to_be_visible()
     expect(page.get_by_role("link", name="r0h0: fullest class, after 0%")).to_be_visible()
     expect(page.get_by_role("link", name=EVIL)).to_be_visible()

@@ -75,7 +75,7 @@ def grow(client: Client) -> None:
     client.apply({"hosts": [{"name": second, "labels": rack_label}]})
     # An agent that promises a heartbeat and then falls silent.
     client.request("PUT", "/hosts/r10-14/heartbeat", {"interval": 1}, into=object)
-    client.mark_down(str(client.server("kafka-9").host))
+    client.mark_down(str(client.server("batch9-1").host))
 
 
 def _add_pinned_guests(client: Client) -> None:

@@ -145,11 +145,13 @@ async function show() {
   const content = await draw(view).catch((error) => drawFailure(error, view));
   await released();
   if (signal.aborted) return;
-  if (path === shown.path && me) showAgain(content);
+  // Typing in a search leads from one item back to its page's list, and must not be cut off.
+  const isTyping = page === shown.page && document.activeElement.type === "text";
+  if (me && (path === shown.path || isTyping)) showAgain(content);
   else showAnother(content);
   drawHeader(view);
   main.ariaBusy = "false";
-  shown = { path, address: location.hash };
+  shown = { page, path, address: location.hash };
   history.replaceState({ seen: true }, "");
   if (!name) lastListed.set(page, location.hash);
 }

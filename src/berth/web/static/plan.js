@@ -52,7 +52,7 @@ export async function planPage({ name, signal }) {
       plan.warnings.map((warning) => h(".problem.mild", prose(warning))),
       await drawReasons("Not checked", plan.unverified),
       await drawReasons("Not dealt with", plan.left),
-      plan.loads.length > 0 && beforeAndAfter(plan.loads, map),
+      plan.loads.length > 0 && beforeAndAfter(plan.loads, map, view.goal.scope),
       plan.steps.length > 0 && (await drawMoves(view)),
     ],
   ];
@@ -122,8 +122,8 @@ const drawFigure = ({ name, before, after, bound }) =>
   );
 
 /** Two maps of the domains in which a host's load changes. */
-function beforeAndAfter(loads, map) {
-  const by = chosenLabel(map, {});
+function beforeAndAfter(loads, map, scope) {
+  const by = chosenLabel(map, scope === "host" ? {} : { by: scope });
   const domains = labelColumn(map, by);
   const [before, after] = ["before", "after"].map((side) => planned(map, loads, side));
   const hosts = [...map.names.keys()];
