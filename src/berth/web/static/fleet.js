@@ -85,7 +85,7 @@ export async function fleetPage({ params }) {
       field("State", select("state", [["", "any"], ...states], params.state)),
       field("Sort by", select("sort", ORDERS, params.sort)),
       field("Show as", select("as", FORMS, params.as)),
-      field("Find", input("find", params.find, "A host or domain")),
+      field("Find", input("find", params.find, "Host or rack")),
     ),
     measure.remark && note(measure.remark),
     hosts.length

@@ -25,7 +25,7 @@ export function drawMap(map, hosts, by, measure, order) {
   function cell(host) {
     const element = document.createElement("a");
     element.className = looks(measure.of(host), map.down.has(host) ? "down" : map.states[host]);
-    if (measure.stressed?.(host) === false) element.classList.add("faint");
+    if (measure.changes?.(host) === false) element.classList.add("faint");
     element.href = `#/fleet/${encodeURIComponent(map.names[host])}`;
     element.ariaLabel = `${map.names[host]}: ${describe(host)}`;
     element.tabIndex = -1;

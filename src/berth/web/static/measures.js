@@ -69,6 +69,6 @@ export function planned(map, loads, side) {
     title: "Fullest class booked",
     of: (host) =>
       byName.get(map.names[host]) ?? Math.max(0, ...classes.map((measure) => measure.of(host))),
-    stressed: (host) => byName.has(map.names[host]),
+    changes: (host) => byName.has(map.names[host]),
   };
 }

@@ -127,7 +127,7 @@ function beforeAndAfter(loads, map, scope) {
   const domains = labelColumn(map, by);
   const [before, after] = ["before", "after"].map((side) => planned(map, loads, side));
   const hosts = [...map.names.keys()];
-  const touched = new Set(hosts.filter(before.stressed).map((host) => domains[host]));
+  const touched = new Set(hosts.filter(before.changes).map((host) => domains[host]));
   const shown = hosts.filter((host) => touched.has(domains[host]));
   const side = (title, measure) => h(".stack", h("h2", title), drawMap(map, shown, by, measure));
   return [
