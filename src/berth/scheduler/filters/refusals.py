@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
+from berth.fleet.fleet import Fleet
 from berth.model.records import Source
 from berth.scheduler import wording
 from berth.scheduler.request import Evaluation, Restriction
+
+
+def refused_hosts(fleet: Fleet, server_id: str) -> frozenset[str]:
+    """The ids of the hosts that any cloud has refused for a server."""
+    refusals = (each for source in fleet.all(Source).values() for each in source.refusals)
+    return frozenset(each.host for each in refusals if each.server == server_id)
 
 
 def refused_moves(evaluation: Evaluation) -> Iterator[Restriction]:

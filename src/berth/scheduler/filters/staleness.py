@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from berth.fleet.fleet import Fleet
 from berth.fleet.sources import is_stale
 from berth.fleet.views import moment
 from berth.model.records import Source
@@ -10,15 +11,18 @@ from berth.scheduler import wording
 from berth.scheduler.request import Doubt, Evaluation, Restriction
 
 
+def staleness(fleet: Fleet) -> tuple[str, ...]:
+    """A sentence for each stale picture. Unlike other doubts, it puts a "no" in doubt too."""
+    return tuple(
+        f"Berth last read {source.id} at {moment(source.read_at):%Y-%m-%d %H:%M} UTC. "
+        f"Run `berth follow {source.id}`."
+        for source in fleet.all(Source).values()
+        if is_stale(source, time.time())
+    )
+
+
 def stale_pictures(evaluation: Evaluation) -> Iterator[Restriction]:
     """It rules no host out, and ranks none below another."""
-    for source in evaluation.fleet.all(Source).values():
-        if is_stale(source, time.time()):
-            hosts = evaluation.fleet.columns.is_host
-            sentence = (
-                f"Berth last read {source.id} at {moment(source.read_at):%Y-%m-%d %H:%M} UTC. "
-                f"Run `berth follow {source.id}`."
-            )
-            yield Restriction(
-                "labels", hosts, wording.being("no host"), doubt=Doubt(hosts, sentence)
-            )
+    for sentence in staleness(evaluation.fleet):
+        hosts = evaluation.fleet.columns.is_host
+        yield Restriction("labels", hosts, wording.being("no host"), doubt=Doubt(hosts, sentence))
