@@ -1,11 +1,13 @@
 """Booking the servers of a batch plan where it put them."""
 
+from itertools import islice
+
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, at
 from berth.model.records import PlanStatus
 from berth.model.schema.plans import Batch, Step
-from berth.planner.batch.pack import book_packed, read_batch
+from berth.planner.batch.pack import book_packed, booking_order, read_batch
 from berth.planner.capacity.spare import spare_check
 from berth.planner.moves import steps
 from berth.scheduler.request import ResolvedRequest
@@ -29,13 +31,15 @@ def book_batch(
     tx: Transaction, caller: Caller, status: PlanStatus, goal: Batch, step: Step
 ) -> None:
     requests = checked_requests(tx.fleet, caller, goal, status.project, status.user)
-    servers = ((request, index) for request in requests for index in range(request.count))
+    moves = iter(step.moves)
+    moves_of = [list(islice(moves, request.count)) for request in requests]
     check, rows = spare_check(tx.fleet), []
-    for (request, index), move in zip(servers, step.moves, strict=True):
-        with steps.about(move):
-            allocations = steps.check_target(tx.fleet, request, move)
-        record_event(tx, "booked", book_packed(tx, request, index, allocations))
-        rows += tx.fleet.host_rows(allocations)
+    for place in booking_order(requests):
+        for index, move in enumerate(moves_of[place]):
+            with steps.about(move):
+                allocations = steps.check_target(tx.fleet, requests[place], move)
+            record_event(tx, "booked", book_packed(tx, requests[place], index, allocations))
+            rows += tx.fleet.host_rows(allocations)
     tx.verify()
     if harm := check(rows):
         raise Conflict(harm)
