@@ -117,9 +117,15 @@ def request_for(
     """The request of a server that is booked already. Decide it under `fleet.released`."""
     membership = fleet.memberships.get(server.id)
     partition = membership.partition if membership else None
-    groups = fleet.groups_of(server.id)
     return ResolvedRequest(
-        demand, groups, partition, server.id, restrictions, name=server.name, project=server.project
+        demand,
+        fleet.groups_of(server.id),
+        partition,
+        server.id,
+        restrictions,
+        name=server.name,
+        project=server.project,
+        flavor=fleet.all(Flavor).get(server.flavor or ""),
     )
 
 
@@ -147,7 +153,7 @@ def rebook(
     if tx.fleet.is_moving(server):
         raise Conflict(f"Server {quoted(server.name)} is being moved. Wait for that to end.")
     with tx.fleet.released(server.allocations):
-        request = request_for(tx.fleet, server, demand, restrictions)
+        request = request_for(tx.fleet, replace(server, **changes), demand, restrictions)
         pick = choose(tx.fleet, dataclasses.replace(request, budget=FitBudget()), strategy)
     if isinstance(pick, Refusal):
         return Outcome(Decision(refusal=pick))

@@ -194,5 +194,6 @@ def kind_of(request: ResolvedRequest) -> tuple[object, ...]:
     return (
         demand,
         request.project,
+        request.flavor and request.flavor.id,
         *(id(restriction.passes) for restriction in request.restrictions),
     )

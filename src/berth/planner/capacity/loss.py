@@ -31,7 +31,7 @@ def lost(
     fleet: Fleet, mobility: Mobility, servers: Sequence[Server], hosts: Mask
 ) -> Iterator[list[ResolvedRequest]]:
     """Yield a request for each server of these hosts. Meanwhile they are out of their groups."""
-    alive = Restriction("disabled", ~hosts, wording.being("lost"))
+    alive = Restriction("disabled", ~hosts, wording.being("lost"), by_name=True)
     named = named_projects(fleet)
     requests = []
     for server in servers:

@@ -28,6 +28,7 @@ from berth.planner.usage import capacity_of, local_classes
 from berth.scheduler import wording
 from berth.scheduler.book import request_for
 from berth.scheduler.filters.funnel import excluding, funnel_for, only, suitable, unverified
+from berth.scheduler.filters.refusals import refused_hosts
 from berth.scheduler.request import Doubt, Evaluation, ResolvedRequest, Restriction
 
 _CELLS_UNKNOWN = (
@@ -114,6 +115,8 @@ class _Kind(NamedTuple):
     hosts: frozenset[str] | None
     nova_zone: int | None
     project: str
+    flavor: str | None
+    refused: frozenset[str]
 
 
 class Mobility:
@@ -190,6 +193,8 @@ class Mobility:
                 None if allowed is None else frozenset(allowed),
                 self._nova_zone(server),
                 server.project,
+                server.flavor,
+                refused_hosts(fleet, server.id),
             )
         return self._kinds[server.id, how]
 
@@ -254,7 +259,7 @@ class Mobility:
         return int(fleet.labels.domains(ZONE)[self.row(server)])
 
     def _shared_request(self, kind: _Kind) -> ResolvedRequest:
-        kind = kind._replace(project="")
+        kind = kind._replace(project="", flavor=None, refused=frozenset())  # Filters see to these.
         if kind not in self._requests:
             limits = (*self._hardware_limits(kind), *self._place_limits(kind))
             self._requests[kind] = ResolvedRequest(self._demands[kind.demand], restrictions=limits)

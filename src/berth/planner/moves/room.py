@@ -30,7 +30,7 @@ class MakeRoom(SolvedObjective):
     def __init__(self, builder: PlanBuilder, flavor: Flavor) -> None:
         super().__init__(builder)
         builder.keep_soft_rules = True
-        self._flavor, self._request = flavor, ResolvedRequest(flavor.demand)
+        self._flavor, self._request = flavor, ResolvedRequest(flavor.demand, flavor=flavor)
         totals = flavor.demand.totals()
         self._need = {name: totals[name] for name in local_classes(self.fleet, totals)}
         self._suitable = suitable(Evaluation.of(self.fleet, self._request))

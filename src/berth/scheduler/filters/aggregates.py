@@ -19,7 +19,7 @@ from berth.model.nova_settings import (
     IMAGE_FILTER,
     TENANT_FILTER,
 )
-from berth.model.records import Aggregate, Flavor, Record
+from berth.model.records import Aggregate, Record
 from berth.scheduler import wording
 from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
 
@@ -110,9 +110,7 @@ def _by_trait(
 
 
 def _by_flavor_name(fleet: Fleet, request: ResolvedRequest) -> Restriction:
-    server = fleet.servers.get(request.member)
-    flavor = request.flavor or fleet.all(Flavor).get(server.flavor or "" if server else "")
-    passes = _unless_other(fleet, "instance_type", flavor.name if flavor else "")
+    passes = _unless_other(fleet, "instance_type", request.flavor.name if request.flavor else "")
     return Restriction("labels", passes, wording.being("kept for other flavors"))
 
 

@@ -3,7 +3,6 @@
 A refusal is logged like any decision, and raised as NoValidHost only after that is committed.
 """
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +14,7 @@ from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.errors import NoValidHost
-from berth.model.records import Flavor, Server
+from berth.model.records import Server
 from berth.model.schema.specs import Request
 from berth.model.schema.views import DecisionView
 from berth.planner.capacity.spare import keeping_spare
@@ -169,9 +168,7 @@ def _consult(
 
 def _request_of(fleet: Fleet, server: Server) -> Request | None:
     """What would book a server like this one."""
-    request = request_for(fleet, server, check_ours(server, "move"))
-    flavor = fleet.all(Flavor).get(server.flavor or "")
-    return native_form(dataclasses.replace(request, name=server.name, flavor=flavor))
+    return native_form(request_for(fleet, server, check_ours(server, "move")))
 
 
 def _refused(fleet: Fleet, caller: Caller, decision: DecisionView) -> NoValidHost:

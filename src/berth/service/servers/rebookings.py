@@ -35,9 +35,8 @@ def resize(
     present = fleet.host_rows(server.allocations)
     stay = (only(fleet.columns, present, "labels", wording.being("not its present host")),)
     with fleet.released(server.allocations):
-        fits = list(
-            feasible_hosts(fleet, request_for(fleet, server, demand, stay), service.strategy)
-        )
+        request = request_for(fleet, replace(server, flavor=flavor.id), demand, stay)
+        fits = list(feasible_hosts(fleet, request, service.strategy))
     return Rebooking(stay if fits else (), {"demand": demand, "flavor": flavor.id})
 
 
