@@ -15,7 +15,7 @@ from berth.fleet.numa.views import cell_views, node_views
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Invalid, OverCapacity
 from berth.model.records import Migration, Pinning, Provider, Server
-from berth.scheduler.book import rebook
+from berth.scheduler.book import Rebooking, rebook
 from berth.scheduler.filters.funnel import funnel_for
 from berth.scheduler.fit.host_room import HostRoom
 from berth.scheduler.fit.verify import objection
@@ -105,7 +105,8 @@ def test_a_resize_does_not_count_the_servers_own_pins():
     fleet = build(hosts=[numa_host("n1", nodes=1)])
     server = booked(fleet, **guest(6))
     with Transaction(fleet) as tx:
-        assert rebook(tx, server, BALANCED, demand=order(fleet, **guest(8)).demand).servers
+        resize = Rebooking(changes={"demand": order(fleet, **guest(8)).demand})
+        assert rebook(tx, server, BALANCED, resize).servers
     assert cells(fleet, server) == [(0, list(range(8)), 1024, 4)]
 
 
@@ -252,7 +253,8 @@ def test_under_churn_nothing_is_given_twice_and_counts_are_what_can_be_booked(se
             if servers and rng.random() < 0.3:
                 delete_server(tx, rng.choice(servers))
             elif servers:
-                rebook(tx, rng.choice(servers), BALANCED, demand=order(fleet, **request).demand)
+                resize = Rebooking(changes={"demand": order(fleet, **request).demand})
+                rebook(tx, rng.choice(servers), BALANCED, resize)
         check_nothing_is_given_twice(fleet)
 
 

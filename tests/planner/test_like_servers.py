@@ -7,7 +7,7 @@ from berth.planner.batch.pack import pack
 from berth.planner.capacity.failure import survey
 from berth.planner.deadline import Deadline
 from berth.planner.moves.goals import plan_moves
-from berth.scheduler.book import rebook
+from berth.scheduler.book import Rebooking, rebook
 from berth.scheduler.scoring import strategy_named
 from tests.support.fleets import build, host, order
 
@@ -57,7 +57,9 @@ def test_a_resize_is_judged_by_the_new_flavor():
         fleet.named(Flavor, "blue"),
     )
     with Transaction(fleet) as tx:
-        outcome = rebook(tx, server, strategy_named("spread"), flavor=blue.id)
+        outcome = rebook(
+            tx, server, strategy_named("spread"), Rebooking(changes={"flavor": blue.id})
+        )
     assert {score.host for score in outcome.decision.choices[0].scores} == {"any", "blue"}
 
 

@@ -9,7 +9,10 @@ from berth.model.records import Outage
 from berth.model.schema.plans import Drain, Evacuate, Rebalance, Repair
 from berth.planner.moves.goal_names import check_goal
 from berth.planner.moves.goals import plan_moves
+from berth.planner.moves.single_move import terms_of_move
 from berth.planner.moves.steps import check_step
+from berth.scheduler.book import rebook
+from berth.scheduler.scoring import strategy_named
 from tests.planner.world import AVX, AVX2, carry_out, fleet_of, group, host, server, targets
 
 
@@ -86,6 +89,20 @@ def test_a_device_of_the_host_itself_is_known_by_traits_that_only_such_hosts_hav
     hosts += [with_gpu("c", "CUSTOM_A100"), host("plain", traits=["CUSTOM_SSD"])]
     entry = server("s", "a") | {"resources": {"VCPU": 1, "PGPU": 1}}
     assert targets(plan_moves(fleet_of(hosts=hosts, servers=[entry]), Drain(names=["a"]))) == ["c"]
+
+
+def test_a_single_move_keeps_the_kind_of_device_without_making_it_a_demand():
+    def with_gpu(name, model):
+        return host(name, traits=[model]) | {"resources": {"VCPU": 8, "PGPU": 1}}
+
+    hosts = [with_gpu("a", "CUSTOM_A100"), with_gpu("b", "CUSTOM_T4"), with_gpu("c", "CUSTOM_A100")]
+    entry = server("s", "a") | {"resources": {"VCPU": 1, "PGPU": 1}}
+    fleet = fleet_of(hosts=hosts, servers=[entry])
+    [before] = fleet.servers.values()
+    with Transaction(fleet) as tx:
+        terms = terms_of_move(fleet, before, None)
+        [after] = rebook(tx, before, strategy_named("spread"), terms).servers
+    assert (fleet.host_of(after).name, after.demand) == ("c", before.demand)
 
 
 def zoned(*servers, **more):

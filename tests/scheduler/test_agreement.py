@@ -5,8 +5,8 @@ import pytest
 from msgspec import structs
 
 from berth.fleet.transaction import Transaction
+from berth.scheduler.book import Rebooking, place, rebook, request_for
 from berth.scheduler.book import book as book_pick
-from berth.scheduler.book import place, rebook, request_for
 from berth.scheduler.filters.funnel import only
 from berth.scheduler.schedule import Pick, choose, feasible_hosts
 from berth.scheduler.scoring import STRATEGIES
@@ -50,7 +50,7 @@ def test_columns_agree_with_the_plain_scheduler(seed):
             with fleet.released(server.allocations):
                 assert feasible(fleet, ask, strategy) == Plain(fleet.records()).feasible(ask)
             with Transaction(fleet) as tx:
-                rebook(tx, server, strategy)
+                rebook(tx, server, strategy, Rebooking())
 
 
 def most_that_fit(fleet, wanted, rows, limit):

@@ -7,7 +7,7 @@ from berth.fleet.views import group_view
 from berth.model.demand import Demand
 from berth.model.errors import RuleBroken
 from berth.model.records import Group, Migration, Provider
-from berth.scheduler.book import elsewhere, rebook
+from berth.scheduler.book import Rebooking, elsewhere, rebook
 from berth.scheduler.scoring import STRATEGIES
 from tests.support.fleets import apply, book, build, group, host, hosts_of, racks
 
@@ -89,14 +89,15 @@ def test_a_moving_server_does_not_conflict_with_itself():
     fleet = build(hosts=racks(2, 2), groups=[group("g", ("anti-affinity", "rack"))])
     first, _ = book(fleet, group="g", count=2).servers
     with Transaction(fleet) as tx:
-        assert hosts_of(rebook(tx, first, SPREAD, (elsewhere(fleet, first),))) == ["r0h1"]
+        assert hosts_of(rebook(tx, first, SPREAD, Rebooking(), elsewhere(fleet, first))) == ["r0h1"]
 
 
 def test_a_resize_does_not_count_the_old_size():
     fleet = build(hosts=[host("a", 8)], groups=[group("g", ("anti-affinity", "host"))])
     (server,) = book(fleet, group="g", resources={"VCPU": 6}).servers
     with Transaction(fleet) as tx:
-        assert hosts_of(rebook(tx, server, SPREAD, demand=Demand({"VCPU": 8}))) == ["a"]
+        resize = Rebooking(changes={"demand": Demand({"VCPU": 8})})
+        assert hosts_of(rebook(tx, server, SPREAD, resize)) == ["a"]
 
 
 def test_relabelling_may_breach_and_is_reported():

@@ -14,7 +14,7 @@ from berth.fleet.views import group_view
 from berth.model.errors import BerthError
 from berth.model.records import Aggregate, Group, Provider, Server
 from berth.model.schema.specs import FleetSpec
-from berth.scheduler.book import elsewhere, place, rebook
+from berth.scheduler.book import Rebooking, elsewhere, place, rebook
 from berth.scheduler.scoring import STRATEGIES
 from berth.store.store import Store
 from tests.support.databases import DATABASES
@@ -61,7 +61,7 @@ def change_something(rng, tx):
 
     def move():
         server = any_of(Server)
-        rebook(tx, server, strategy, (elsewhere(fleet, server),))
+        rebook(tx, server, strategy, Rebooking(), elsewhere(fleet, server))
 
     def relabel():
         key = rng.choice(["rack", "feed"])

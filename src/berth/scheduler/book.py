@@ -35,6 +35,23 @@ class Outcome:
     servers: Sequence[Server] = ()
 
 
+@dataclass(frozen=True)
+class Rebooking:
+    """Where a booked server may go, and its fields to change: a new `demand` makes it a resize.
+
+    `narrowed` is what it asks for this once, if that is more exact than the demand that it keeps.
+    """
+
+    restrictions: tuple[Restriction, ...] = ()
+    changes: dict[str, Any] = dataclasses.field(default_factory=dict)
+    narrowed: Demand | None = None
+
+    def asking(self, server: Server) -> Server:
+        """The server as the scheduler is to see it, still with its present allocations."""
+        changed = replace(server, **self.changes)
+        return replace(changed, demand=self.narrowed or changed.demand)
+
+
 def read_request(
     fleet: Fleet,
     request: Request,
@@ -142,28 +159,24 @@ def elsewhere(fleet: Fleet, server: Server, target: Provider | None = None) -> R
 
 
 def rebook(
-    tx: Transaction,
-    server: Server,
-    strategy: Strategy,
-    restrictions: tuple[Restriction, ...] = (),
-    **changes: Any,
+    tx: Transaction, server: Server, strategy: Strategy, rebooking: Rebooking, *more: Restriction
 ) -> Outcome:
-    """Move a server, or with a new `demand` resize it. Its present booking does not count."""
-    demand = changes.get("demand", check_ours(server, "move"))
+    """Move or resize a server. Its present booking does not count."""
+    asking = rebooking.asking(server)
+    demand = check_ours(asking, "move")
     if tx.fleet.is_moving(server):
         raise Conflict(f"Server {quoted(server.name)} is being moved. Wait for that to end.")
     with tx.fleet.released(server.allocations):
-        request = request_for(tx.fleet, replace(server, **changes), demand, restrictions)
+        request = request_for(tx.fleet, asking, demand, rebooking.restrictions + more)
         pick = choose(tx.fleet, dataclasses.replace(request, budget=FitBudget()), strategy)
     if isinstance(pick, Refusal):
         return Outcome(Decision(refusal=pick))
-    changes.setdefault("cpu_traits", None)  # It may have been restarted, on any CPU.
     moved = replace(
         server,
         allocations=pick.allocations,
         generation=server.generation + 1,
         updated_at=tx.now,
-        **changes,
+        **{"cpu_traits": None} | rebooking.changes,  # It may have been restarted, on any CPU.
     )
     save_server(tx, moved)
     return Outcome(Decision((pick.choice,)), [moved])

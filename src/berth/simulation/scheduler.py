@@ -71,10 +71,10 @@ class Scheduler:
         found = find(self._fleet, Server, reference(server))
         target = None if host is None else find_host(self._fleet, reference(host))
         with Transaction(self._fleet) as tx:
-            restrictions, changes = terms_of_move(self._fleet, found, target, cold=cold)
+            terms = terms_of_move(self._fleet, found, target, cold=cold)
 
             def move(*more: Restriction) -> Outcome:
-                return rebook(tx, found, self._strategy, (*restrictions, *more), **changes)
+                return rebook(tx, found, self._strategy, terms, *more)
 
             return self._booked(keeping_spare(tx, move))[0]
 

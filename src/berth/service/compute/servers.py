@@ -14,7 +14,7 @@ from berth.fleet.nova.spelling import derive
 from berth.fleet.nova.zones import pinned_zone, without_zone
 from berth.fleet.transaction import Transaction
 from berth.model.records import Flavor, Membership, Server
-from berth.scheduler.book import check_ours
+from berth.scheduler.book import Rebooking, check_ours
 from berth.service.compute.flavors import spelled_for
 from berth.service.compute.requests import NewServers, demand_with_image, looking_up, resolve
 from berth.service.context.access import Caller
@@ -86,7 +86,7 @@ def edit(
 
 
 def resize(service: Service, caller: Caller, id_: str, flavor_reference: str) -> None:
-    def rebooking(fleet: Fleet, server: Server) -> booking.Rebooking:
+    def rebooking(fleet: Fleet, server: Server) -> Rebooking:
         with looking_up():
             flavor = find_flavor(fleet, caller, flavor_reference)
         demand = demand_with_image(fleet, flavor, (server.extra or {}).get(rebookings.IMAGE))
@@ -99,7 +99,7 @@ def migrate(service: Service, caller: Caller, id_: str, host: str | None, *, liv
     if host is not None:
         caller.require("service")
 
-    def rebooking(fleet: Fleet, server: Server) -> booking.Rebooking:
+    def rebooking(fleet: Fleet, server: Server) -> Rebooking:
         with looking_up():
             target = None if host is None else find_host(fleet, host)
         return rebookings.migrate(fleet, server, target, live=live)

@@ -4,11 +4,8 @@ A refusal is logged like any decision, and raised as NoValidHost only after that
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
-
-from msgspec.structs import replace
+from typing import TypeVar
 
 from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
@@ -18,7 +15,7 @@ from berth.model.records import Server
 from berth.model.schema.specs import Request
 from berth.model.schema.views import DecisionView
 from berth.planner.capacity.spare import keeping_spare
-from berth.scheduler.book import Outcome, check_ours, place, rebook, request_for
+from berth.scheduler.book import Outcome, Rebooking, check_ours, place, rebook, request_for
 from berth.scheduler.request import ResolvedRequest, Restriction
 from berth.service.context.access import Caller
 from berth.service.context.redactor import Redactor
@@ -33,14 +30,6 @@ T = TypeVar("T")
 
 # Builds an API's reply from the fleet, the servers and the decision's id, inside the transaction.
 Present = Callable[[Fleet, Sequence[Server], str], T]
-
-
-@dataclass(frozen=True)
-class Rebooking:
-    """Where a server may go, and the fields to change: a new `demand` makes it a resize."""
-
-    restrictions: tuple[Restriction, ...] = ()
-    changes: dict[str, Any] = field(default_factory=dict)
 
 
 def create(
@@ -109,9 +98,7 @@ def move(
 
     def question(tx: Transaction) -> ExternalQuestion | None:
         server, rebooking = read(tx.fleet)
-        return offer_move(
-            service, tx.fleet, replace(server, **rebooking.changes), *rebooking.restrictions
-        )
+        return offer_move(service, tx.fleet, rebooking.asking(server), *rebooking.restrictions)
 
     answer = _consult(service, question)
 
@@ -120,9 +107,7 @@ def move(
         former = tx.fleet.host_of(server)
 
         def shift(*more: Restriction) -> Outcome:
-            return rebook(
-                tx, server, service.strategy, rebooking.restrictions + more, **rebooking.changes
-            )
+            return rebook(tx, server, service.strategy, rebooking, *more)
 
         def decide(*more: Restriction) -> Outcome:
             return answer.move(tx, partial(shift, *more)) if answer else shift(*more)
@@ -136,7 +121,7 @@ def move(
             service.strategy.name,
             outcome.decision,
             [server],
-            _request_of(tx.fleet, replace(server, **rebooking.changes)),
+            _request_of(tx.fleet, rebooking.asking(server)),
         )
         if logged.refusal:
             return _refused(tx.fleet, caller, logged)

@@ -8,12 +8,11 @@ from berth.model.errors import Invalid, quoted
 from berth.model.records import ZONE, Flavor, Provider, Server
 from berth.planner.moves.single_move import terms_of_move
 from berth.scheduler import wording
-from berth.scheduler.book import check_ours, request_for
+from berth.scheduler.book import Rebooking, check_ours, request_for
 from berth.scheduler.filters.funnel import only
 from berth.scheduler.schedule import feasible_hosts
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
-from berth.service.servers.booking import Rebooking
 
 # In `Server.extra`, for servers whose request could add nothing to the flavor but a zone.
 IMAGE = "image"
@@ -21,7 +20,7 @@ IMAGE = "image"
 
 def migrate(fleet: Fleet, server: Server, target: Provider | None, *, live: bool) -> Rebooking:
     """As in Nova, only a server that asked for its zone is held to it."""
-    return Rebooking(*terms_of_move(fleet, server, target, cold=not live, any_zone=True))
+    return terms_of_move(fleet, server, target, cold=not live, any_zone=True)
 
 
 def resize(

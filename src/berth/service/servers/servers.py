@@ -12,7 +12,7 @@ from berth.model.schema.specs import Name, Request
 from berth.model.schema.views import Booked, DecisionView, ServerView
 from berth.planner.capacity.spare import place_keeping_spare
 from berth.planner.moves.single_move import terms_of_move
-from berth.scheduler.book import read_request
+from berth.scheduler.book import Rebooking, read_request
 from berth.scheduler.request import ResolvedRequest
 from berth.service.context.access import Caller
 from berth.service.context.paging import Page, Paging, page_of
@@ -97,9 +97,9 @@ def move_server(
     if host is not None:
         caller.require("service")
 
-    def away(fleet: Fleet, server: Server) -> booking.Rebooking:
+    def away(fleet: Fleet, server: Server) -> Rebooking:
         target = None if host is None else find_host(fleet, host)
-        return booking.Rebooking(*terms_of_move(fleet, server, target, cold=cold))
+        return terms_of_move(fleet, server, target, cold=cold)
 
     def present(fleet: Fleet, servers: Sequence[Server], _: str) -> ServerView:
         return Redactor(fleet, caller).server(server_view(fleet, servers[0]))
