@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from berth.fleet.edits.servers import delete_server
+from berth.fleet.edits.servers import delete_server, set_groups
 from berth.fleet.edits.spare import keep_spare
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
@@ -49,6 +49,18 @@ def test_a_domain_that_is_short_as_found_takes_no_more():
     book(fleet, resources={"VCPU": 3}, count=3, host="big")
     [server] = guarded(keeping(fleet, "host"), "spread").servers
     assert fleet.host_of(server).name == "a"
+
+
+def test_a_server_that_leaves_its_group_needs_spare_room_again():
+    servers = [
+        {"name": name, "host": name, "resources": {"VCPU": 6}, "group": "g"} for name in ("a", "b")
+    ]
+    groups = [group("g", ("anti-affinity", "host"))]
+    fleet = keeping(build(hosts=[host("a"), host("b")], groups=groups, servers=servers), "host")
+    assert not fleet.derived(SpareRoom).short()  # No room could help either of them.
+    with Transaction(fleet) as tx:
+        set_groups(tx, next(iter(fleet.servers)), [], None)
+    assert fleet.derived(SpareRoom).short() == {("host", 0), ("host", 1)}
 
 
 @pytest.mark.parametrize("seed", range(3))

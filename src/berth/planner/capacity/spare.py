@@ -193,6 +193,8 @@ class SpareRoom:
                 self._groups.update(group.id for group in self._fleet.groups_of(member))
             elif isinstance(record, Membership):
                 self._groups.update(record.groups)
+                if server := self._fleet.servers.get(record.id):  # It may have left them.
+                    self._touched.update(server.allocations)
         if isinstance(old, Server):
             self._stale |= self._short  # Room may have come free.
         elif not _is_bookkeeping(old, new):
