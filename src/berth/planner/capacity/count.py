@@ -10,12 +10,8 @@ from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
 from berth.scheduler import wording
-from berth.scheduler.filters.funnel import (
-    Funnel,
-    funnel_for,
-    suitable,
-    unverified,
-)
+from berth.scheduler.filters.funnel import Funnel, funnel_for, suitable, unverified
+from berth.scheduler.filters.staleness import staleness
 from berth.scheduler.fit.arrangement import Arrangement
 from berth.scheduler.fit.bounds import slots
 from berth.scheduler.request import Evaluation, ResolvedRequest
@@ -40,7 +36,7 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
     limited_by, message = _explain(evaluation, funnel, found.fits, limits)
     if found.fits < found.at_most:
         message += f" The search gave up on whether more fit; no more than {found.at_most:,} can."
-    doubts = unverified(evaluation, funnel, found.counts > 0) if found.fits else ()
+    doubts = unverified(evaluation, funnel, found.counts > 0) if found.fits else staleness(fleet)
     if found.fits and (scopes := " or ".join(sorted(fleet.all(SpareScope)))):
         doubts += (f"The count includes the room that is kept spare for the loss of a {scopes}.",)
     exact = found.fits == found.at_most and not doubts

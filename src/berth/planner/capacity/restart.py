@@ -14,6 +14,7 @@ from berth.planner.capacity.rescue import by_kind, quick_rescue
 from berth.planner.deadline import Deadline
 from berth.scheduler.book import book
 from berth.scheduler.filters.funnel import named_host
+from berth.scheduler.filters.staleness import staleness
 from berth.scheduler.request import ResolvedRequest
 from berth.scheduler.schedule import Pick, choose
 from berth.scheduler.scoring import strategy_named
@@ -49,9 +50,10 @@ def restart(fleet: Fleet, requests: list[ResolvedRequest], seconds: float) -> Re
         hopeless, proposal = relaxation.solve(max(seconds, _LEAST_SECONDS_TO_PROVE))
         if proposal and (doubts := _book_each(fleet, proposal)) is not None:
             return _placed(doubts)
-    if hopeless:
-        return Restart("short", left)
-    return Restart("unchecked", left, [Leftover(each.name, _GAVE_UP) for each in left])
+    if reasons := staleness(fleet) if hopeless else [_GAVE_UP]:
+        doubts = [Leftover(each.name, reason) for each in left for reason in reasons]
+        return Restart("unchecked", left, doubts)
+    return Restart("short", left)
 
 
 def _placed(doubts: Sequence[Leftover]) -> Restart:
