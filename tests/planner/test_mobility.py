@@ -105,6 +105,28 @@ def test_a_single_move_keeps_the_kind_of_device_without_making_it_a_demand():
     assert (fleet.host_of(after).name, after.demand) == ("c", before.demand)
 
 
+def linked_groups(scope):
+    """`y` is in two affinity groups, one with `x` and one with `z`."""
+    members = {"x": ["one"], "y": ["one", "two"], "z": ["two"]}
+    return fleet_of(
+        hosts=[host("a", rack="r1"), host("b", rack="r2")],
+        groups=[group("one", "affinity"), group("two", "affinity", scope)],
+        servers=[server(name, "a", groups=groups) for name, groups in members.items()],
+    )
+
+
+def test_affinity_groups_that_share_a_member_move_as_one():
+    fleet = linked_groups("host")
+    plan = plan_moves(fleet, Drain(names=["a"]))
+    assert (len(plan.steps), targets(plan)) == (1, ["b"] * 3)
+    carry_out(fleet, plan)
+
+
+def test_a_drain_that_leaves_linked_groups_behind_is_not_called_optimal():
+    plan = plan_moves(linked_groups("rack"), Drain(names=["a"]))
+    assert not (plan.left and plan.ended == "optimal")
+
+
 def zoned(*servers, **more):
     hosts = [
         host("e0", availability_zone="east", cluster="old"),

@@ -135,13 +135,22 @@ class PlanBuilder:
         return [g for g in self.fleet.groups_of(server) if g.id not in self.mobility.rules.waived]
 
     def gang(self, server: str) -> list[str]:
-        """The members that change domain together with a server, itself included."""
-        group = affinity_group(self.binding_groups(server))
-        for rule in group.rules if group else ():
-            if group and rule.policy == "affinity":
-                seated = self.fleet.occupancy(group.id, rule).seats.keys() & self.fleet.servers
-                return sorted(seated, key=lambda member: self.fleet.servers[member].number)
-        return [server]
+        """The members that change domain together with a server, itself included.
+
+        Affinity groups of the same scopes that share a member can only move as one.
+        """
+        first = affinity_group(self.binding_groups(server))
+        if first is None:
+            return [server]
+        groups, gang = [first], set[str]()
+        for group in groups:
+            rule = next(rule for rule in group.rules if rule.policy == "affinity")
+            seated = self.fleet.occupancy(group.id, rule).seats.keys() & self.fleet.servers
+            for other in {g for member in seated - gang for g in self.binding_groups(member)}:
+                if other not in groups and _affinity_scopes(other) == _affinity_scopes(first):
+                    groups.append(other)
+            gang |= seated
+        return sorted(gang, key=lambda member: self.fleet.servers[member].number)
 
     # Where they could go
 
@@ -191,7 +200,13 @@ class PlanBuilder:
         """Whether host totals and hard rules are all there is to keep, and to gain by."""
         groups = map(self.fleet.all(Group).__getitem__, self.fleet.in_group)
         soft = self.keep_soft_rules and any(not r.hard for group in groups for r in group.rules)
-        beyond = soft or self.staging or self.mobility.rules.overcommit
+        # Affinity groups of different scopes that share a member are never moved as one.
+        linked = any(
+            sum(bool(_affinity_scopes(group)) for group in self.fleet.groups_of(id_)) > 1
+            for id_, membership in self.fleet.memberships.items()
+            if membership.groups[1:]
+        )
+        beyond = soft or linked or self.staging or self.mobility.rules.overcommit
         return self.fleet.columns.flat and not (beyond or self.fleet.all(Pinning))
 
     def effort(self) -> tuple[int, int]:
@@ -389,3 +404,7 @@ class PlanBuilder:
             self._hosts[server] = self.fleet.host_rows(allocations)[0]
         self.moves_made += len(targets)
         self._taken.append(_Taken(targets, sources, first_moves, tx))
+
+
+def _affinity_scopes(group: Group) -> set[str]:
+    return {rule.scope for rule in group.rules if rule.policy == "affinity"}
