@@ -24,7 +24,7 @@ def repack(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> No
         packing.lift(item)
     by_kind: dict[int, list[int]] = defaultdict(list)
     # Those in groups are the likeliest to be turned down, so they get the first chances.
-    for item in sorted(items, key=lambda item: packing.request(item).groups is None):
+    for item in sorted(items, key=lambda item: not packing.request(item).groups):
         by_kind[int(packing.kind[item])].append(item)
     kinds = list(by_kind)
     sorts = _sorts(packing, hosts, kinds, rng)
