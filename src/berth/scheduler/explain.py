@@ -40,7 +40,7 @@ def _nearest(evaluation: Evaluation, funnel: Funnel) -> list[int]:
             lasting = step.filter in ("traits", "labels")
             distance += ~step.passes * (_DISTANCE_OF_A_CONDITION + lasting * _LASTING)
     shortfall = np.zeros(len(columns))
-    for need in {id(need): need for need in evaluation.needs}.values():
+    for need in evaluation.distinct_needs():
         least = np.full(len(columns), np.inf)
         np.minimum.at(least, columns.root, _shortfall(evaluation, need))
         shortfall += np.where(columns.roots_served_by(need.fits), 0, least)

@@ -11,12 +11,7 @@ from berth.fleet.views import by_provider_name
 from berth.model.records import Allocations
 from berth.model.schema.decisions import Choice, Refusal, Score
 from berth.scheduler import explain, wording
-from berth.scheduler.filters.funnel import (
-    Funnel,
-    excluding,
-    funnel_for,
-    unverified,
-)
+from berth.scheduler.filters.funnel import Funnel, excluding, funnel_for, unverified
 from berth.scheduler.fit.tree import assign
 from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.scoring import Strategy

@@ -31,6 +31,11 @@ def _ways(count: int) -> Floats:
 
 
 class Ejection:
+    """The search over some hosts. A `place` is an index into them, and a `way` one into `_ways`.
+
+    A host that has just changed rests for a few rounds, so that the change is not undone at once.
+    """
+
     def __init__(self, packing: Packing, hosts: list[int], rng: np.random.Generator) -> None:
         self._packing, self._hosts, self._rng = packing, hosts, rng
         self._need = packing.need[packing.kind].astype(np.float64)

@@ -20,7 +20,11 @@ _RUINED_HOSTS = 3
 
 
 def construct(packing: Packing) -> None:
-    """Affinity groups first, while whole domains are free; then the choosiest and the largest."""
+    """Make the first packing.
+
+    Affinity groups go first, while whole domains are free. Then come the requests with the fewest
+    hosts to choose from, and among those the largest.
+    """
     choices = [int(mask.sum()).bit_length() for mask in packing.eligible]
 
     def hardest_first(request: int) -> tuple[int, float]:
@@ -30,7 +34,7 @@ def construct(packing: Packing) -> None:
     for requests in sorted(packing.together.values(), key=len, reverse=True):
         _place_group(packing, sorted(requests, key=hardest_first))
     for index in sorted(range(len(packing.requests)), key=hardest_first):
-        if packing.is_loose(packing.first[index]):
+        if packing.moves_alone(packing.first[index]):
             place_request(packing, index)
     packing.keep()
 
@@ -38,6 +42,7 @@ def construct(packing: Packing) -> None:
 def fit_request(
     packing: Packing, index: int, among: Mask | None = None
 ) -> list[Allocations] | Refusal:
+    """Where all the servers of a request could go now, or why they cannot. Nothing is booked."""
     request, tx = packing.requests[index], Transaction(packing.fleet)
     first = packing.first[index]
     if among is not None:
@@ -55,6 +60,7 @@ def fit_request(
 
 
 def place_request(packing: Packing, index: int, among: Mask | None = None) -> bool:
+    """Book all the servers of a request, or none."""
     if packing.requests[index].count == 1 and among is None:
         packing.put_anywhere(packing.items_of(index))
         return packing.first[index] in packing.allocations
@@ -103,7 +109,7 @@ def rebuild(packing: Packing, rng: np.random.Generator) -> None:
         requests.update(packing.together.get(group.id, ()) if group else ())
     for index in requests:
         packing.lift_request(index)
-    # The usual choice of host has had its chance, so the first request may not use a random half.
+    # The first request gets a random half of the hosts, or it would go back where it was.
     among: Mask | None = rng.random(len(packing.busy_before)) < 0.5
     for index in rng.permutation(sorted(requests)).tolist():
         if among is None or not place_request(packing, index, among):

@@ -145,6 +145,7 @@ def _bound(packing: Packing) -> int:
 
 
 def _improve(packing: Packing, deadline: Deadline, any_hosts: bool) -> Ending:
+    """Take three searches in turn: repacking by patterns, ejection, and rebuilding a few hosts."""
     rng, before, idle = np.random.default_rng(0), int(packing.busy_before.sum()), 0
     for round_ in count():
         best = refused, opened = packing.score()
@@ -213,6 +214,7 @@ def _settle(packing: Packing, deadline: Deadline) -> None:
 
 
 def _outcome(packing: Packing, index: int) -> list[Allocations] | Refusal:
+    """A request's allocations. One that is still waiting gets a last try, which says why not."""
     if packing.first[index] not in packing.allocations:
         outcome = fit_request(packing, index)
         if isinstance(outcome, Refusal):

@@ -31,6 +31,7 @@ class FewestHosts:
 
     def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
         costs = strategy_named("pack").host_costs(evaluation, hosts)
+        # Only an empty host costs more than 1. Among those, the order is turned round.
         return np.where(costs > 1, 4 - costs, costs)
 
     def provider_costs(self, evaluation: Evaluation, need: ProviderNeed, providers: Rows) -> Floats:
@@ -38,7 +39,11 @@ class FewestHosts:
 
 
 class Packing:
-    """An item is the index of one server. Items of one kind ask the same of a host."""
+    """The servers of a batch, booked on trial in the fleet itself.
+
+    An item is the index of one server. Items of one kind ask the same of a host. `put` books an
+    item, `lift` takes it off its host again, and `revert` undoes both since the last `keep`.
+    """
 
     def __init__(self, fleet: Fleet, requests: Sequence[ResolvedRequest]) -> None:
         self.fleet = fleet
@@ -78,7 +83,7 @@ class Packing:
     def request(self, item: int) -> ResolvedRequest:
         return self.requests[int(self.request_of[item])]
 
-    def is_loose(self, item: int) -> bool:
+    def moves_alone(self, item: int) -> bool:
         """Whether an item is in no affinity group."""
         return affinity_group(self.request(item).groups) is None
 
@@ -86,7 +91,7 @@ class Packing:
         return range(self.first[request], self.first[request + 1])
 
     def waiting(self) -> list[int]:
-        """Those for which some host might be found."""
+        """The items that are not booked, less those that no host could take even if empty."""
         return [int(item) for item in np.flatnonzero((self.host == WAITING) & self.hopeful)]
 
     def used_hosts(self) -> list[int]:
@@ -97,10 +102,11 @@ class Packing:
         return [row for row in self.used_hosts() if not self.busy_before[row]]
 
     def score(self) -> tuple[int, int]:
+        """The servers without a host, and then the hosts opened. Less is better."""
         return int((self.host == WAITING).sum()), len(self.opened())
 
     def room(self, rows: Sequence[int] | Rows) -> Ints:
-        """Hosts x classes."""
+        """What is free on these hosts: a row for each, with a column for each of `classes`."""
         free = [free_of(self.fleet, name)[rows] for name in self.classes]
         return np.maximum(np.array(free, np.int64).reshape(len(free), len(rows)).T, 0)
 
@@ -165,7 +171,7 @@ class Packing:
             self.lift(item)
 
     def lift_partial(self) -> None:
-        """A request is placed whole or not at all."""
+        """Lift the requests that are booked in part: each is placed whole or not at all."""
         for request in np.unique(self.request_of[self.host == WAITING]).tolist():
             self.lift_request(request)
 
@@ -184,7 +190,7 @@ class Packing:
 
 
 def row_of(fleet: Fleet, allocations: Allocations) -> int:
-    """A request that only shared pools serve has no host, and counts as on the pool."""
+    """The host behind some allocations or, if only shared pools serve them, a pool."""
     return (fleet.host_rows(allocations) or [fleet.columns.rows[min(allocations)]])[0]
 
 

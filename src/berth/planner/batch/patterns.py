@@ -20,8 +20,8 @@ Pattern = tuple[int, tuple[int, ...]]  # A sort of host, and the kinds of server
 _REFUSAL_COST = 50.0  # In hosts.
 _BEAM_CELLS = 2_000_000  # Partial patterns x kinds, at one level of the search.
 _NEW_PATTERNS = 300
-_GAIN = 0.002
-_SEARCHES = 100  # That should fit in the time.
+_GAIN = 0.002  # In hosts: a pattern that saves less is not worth adding.
+_SEARCHES = 100  # The beam narrows until this many searches fit in the time limit.
 _ROUNDS_PER_FIX = 2
 
 
@@ -37,10 +37,12 @@ class PackingProblem:
     allowed: Mask  # Sorts x kinds.
 
 
-def cut(stock: PackingProblem, deadline: Deadline, rng: np.random.Generator) -> list[Pattern]:
+def choose_patterns(
+    problem: PackingProblem, deadline: Deadline, rng: np.random.Generator
+) -> list[Pattern]:
     """Return a pattern for each host to use. It may leave servers out, as when time runs short."""
-    program = _Program(stock)
-    beam = _Beam(stock, deadline, rng)
+    program = _Program(problem)
+    beam = _Beam(problem, deadline, rng)
     prices = beam.size * 1.1
     settle_by = deadline.left * 0.5
     chosen: list[Pattern] = []
@@ -64,16 +66,20 @@ def cut(stock: PackingProblem, deadline: Deadline, rng: np.random.Generator) -> 
         chosen += fixed
         rounds = 0
     # If time ran out, the last solution still has good patterns for much of the rest.
-    return chosen + program.fix(int(stock.hosts.sum()))
+    return chosen + program.fix(int(problem.hosts.sum()))
 
 
 class _Program:
     """Cover what is still wanted with known patterns, at the least cost."""
 
-    def __init__(self, stock: PackingProblem) -> None:
+    def __init__(self, problem: PackingProblem) -> None:
         from ortools.linear_solver import pywraplp  # type: ignore[import-untyped]
 
-        self.wanted, self.hosts, self._cost = stock.wanted.copy(), stock.hosts.copy(), stock.cost
+        self.wanted, self.hosts, self._cost = (
+            problem.wanted.copy(),
+            problem.hosts.copy(),
+            problem.cost,
+        )
         self.use: dict[Pattern, float] = {}
         self._solver = solver = pywraplp.Solver.CreateSolver("GLOP")
         # Without presolve, each solve starts from the last basis.
@@ -83,7 +89,7 @@ class _Program:
         self._columns: dict[Pattern, pywraplp.Variable] = {}
         for kind, row in enumerate(self._kinds):
             row.SetCoefficient(self._column(_REFUSAL_COST), 1)
-            fits = stock.allowed[:, kind] & (stock.room >= stock.need[kind]).all(axis=1)
+            fits = problem.allowed[:, kind] & (problem.room >= problem.need[kind]).all(axis=1)
             self.add([(sort, (kind,)) for sort in np.flatnonzero(fits)[:2].tolist()])
 
     def _column(self, cost: float) -> Any:
@@ -103,17 +109,18 @@ class _Program:
         if not seconds or self._solver.Solve() != self._solver.OPTIMAL:
             return False
         self.prices = np.array([row.dual_value() for row in self._kinds])
-        self.rent = self._cost - np.array([row.dual_value() for row in self._sorts])
+        self.host_prices = self._cost - np.array([row.dual_value() for row in self._sorts])
         values = ((pattern, column.solution_value()) for pattern, column in self._columns.items())
         self.use = {pattern: value for pattern, value in values if value > 1e-3}
         return True
 
     def gainful(self, patterns: list[Pattern]) -> list[Pattern]:
+        """The new patterns whose servers are worth more than their host, at the latest prices."""
         return [
             (sort, kinds)
             for sort, kinds in dict.fromkeys(patterns)
             if (sort, kinds) not in self._columns
-            and self.prices[list(kinds)].sum() > self.rent[sort] + _GAIN
+            and self.prices[list(kinds)].sum() > self.host_prices[sort] + _GAIN
         ]
 
     def fix(self, at_least: int) -> list[Pattern]:
@@ -137,12 +144,14 @@ class _Program:
 class _Beam:
     """The search for patterns. It narrows when slow: many rounds matter more than wide ones."""
 
-    def __init__(self, stock: PackingProblem, deadline: Deadline, rng: np.random.Generator) -> None:
-        self.stock, self.deadline, self.rng = stock, deadline, rng
-        self.size: Floats = (stock.need / np.maximum(stock.room.max(axis=0), 1)).mean(axis=1)
+    def __init__(
+        self, problem: PackingProblem, deadline: Deadline, rng: np.random.Generator
+    ) -> None:
+        self.problem, self.deadline, self.rng = problem, deadline, rng
+        self.size: Floats = (problem.need / np.maximum(problem.room.max(axis=0), 1)).mean(axis=1)
         # Deep patterns get a narrower beam, so that a search takes about as long at any depth.
-        depth = max(1.0, 1 / max(np.average(self.size, weights=stock.wanted), 1e-3) / 4)
-        self.width = max(50, int(min(_BEAM_CELLS / len(stock.need), 8_000) / depth))
+        depth = max(1.0, 1 / max(np.average(self.size, weights=problem.wanted), 1e-3) / 4)
+        self.width = max(50, int(min(_BEAM_CELLS / len(problem.need), 8_000) / depth))
         self._narrowest = max(50, self.width // 16)
         self._seconds_each = deadline.left / _SEARCHES
 
@@ -156,19 +165,19 @@ class _Beam:
 
 def _grow(beam: _Beam, program: _Program, prices: Floats) -> list[Pattern]:
     """Grow patterns a server at a time, largest kind first, keeping the most promising."""
-    stock, size, width = beam.stock, beam.size, beam.width
+    problem, size, width = beam.problem, beam.size, beam.width
     kinds = np.flatnonzero((prices > 1e-9) & (program.wanted > 0))
     if not len(kinds):
         return []
     kinds = kinds[np.argsort(-size[kinds], kind="stable")]
-    narrow = np.min_scalar_type(int(max(stock.room.max(), stock.need.max())))
-    need, price, wanted = stock.need[kinds].astype(narrow), prices[kinds], program.wanted[kinds]
-    columns, allowed = np.ascontiguousarray(need.T), stock.allowed[:, kinds]
+    narrow = np.min_scalar_type(int(max(problem.room.max(), problem.need.max())))
+    need, price, wanted = problem.need[kinds].astype(narrow), prices[kinds], program.wanted[kinds]
+    columns, allowed = np.ascontiguousarray(need.T), problem.allowed[:, kinds]
     bargain = price - size[kinds] * price.sum() / max(size[kinds].sum(), 1e-9)
     order = np.arange(len(kinds), dtype=np.int16)
 
     sort = np.flatnonzero(program.hosts > 0)
-    free, worth = stock.room[sort].astype(narrow), -program.rent[sort]
+    free, worth = problem.room[sort].astype(narrow), -program.host_prices[sort]
     members = np.zeros((len(sort), 0), np.int64)
     promise, last, run = np.zeros(len(sort)), np.zeros_like(sort), np.zeros_like(sort)
     found: list[tuple[float, int, list[int]]] = []

@@ -5,18 +5,21 @@ from collections import defaultdict
 import numpy as np
 
 from berth.planner.batch.packing import Packing
-from berth.planner.batch.patterns import PackingProblem, cut
+from berth.planner.batch.patterns import PackingProblem, choose_patterns
 from berth.planner.deadline import Deadline
 from berth.planner.usage import enabled
 
-_KINDS_A_SECOND = 60  # About what the program can take on whole.
+_KINDS_A_SECOND = 60  # About how many kinds the program solves for in each second.
 _MOST_KINDS = 1_000
 _KINDS_IN_A_PART = 150
 _MOST_SORTS = 400
 
 
 def repack(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> None:
-    """The program sees only host totals, so whoever the scheduler turns down is left waiting."""
+    """Lift the servers of some hosts, and book them again in the patterns that the program finds.
+
+    It sees only hosts' totals, so a server that the scheduler then refuses is left waiting.
+    """
     hosts, items = _part(packing, deadline.left, rng)
     if not items or not packing.classes:
         return
@@ -31,7 +34,7 @@ def repack(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> No
     if not sorts:
         return
     examples = [rows[0] for rows in sorts]
-    stock = PackingProblem(
+    problem = PackingProblem(
         need=packing.need[kinds],
         wanted=np.array([len(by_kind[kind]) for kind in kinds]),
         room=packing.room(examples),
@@ -39,7 +42,7 @@ def repack(packing: Packing, deadline: Deadline, rng: np.random.Generator) -> No
         cost=np.array([float(not _busy(packing, row)) for row in examples]),
         allowed=np.array([packing.eligible[kind][examples] for kind in kinds]).T,
     )
-    for sort, members in cut(stock, deadline, rng):
+    for sort, members in choose_patterns(problem, deadline, rng):
         row = sorts[sort].pop(0)
         for member in members:
             _put_one(packing, by_kind[kinds[member]], row)
@@ -56,14 +59,14 @@ def _part(
     whole = len(packing.need) <= min(max(seconds * _KINDS_A_SECOND, _KINDS_IN_A_PART), _MOST_KINDS)
     most = len(packing.need) if whole else _KINDS_IN_A_PART
     waiting = [
-        item for item in rng.permutation(packing.waiting()).tolist() if packing.is_loose(item)
+        item for item in rng.permutation(packing.waiting()).tolist() if packing.moves_alone(item)
     ]
     items = waiting if whole else waiting[: most // 3]
     kinds, used = set(packing.kind[items].tolist()), packing.used_hosts()
     hosts: list[int] = []
     room = (packing.room(used) / np.maximum(packing.need.max(axis=0), 1)).sum(axis=1)
     for index in np.argsort(rng.exponential(size=len(used)) / (room + 0.01) ** 2):
-        found = sorted(filter(packing.is_loose, packing.on[used[index]]))
+        found = sorted(filter(packing.moves_alone, packing.on[used[index]]))
         kinds.update(packing.kind[found].tolist())
         if len(kinds) > most and hosts:
             break

@@ -3,9 +3,9 @@
 While a server moves, a second consumer, its holder, has the allocations on the target.
 """
 
+import dataclasses
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace as with_changes
 
 from msgspec.structs import replace
 
@@ -54,7 +54,7 @@ def without_affinity(request: ResolvedRequest) -> ResolvedRequest:
         replace(group, rules=tuple(rule for rule in group.rules if rule.policy != "affinity"))
         for group in request.groups
     )
-    return with_changes(request, groups=groups)
+    return dataclasses.replace(request, groups=groups)
 
 
 def check_together(fleet: Fleet, targets: Targets, waived: Collection[str] = ()) -> None:
@@ -127,7 +127,7 @@ def check_step(fleet: Fleet, step: Step, rules: MoveRules | None = None) -> Targ
     # A plan stored in format 1 has no `after`. It was made before moves had a zone or a `how`.
     from_format_1 = step.after is None
     if from_format_1:
-        rules = with_changes(rules, within=(), spare_down_hosts=False)
+        rules = dataclasses.replace(rules, within=(), spare_down_hosts=False)
     mobility, targets = Mobility(fleet, rules), {}
     overdraft: Allocations = {}
     for move in step.moves:

@@ -10,7 +10,6 @@ from berth.fleet.index.columns import Columns
 from berth.model.budget import checkpoint
 from berth.model.schema.decisions import Filter, Reason
 from berth.scheduler import wording
-from berth.scheduler.filters.groups import hard_rules as hard_rules
 from berth.scheduler.filters.registry import FILTERS
 from berth.scheduler.request import Evaluation, Phrase, Restriction
 

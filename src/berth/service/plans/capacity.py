@@ -22,8 +22,8 @@ def of_request(service: Service, caller: Caller, query: CapacityQuery) -> Capaci
     caller.require("service")
     with service.store.read() as fleet:
         with at("request"):
-            order = read_request(fleet, query.request, caller.project, caller.user)
-        return capacity(fleet, order.name, order, query.by)
+            request = read_request(fleet, query.request, caller.project, caller.user)
+        return capacity(fleet, request.name, request, query.by)
 
 
 def of_flavors(service: Service, caller: Caller, paging: Paging, by: str | None) -> Page[Capacity]:
