@@ -280,7 +280,7 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
             continue
         host = fleet.host_of(server) or fleet.providers[next(iter(server.allocations))]
         membership = fleet.memberships.get(server.id)
-        plain = server.allocations == {host.id: demand_of(server).totals()}
+        plain = _host_says_it_all(fleet, server, host)
         entries.append(
             ServerSpec(
                 server.name or server.id,
@@ -298,6 +298,16 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
             )
         )
     return entries
+
+
+def _host_says_it_all(fleet: Fleet, server: Server, host: Provider) -> bool:
+    """Whether the host itself serves the whole server, and no device or pool could instead."""
+    columns, totals = fleet.columns, demand_of(server).totals()
+    tree = columns.subtree(columns.rows[host.id])
+    others = (columns.provider(row) for row in tree + columns.pools_of(tree))
+    return server.allocations == {host.id: totals} and all(
+        other.id == host.id or totals.keys().isdisjoint(other.inventories) for other in others
+    )
 
 
 class _Descriptions:
