@@ -8,7 +8,7 @@ from berth.fleet.edits.servers import delete_server
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.fleet.transaction import Transaction
-from berth.model.records import ZONE, Server, affinity_group
+from berth.model.records import HOST_SCOPE, ZONE, Server, affinity_group
 from berth.planner.moves.mobility import Mobility, MoveRules
 from berth.scheduler import wording
 from berth.scheduler.filters.aggregates import named_projects
@@ -30,9 +30,14 @@ def restart_rules(fleet: Fleet, scope: str) -> Mobility:
 def lost(
     fleet: Fleet, mobility: Mobility, servers: Sequence[Server], hosts: Mask
 ) -> Iterator[list[ResolvedRequest]]:
-    """Yield a request for each server of these hosts. Meanwhile they are out of their groups."""
+    """Yield a request for each server of these hosts. Meanwhile they are out of their groups.
+
+    One that was found in a domain with too many members keeps its seat, and stays the request's
+    `member`: as in an evacuation, it may restart in that domain, which makes nothing worse.
+    """
     alive = Restriction("disabled", ~hosts, wording.being("lost"), by_name=True)
     named = named_projects(fleet)
+    in_breach = {server.id for server in servers if _crowds_a_domain(fleet, server)}
     requests = []
     for server in servers:
         request = mobility.request(server, "restart")
@@ -41,7 +46,7 @@ def lost(
             replace(
                 request,
                 restrictions=(*request.restrictions, alive, *refused),
-                member="",
+                member=server.id if server.id in in_breach else "",
                 name=server.name or server.id,
                 # Servers of projects that no filter tells apart can be counted off together.
                 project=server.project if server.project in named else "",
@@ -51,10 +56,22 @@ def lost(
     try:
         # What servers hold on the lost hosts is in nobody's way, but a member's seat is.
         for server in [server for server in servers if _gives_up_seat(fleet, server)]:
-            delete_server(tx, server)
+            if server.id not in in_breach:
+                delete_server(tx, server)
         yield requests
     finally:
         tx.rollback()
+
+
+def _crowds_a_domain(fleet: Fleet, server: Server) -> bool:
+    groups = fleet.groups_of(server.id)
+    return not affinity_group(groups) and any(
+        fleet.occupancy(group.id, rule).load.get(domain, 0) > rule.max
+        for group in groups
+        for rule in group.rules
+        if rule.hard and rule.scope != HOST_SCOPE
+        for domain in fleet.domains_of(rule.scope, [server])
+    )
 
 
 def _gives_up_seat(fleet: Fleet, server: Server) -> bool:

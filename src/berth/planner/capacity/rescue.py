@@ -31,7 +31,7 @@ def by_kind(requests: list[ResolvedRequest]) -> list[ResolvedRequest]:
     """One request for each set of like ones, with their number as its count; the largest first."""
     alike: dict[object, list[ResolvedRequest]] = defaultdict(list)
     for request in requests:
-        alike[kind_of(request), request.groups, request.partition].append(request)
+        alike[kind_of(request), request.groups, request.partition, request.member].append(request)
     kinds = [replace(each[0], count=len(each)) for each in alike.values()]
     return sorted(kinds, key=lambda kind: -sum(kind.demand.totals().values()))
 

@@ -1,6 +1,7 @@
 """Whether some unlike servers all fit: yes, with a placement; no, with a proof; or not known."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from berth.fleet.fleet import Fleet
@@ -36,7 +37,9 @@ def restart(fleet: Fleet, requests: list[ResolvedRequest], seconds: float) -> Re
     kinds = by_kind(requests)
     if rescue := quick_rescue(fleet, kinds):
         return _placed(rescue.unverified)
-    relaxation = Relaxation(fleet, kinds)
+    # A member that keeps its seat may stay in a full domain, which the bounds do not allow for.
+    relaxed = [replace(kind, groups=(), partition=None) if kind.member else kind for kind in kinds]
+    relaxation = Relaxation(fleet, relaxed)
     hopeless = relaxation.plainly_short()
     packed = pack(fleet, requests, Deadline(0 if hopeless else seconds), any_hosts=True)
     left = [
@@ -48,6 +51,8 @@ def restart(fleet: Fleet, requests: list[ResolvedRequest], seconds: float) -> Re
         return _placed(unverified_in(fleet, requests, packed))
     if not hopeless:
         hopeless, proposal = relaxation.solve(max(seconds, _LEAST_SECONDS_TO_PROVE))
+        seated = {kind.member: kind for kind in kinds if kind.member}
+        proposal = [(seated.get(kind.member, kind), row) for kind, row in proposal]
         if proposal and (doubts := _book_each(fleet, proposal)) is not None:
             return _placed(doubts)
     if reasons := staleness(fleet) if hopeless else [_GAVE_UP]:
