@@ -10,6 +10,7 @@ from berth.agent.api import Api
 from berth.agent.drivers import load_drivers
 from berth.agent.running import Agent
 from berth.agent.settings import AgentSettings
+from berth.integrations.openstack.credentials import Credentials
 from tests.load.fleets import record, server
 
 pytest.importorskip("libvirt")
@@ -22,7 +23,7 @@ def report(berth, tmp_path, monkeypatch):
     settings = AgentSettings(
         name="h0", drivers=("libvirt",), connect="test:///default", cpu_mode="none", root=tmp_path
     )
-    api = Api("http://berth.test", lambda _: "admin", transport=httpx.WSGITransport(berth.app))
+    api = Api("http://berth.test", Credentials("admin"), transport=httpx.WSGITransport(berth.app))
     agent = Agent(api, settings, load_drivers(settings))
     (tmp_path / "proc").mkdir()
     (tmp_path / "proc/meminfo").write_text("MemTotal: 3145728 kB\nMemAvailable: 1048576 kB\nX: 0\n")

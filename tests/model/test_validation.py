@@ -41,8 +41,7 @@ def host(**fields):
         (
             FleetSpec,
             host(resources={"DISK_GB": 1, "VCPU": {"total": 4, "allocation_ratio": "x"}}),
-            "hosts[1].resources.VCPU.allocation_ratio: "
-            "Expected a number above 0 up to 1,000,000, not 'x'.",
+            "hosts[1].resources.VCPU.allocation_ratio: Expected a number, not 'x'.",
         ),
         (
             FleetSpec,

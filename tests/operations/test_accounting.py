@@ -1,13 +1,14 @@
 """The audit trail, quotas, time shares, shedding and metrics."""
 
+import itertools
 import re
-import time
 
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from berth.api.http import middleware as front
+from berth.model import budget
 from berth.service.context import fairness
 from tests.support.fleets import group, racks
 from tests.support.outside import ROOT
@@ -68,9 +69,9 @@ def test_quotas_bind_tenants_only(berth):
 
 
 def test_a_project_that_hogs_the_scheduler_is_throttled_alone(berth, monkeypatch):
-    ann, clock = berth.http("ann:acme"), iter(range(0, 10**6, 1000))
+    ann, clock = berth.http("ann:acme"), itertools.count(0, 1000)
     with monkeypatch.context() as costly:
-        costly.setattr(time, "thread_time", lambda: next(clock))
+        costly.setattr(budget._clock, "at", lambda _: next(clock))
         assert ann.post("/explain", json=REQUEST).status_code == 200
     refused = ann.post("/servers", json=REQUEST)
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")

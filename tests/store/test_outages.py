@@ -1,5 +1,6 @@
 """One fault at a time, each with the exact outcome that is promised."""
 
+import contextvars
 import resource
 import shutil
 import subprocess
@@ -14,7 +15,9 @@ import psutil
 import pytest
 
 from berth.model.errors import OutcomeUnknown, Unavailable
-from berth.model.records import Secret
+from berth.model.records import Scope, Secret
+from berth.service.context.access import Caller
+from berth.service.context.request import RequestContext, current
 from berth.store import replica, writer
 from berth.store.dialects import base
 from tests.store.stores import WAIT, eventually, names, put
@@ -278,16 +281,22 @@ def test_a_failure_after_a_requests_own_write_does_not_pass_for_a_refusal(tmp_pa
     with InProcess(tmp_path) as berth:
         admin, memory = berth.http(), berth.service.store._replica
         admin.post("/fleet", json=FLEET).raise_for_status()
-        (server,) = admin.post("/servers", json=REQUEST).json()["servers"]
-        before = memory.position
+        before, store = memory.position, berth.service.store
+        caller = Caller("admin", "admin", frozenset(["admin"]))
 
         def refresh():
             if memory.position != before:
                 raise Unavailable("The database has gone.")
 
+        def write_then_read():
+            current.set(RequestContext("id", "PUT", "/", caller=caller))
+            store.write(lambda tx: tx.put(Scope("row")))
+            with store.read():
+                pass
+
         with monkeypatch.context() as patch:
             patch.setattr(memory, "refresh", refresh)
-            path, renamed = f"/servers/{server['id']}", {"server": {"name": "new"}}
-            reply = berth.http(prefix="/v2.1").put(path, json=renamed)
-        assert (reply.status_code, "Look before you repeat it" in reply.text) == (503, True)
-        assert admin.get(path).json()["name"] == "new"
+            with pytest.raises(OutcomeUnknown, match="Look before you repeat it"):
+                contextvars.copy_context().run(write_then_read)
+        with store.read() as fleet:
+            assert fleet.is_scope("row")

@@ -46,7 +46,7 @@ def _commands():
         parts = []
         for index, param in enumerate(command.params):
             if param.param_type_name == "argument":
-                parts.append(f"{index}:{'many' if param.nargs < 0 else 'one'}")
+                parts += [f"{index}:one", *[f"{index}:many"] * (param.nargs < 0)]
             else:
                 first, *others = param.opts + param.secondary_opts
                 parts += [first, *(f"{other}({first})" for other in others)]

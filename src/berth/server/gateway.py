@@ -26,6 +26,7 @@ from berth.server.on_loop import run_on_loop
 from berth.server.uploads import SMALL_BYTES, Uploads, small_body
 from berth.service.context import tokens
 from berth.service.context.service import Service
+from berth.service.servers.external import MOST_CALLS
 
 _SPARE_THREADS = 32  # They answer 503, and the health checks, when the rest are taken.
 _AT_ONCE = MAX_REQUESTS_UNDER_WAY // 4  # Of one caller's GETs, and as many of its other requests.
@@ -43,7 +44,8 @@ class Gateway:
         self._service = service
         self._app = app
         self._uploads = Uploads()
-        self._lanes = Lanes(_AT_ONCE)
+        # Bookings that wait for an external scheduler must not hold up their caller's others.
+        self._lanes = Lanes(_AT_ONCE + (MOST_CALLS if service.external else 0))
         self._large_lanes = Lanes(_LARGE_AT_ONCE)
         self._threads = ThreadPoolExecutor(MAX_REQUESTS_UNDER_WAY + _SPARE_THREADS, "berth-request")
 

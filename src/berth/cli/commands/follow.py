@@ -10,7 +10,6 @@ from berth.client import Client
 from berth.files.nova_settings import read_nova_settings
 from berth.integrations.openstack.cloud import OpenStackCloud
 from berth.integrations.openstack.credentials import from_cloud
-from berth.integrations.openstack.source import OpenStackFollower
 
 app = typer.Typer()
 app.command()(opennebula)
@@ -24,6 +23,9 @@ def openstack(options: FollowOptions, os_cloud: OsCloud = None, nova_conf: NovaC
     Berth may be that cloud's Placement, or stand beside it.
     """
     settings = read_nova_settings(nova_conf) if nova_conf else None
+    # It loads NumPy, which other commands can do without.
+    from berth.integrations.openstack.source import OpenStackFollower
+
     with (
         Client(options.url, options.token) as client,
         OpenStackCloud(from_cloud(os_cloud)) as cloud,

@@ -110,6 +110,6 @@ def name_like(pattern: str) -> Callable[[Server], bool]:
     options.log_errors, options.never_capture, options.max_mem = False, True, _REGEX_BYTES
     try:
         search = re2.compile(pattern, options).search
-    except re2.error:
+    except (re2.error, UnicodeEncodeError):
         return lambda server: pattern in (server.name or server.id)
     return lambda server: pattern in (name := server.name or server.id) or bool(search(name))
