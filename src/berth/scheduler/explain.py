@@ -4,6 +4,7 @@ import numpy as np
 
 from berth.fleet.index.arrays import Floats
 from berth.model.demand import Resources
+from berth.model.prose import counted
 from berth.model.schema.decisions import NearMiss, Refusal
 from berth.scheduler import wording
 from berth.scheduler.filters.funnel import Funnel
@@ -26,7 +27,7 @@ def refusal(evaluation: Evaluation, funnel: Funnel) -> Refusal:
         for row in _nearest(evaluation, funnel)
     )
     counts = ", ".join(reason.message for reason in reasons)
-    message = f"{wording.counted(funnel.hosts, 'host')}: {counts}.{nearest[0].sentence()}"
+    message = f"{counted(funnel.hosts, 'host')}: {counts}.{nearest[0].sentence()}"
     return Refusal(reasons[-1].filter, message, funnel.hosts, reasons, nearest)
 
 

@@ -34,10 +34,6 @@ def amounts(resources: Resources) -> str:
     return " and ".join(f"{n:,} {_UNITS.get(name, name)}" for name, n in resources.items())
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def barred_by(group: Group, rule: Rule) -> Phrase:
     name = f"group {group.name}"
     if rule.scope == HOST_SCOPE:

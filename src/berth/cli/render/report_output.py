@@ -4,9 +4,9 @@ import textwrap
 from importlib.resources import files
 
 from berth.cli.render import output
+from berth.model.prose import counted
 from berth.model.schema.capacity import Capacity
 from berth.model.schema.report import FleetReport, Section
-from berth.scheduler.wording import counted
 
 _MOST_SHOWN = 5
 _MOST_FLAVORS = 20

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 
 from berth.fleet.fleet import Fleet
+from berth.model.prose import counted
 from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
-from berth.scheduler import wording
 from berth.scheduler.filters.funnel import Funnel, funnel_for, suitable, unverified
 from berth.scheduler.filters.staleness import staleness
 from berth.scheduler.fit.arrangement import Arrangement
@@ -89,9 +89,7 @@ def _explain(
         if isinstance(outcome, Refusal):
             return scarcest.name if outcome.cause == "capacity" else outcome.cause, outcome.message
     ruled_out = [r.message for r in funnel.reasons() if r.filter not in ("capacity", "group")]
-    also = (
-        f" Of {wording.counted(funnel.hosts, 'host')}, {', '.join(ruled_out)}." if ruled_out else ""
-    )
+    also = f" Of {counted(funnel.hosts, 'host')}, {', '.join(ruled_out)}." if ruled_out else ""
     if rules := request.rules(hard=True):
         names = " and ".join(dict.fromkeys(group.name for group, _ in rules))
         alone = Evaluation.of(fleet, replace(request, groups=(), partition=None))
@@ -108,5 +106,5 @@ def _explain(
                 "numa",
                 f"The hosts' totals would hold {by_amounts:,}, but not their NUMA nodes.{also}",
             )
-    hosts = wording.counted(scarcest.hosts, "host")
+    hosts = counted(scarcest.hosts, "host")
     return scarcest.name, f"{scarcest.name} runs out first on {hosts}.{also}"

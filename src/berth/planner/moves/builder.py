@@ -14,6 +14,7 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import by_provider_name
 from berth.model.demand import Resources
 from berth.model.errors import Conflict
+from berth.model.prose import counted
 from berth.model.records import Allocations, Group, Pinning, Server, affinity_group
 from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Move, Step
@@ -186,7 +187,7 @@ class PlanBuilder:
 
     def out_of_means(self) -> str | None:
         if not self.moves_left:
-            return f"The limit of {wording.counted(self.max_moves, 'move')} is reached."
+            return f"The limit of {counted(self.max_moves, 'move')} is reached."
         return None if self.deadline.left else "The search ended before it got there."
 
     # Steps

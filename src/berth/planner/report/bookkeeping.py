@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from berth.fleet.fleet import Fleet
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.sources import CELL, OPENSTACK
+from berth.model.prose import counted
 from berth.model.records import Flavor, Source
 from berth.model.schema.report import ReportFinding, Section
 from berth.planner.report.wording import command, name_of, section, some
-from berth.scheduler.wording import amounts, counted
+from berth.scheduler.wording import amounts
 
 
 def wrong_allocations(fleet: Fleet) -> Section:

@@ -7,6 +7,7 @@ import numpy as np
 from berth.cpu.baseline import BaselineHost, baseline
 from berth.cpu.traits import is_cpu_trait
 from berth.fleet.fleet import Fleet
+from berth.model.prose import counted
 from berth.model.records import Flavor
 from berth.model.schema.capacity import Capacity
 from berth.model.schema.report import ReportFinding, Section
@@ -16,7 +17,7 @@ from berth.planner.usage import capacity_of, free_of
 from berth.scheduler.filters.funnel import funnel_for, suitable
 from berth.scheduler.fit.host_room import HostRoom
 from berth.scheduler.request import Evaluation, ResolvedRequest
-from berth.scheduler.wording import amounts, counted, resource_noun
+from berth.scheduler.wording import amounts, resource_noun
 
 _STRANDABLE = ("VCPU", "PCPU", "MEMORY_MB")
 _WORTH_A_FINDING = 0.1  # Of a host's capacity in one class.

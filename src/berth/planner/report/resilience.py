@@ -6,6 +6,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
+from berth.model.prose import counted
 from berth.model.records import HOST_SCOPE, Flavor, Group, Rule, Server, affinity_group
 from berth.model.schema.capacity import Loss
 from berth.model.schema.report import ReportFinding, Section
@@ -13,7 +14,6 @@ from berth.planner.capacity.failure import survey
 from berth.planner.capacity.loss import is_machine
 from berth.planner.deadline import Deadline
 from berth.planner.report.wording import command, host_argument, name_of, section, some
-from berth.scheduler.wording import counted
 
 _NO_RACKS = (
     "No host has the label affinity_zone or rack. Put each rack's hosts in an aggregate with the "

@@ -12,6 +12,7 @@ from berth.fleet.numa.nodes import FreeNode, free_nodes
 from berth.fleet.numa.room import CellNeed, Limit, NodeRoom, cell_needs, page_sizes
 from berth.fleet.numa.table import NodeTable
 from berth.model.numa import SMALL_PAGE_KB, Topology, format_page_size
+from berth.model.prose import counted
 from berth.scheduler import wording
 from berth.scheduler.request import Doubt, Evaluation, Restriction
 
@@ -68,7 +69,7 @@ def _shortfall(evaluation: Evaluation, topology: Topology, row: int) -> str:
     fleet, needs = evaluation.fleet, cell_needs(topology)
     nodes = free_nodes(fleet, fleet.columns.provider(row).id, evaluation.request.member)
     if len(nodes) < len(needs):
-        return f"has {wording.counted(len(nodes), 'NUMA node')}, not the {len(needs)} needed"
+        return f"has {counted(len(nodes), 'NUMA node')}, not the {len(needs)} needed"
     room = NodeRoom.of(nodes)
     for need, count in Counter(needs).items():
         for limit, times in room.limits(topology, need).items():
@@ -84,7 +85,7 @@ def _shortfall(evaluation: Evaluation, topology: Topology, row: int) -> str:
 
 def _scattered(free: list[int], what: str, needed: int, enough: int) -> str:
     if enough:
-        return f"has {sum(free):,} {what}, but {needed:,} on only {wording.counted(enough, 'node')}"
+        return f"has {sum(free):,} {what}, but {needed:,} on only {counted(enough, 'node')}"
     if sum(free) == max(free):
         return f"has {sum(free):,} {what}, not {needed:,}"
     return f"has {sum(free):,} {what}, but only {max(free):,} on one node"
@@ -119,4 +120,4 @@ def _lack_of(limit: Limit, topology: Topology, need: CellNeed, enough: int) -> s
 
 
 def _few(count: int) -> str:
-    return f"only {wording.counted(count, 'NUMA node')}" if count else "no NUMA node"
+    return f"only {counted(count, 'NUMA node')}" if count else "no NUMA node"

@@ -8,11 +8,11 @@ from berth.fleet.lookup import find_host
 from berth.fleet.transaction import Transaction
 from berth.model.errors import Conflict, Invalid, NotFound
 from berth.model.names import DISABLED
+from berth.model.prose import counted
 from berth.model.records import PlanStatus, Provider
 from berth.model.schema.plans import Drain, Evacuate, Goal, Plan, Step, disabled_reason
 from berth.planner.moves.goal_names import named_hosts
 from berth.planner.usage import running_on
-from berth.scheduler import wording
 
 
 def prepare(tx: Transaction, status: PlanStatus, goal: Goal, plan: Plan, step: Step) -> None:
@@ -28,7 +28,7 @@ def prepare(tx: Transaction, status: PlanStatus, goal: Goal, plan: Plan, step: S
         if DISABLED not in host.traits:
             set_enabled(tx, host, False, disabled_reason(goal.kind, status.id))
     if step.emptied and (count := _servers_on(fleet, [find_host(fleet, step.emptied)])):
-        raise Conflict(f"{step.emptied} still holds {wording.counted(count, 'server')}.")
+        raise Conflict(f"{step.emptied} still holds {counted(count, 'server')}.")
     for move in step.moves:
         if move.how == "restart" and not fleet.is_down(find_host(fleet, move.source or "").id):
             raise Conflict(
@@ -62,7 +62,7 @@ def end_waves(tx: Transaction, plan: str) -> None:
 def shortfall(fleet: Fleet, goal: Goal, plan: Plan) -> str:
     """What a plan that has been applied left undone. Servers may have come since it was made."""
     if goal.kind == "rolling" and plan.left:
-        return f"It leaves out {wording.counted(len(plan.left), 'host')}."
+        return f"It leaves out {counted(len(plan.left), 'host')}."
     if not isinstance(goal, Drain | Evacuate):
         return ""
     hosts = "drained hosts" if isinstance(goal, Drain) else "evacuated hosts"
@@ -70,7 +70,7 @@ def shortfall(fleet: Fleet, goal: Goal, plan: Plan) -> str:
         count = _servers_on(fleet, _hosts_of(fleet, goal))
     except (NotFound, Invalid) as error:
         return f"The {hosts} could not be checked. {error}"
-    return f"The {hosts} still hold {wording.counted(count, 'server')}." if count else ""
+    return f"The {hosts} still hold {counted(count, 'server')}." if count else ""
 
 
 def _failed(plan: str) -> str:

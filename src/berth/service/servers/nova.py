@@ -11,6 +11,7 @@ from berth.fleet.transaction import Transaction
 from berth.fleet.views import group_view
 from berth.model.demand import Demand
 from berth.model.errors import NotFound
+from berth.model.prose import counted
 from berth.model.records import Group
 from berth.model.schema.nova import Allowed, Scheduling
 from berth.model.schema.specs import RuleSpec
@@ -70,5 +71,5 @@ def _allowed(fleet: Fleet, group: Group, asked: Scheduling) -> Allowed:
     why = " or ".join(phrase.one if barred == 1 else phrase.many for phrase in phrases)
     return Allowed(
         [[columns.provider(row).id for row in tier.tolist()] for tier in tiers],
-        f"{wording.counted(barred, 'host')} {why}." if barred else "",
+        f"{counted(barred, 'host')} {why}." if barred else "",
     )

@@ -21,13 +21,13 @@ from berth.integrations.opennebula.placing.snapshot import CPU, MEMORY
 from berth.load.expected import ExpectedLoad
 from berth.model.errors import quoted
 from berth.model.names import DISABLED
+from berth.model.prose import counted
 from berth.model.records import Group, Provider, Record, Server
 from berth.model.schema.plans import Plan, Rebalance, Repair
 from berth.planner.deadline import Deadline
 from berth.planner.moves.goals import plan_moves
 from berth.planner.moves.measured import plan_by_load
 from berth.planner.usage import capacity_of, enabled, in_use, used_of
-from berth.scheduler import wording
 from berth.scheduler.scoring import Strategy
 
 _CLASSES: list[str] = [CPU, MEMORY]
@@ -68,7 +68,7 @@ def optimize(
         run.pursue(Repair(), strategy)
     run.pursue(goal)
 
-    moves = wording.counted(len(placer.targets), "migration")
+    moves = counted(len(placer.targets), "migration")
     notes = [Note("INFO", None, f"{moves}. Before: {before}. After: {run.figures()}.")]
     if drs.measures and unmeasured:
         lack = f"{unmeasured:,} of {len(running):,} VMs have no reading, so their bookings count."
@@ -142,7 +142,7 @@ class _Optimization:
         counted = enabled(fleet)
         loads = [used_of(fleet, n) / np.maximum(capacity_of(fleet, n), 1) for n in _CLASSES]
         highest = np.maximum(*loads)[counted].max(initial=0)
-        busy = wording.counted(int((in_use(fleet) & counted).sum()), "host")
+        busy = counted(int((in_use(fleet) & counted).sum()), "host")
         summary = f"{busy} in use, highest load {highest:.0%}"
         if not self._expected_use:
             return summary

@@ -11,6 +11,7 @@ from berth.integrations.opennebula.placing.scorers import StrategyFor
 from berth.integrations.opennebula.placing.snapshot import Snapshot, hosts_of
 from berth.integrations.opennebula.placing.supplies.base import HostSupply
 from berth.model.errors import quoted
+from berth.model.prose import counted
 from berth.model.records import HOST_SCOPE, Group
 from berth.model.schema.decisions import Refusal
 from berth.scheduler import wording
@@ -206,7 +207,7 @@ def _for_its_owner(refusal: Refusal) -> str:
     counts = [reason.message for reason in refusal.reasons]
     if not counts:
         return "No host is open to it."
-    opening = f"No host fits. Of {wording.counted(refusal.hosts, 'host')}"
+    opening = f"No host fits. Of {counted(refusal.hosts, 'host')}"
     if len(message := f"{opening}, {', '.join(counts)}.") <= LONGEST_MESSAGE:
         return message
     # The last filter to remove a host is the cause to act on, so it must survive the cut.
