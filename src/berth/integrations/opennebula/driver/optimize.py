@@ -139,16 +139,16 @@ class _Optimization:
 
     def figures(self) -> str:
         fleet = self._planned_fleet()
-        counted = enabled(fleet)
+        in_service = enabled(fleet)
         loads = [used_of(fleet, n) / np.maximum(capacity_of(fleet, n), 1) for n in _CLASSES]
-        highest = np.maximum(*loads)[counted].max(initial=0)
-        busy = counted(int((in_use(fleet) & counted).sum()), "host")
+        highest = np.maximum(*loads)[in_service].max(initial=0)
+        busy = counted(int((in_use(fleet) & in_service).sum()), "host")
         summary = f"{busy} in use, highest load {highest:.0%}"
         if not self._expected_use:
             return summary
         expected = self._expected()
         cpu = expected.by_host()[:, 0, 0] / expected.totals[:, 0]
-        return f"{summary}, highest measured CPU {cpu[counted].max(initial=0):.0%}"
+        return f"{summary}, highest measured CPU {cpu[in_service].max(initial=0):.0%}"
 
     @property
     def _moves_left(self) -> int:
