@@ -14,6 +14,7 @@ from berth.client.client import Client
 from berth.client.load import LoadClient
 from berth.client.plans import Plans
 from berth.model.errors import BerthError, NotFound
+from berth.model.prose import some_of
 from berth.model.schema.autopilot import ActionView, Task
 from berth.model.schema.overview import FleetMap
 from berth.model.schema.plans import Evacuate, MovingGoal, Plan, Repair
@@ -92,7 +93,8 @@ class Autopilot:
 
     def _evacuate(self, dead: list[str]) -> None:
         if not self.evacuate:
-            reason = f"Down: {_some(dead)}. Without --evacuate, their servers are left there."
+            named = some_of(dead, _MOST_NAMED)
+            reason = f"Down: {named}. Without --evacuate, their servers are left there."
             self._note_hold("evacuate", ",".join(dead), reason, dead)
             return
         tried = self.policy.just_evacuated(self._recent(), _now())
@@ -103,7 +105,7 @@ class Autopilot:
         if broken := [group.name for group in self.client.groups() if group.in_breach]:
             max_moves, pinned = self._allowance()
             goal = Repair(max_moves=max_moves, pinned=pinned)
-            self._act("repair", goal, f"In breach of a hard rule: {_some(broken)}.")
+            self._act("repair", goal, f"In breach of a hard rule: {some_of(broken, _MOST_NAMED)}.")
 
     def _rebalance(self) -> None:
         reason: str | None = f"Booked load differs by more than {self.policy.tolerance:g} points."
@@ -210,11 +212,6 @@ def _effect(plan: Plan) -> str:
 def _why_no_moves(plan: Plan) -> str:
     left = " ".join(f"{each.name}: {each.reason}" for each in plan.left[:_MOST_NAMED])
     return f"No move was found that is allowed and worth making. {left}".strip()
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _now() -> datetime:

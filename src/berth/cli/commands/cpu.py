@@ -12,6 +12,7 @@ from berth.cli.options import Json, Token, Url
 from berth.cli.render import output
 from berth.cpu.baseline import Baseline, BaselineHost, baseline
 from berth.cpu.traits import traits_of
+from berth.model.prose import some_of
 
 Custom = Annotated[
     bool,
@@ -99,10 +100,5 @@ def _show(found: Baseline) -> None:
     )
     if found.holdbacks:
         output.say()
-        rows = [(_some(each.hosts), each.traits) for each in found.holdbacks]
+        rows = [(some_of(each.hosts, _MOST_NAMED), each.traits) for each in found.holdbacks]
         output.table(["without", "the rest would also share"], rows)
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

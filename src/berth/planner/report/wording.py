@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 
+from berth.model.prose import some_of
 from berth.model.records import Provider, Server
 from berth.model.schema.report import ReportFinding, Section
 
@@ -34,6 +35,4 @@ def name_of(server: Server) -> str:
 
 def some(names: Iterable[str]) -> str:
     """The first few names, and how many more there are."""
-    listed = sorted(names)
-    more = len(listed) - _MOST_NAMED
-    return ", ".join(listed[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return some_of(sorted(names), _MOST_NAMED)
