@@ -43,6 +43,8 @@ from berth.model.validation import checked, reference
 T = TypeVar("T")
 Fields = Mapping[str, Any]
 
+# The number tells a server what this client can read. Raise it when a goal or fleet file grows.
+_USER_AGENT = "berth-client/2"
 _ATTEMPTS = 3
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _DROPPED = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
@@ -76,11 +78,9 @@ class Client:
         address = find_server(url, token)
         self.url = address.url
         self._address = address
-        self._http = open_client(
-            f"{address.url}/berth/v1/",
-            headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
-            timeout=timeout,
-        )
+        headers = {"User-Agent": _USER_AGENT}
+        headers |= {"Authorization": f"Bearer {address.token}"} if address.token else {}
+        self._http = open_client(f"{address.url}/berth/v1/", headers=headers, timeout=timeout)
 
     def close(self) -> None:
         self._http.close()
@@ -169,7 +169,7 @@ class Client:
         return self.request("POST", "fleet", spec, into=Applied, params={"source": source})
 
     def export(self, *, servers: bool = False) -> FleetSpec:
-        params = {"servers": servers or None, "full": True}
+        params = {"servers": servers or None}
         return self.request("GET", "fleet", into=FleetSpec, params=params)
 
     def hosts(

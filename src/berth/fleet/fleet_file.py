@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from berth.fleet.demands import as_written
+from berth.fleet.demands import as_written, write_demand
 from berth.fleet.edits.flavors import apply_flavor
 from berth.fleet.edits.groups import apply_group, declare_scope
 from berth.fleet.edits.hosts import apply_provider
@@ -109,18 +109,22 @@ def _apply_scopes(tx: Transaction, spec: FleetSpec) -> None:
             keep_spare(tx, spec.keep_spare)
 
 
-def export_fleet(fleet: Fleet, project: str, *, servers: bool = False) -> FleetSpec:
+def export_fleet(
+    fleet: Fleet, project: str, *, servers: bool = False, spell_out_specs: bool = False
+) -> FleetSpec:
     """Hosts, scopes, flavors and the project's groups, in creation order.
 
-    With `servers`, every project's servers and groups, and which hosts are marked down.
+    With `servers`, every project's servers and groups, and which hosts are marked down. With
+    `spell_out_specs`, a flavor has what its extra specs imply in place of the specs.
     """
+    write_flavor = write_demand if spell_out_specs else partial(as_written, fleet)
     roots = (p for p in fleet.columns.providers if p is not None and p.parent is None)
     flavors = sorted(fleet.all(Flavor).values(), key=_by_number)
     groups = (g for g in fleet.all(Group).values() if servers or g.project == project)
     return FleetSpec(
         [_host_spec(fleet, host, with_state=servers) for host in roots],
         [key for key in sorted(fleet.all(Scope)) if fleet.labels.in_use(key)],
-        [as_written(fleet, flavor.name, flavor.demand) for flavor in flavors],
+        [write_flavor(flavor.name, flavor.demand) for flavor in flavors],
         [_group_spec(group, project) for group in sorted(groups, key=_by_number)],
         server_entries(fleet, project) if servers else [],
         None if nova_settings(fleet) == NovaSettings() else nova_settings(fleet),

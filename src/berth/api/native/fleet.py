@@ -2,6 +2,7 @@
 
 from berth.api.http.bodies import read_body
 from berth.api.http.routing import Routes
+from berth.api.native import first_release
 from berth.api.native.operations import Call
 from berth.files.fleet import parse_fleet
 from berth.model.limits import MAX_FLEET_BYTES
@@ -21,7 +22,6 @@ class ApplyQuery(Spec, frozen=True):
 
 class ExportQuery(Spec, frozen=True):
     servers: bool = False
-    full: bool = False
 
 
 @routes.post("/fleet", raw_body=FleetSpec)
@@ -34,9 +34,9 @@ def apply_fleet(call: Call, query: ApplyQuery) -> Applied:
     return file.with_warnings(applied)
 
 
-@routes.post("/sources/{source}", raw_body=Picture)
+@routes.post("/sources/{source}")
 def apply_picture(call: Call, source: str) -> Applied:
-    """Make the fleet agree with the records of a followed cloud, whole or not at all."""
+    """Internal to `berth follow`: take in what it has read. The body is no part of the API."""
     call.caller.require("admin")
     picture = decode_json(read_body(call.request.env, MAX_FLEET_BYTES), Picture)
     return hosts.apply_picture(call.service, call.caller, source, picture)
@@ -44,12 +44,10 @@ def apply_picture(call: Call, source: str) -> Applied:
 
 @routes.get("/fleet")
 def export_fleet(call: Call, query: ExportQuery) -> FleetSpec:
-    """Export hosts, flavors and the caller's groups; with `servers`, all servers and groups.
-
-    `full` adds what clients of the first release cannot read: the extra specs of flavors made
-    through Nova's API, and the NUMA layouts of hosts that have an agent.
-    """
-    return hosts.export_fleet(call.service, call.caller, servers=query.servers, full=query.full)
+    """Export hosts, flavors and the caller's groups; with `servers`, all servers and groups."""
+    if first_release.is_calling(call) and not query.servers:
+        return first_release.export_fleet(call)
+    return hosts.export_fleet(call.service, call.caller, servers=query.servers)
 
 
 @routes.get("/hosts")

@@ -1,6 +1,7 @@
 """Routes for plans and for capacity."""
 
 from berth.api.http.routing import Routes
+from berth.api.native import first_release
 from berth.api.native.operations import Call
 from berth.model.schema.capacity import Capacity, CapacityQuery, FailureQuery, Failures
 from berth.model.schema.plans import AbortSpec, BeginSpec, ConfirmSpec, Goal, PlanSummary, PlanView
@@ -48,6 +49,8 @@ def list_plans(call: Call, query: Paging) -> Page[PlanSummary]:
 @routes.get("/plans/{plan}")
 def show_plan(call: Call, plan: str) -> PlanView:
     """Show a plan, or the progress of its search."""
+    if first_release.is_calling(call):
+        return first_release.show_plan(call, plan)
     return plans.show_plan(call.service, call.caller, plan)
 
 
@@ -66,6 +69,8 @@ def stop_plan(call: Call, plan: str) -> PlanSummary:
 @routes.post("/plans/{plan}/begin")
 def begin_step(call: Call, plan: str, body: BeginSpec) -> PlanSummary:
     """Check a step and book its targets. If it no longer holds, the state is `stale`."""
+    if first_release.is_calling(call):
+        first_release.check_can_apply(call, plan)
     return applying.begin_step(call.service, call.caller, plan, body)
 
 

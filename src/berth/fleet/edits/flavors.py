@@ -27,6 +27,8 @@ def apply_flavor(tx: Transaction, spec: FlavorSpec) -> Flavor:
             implied = implied_by(specs_after(spec, None), nova_settings(tx.fleet))
         declare_custom_names(tx, write_demand(spec.name, implied))
     old = next(iter(tx.fleet.named(Flavor, spec.name)), None)
+    if old and spec == replace(write_demand(old.name, old.demand), prefer=None):
+        return old  # What its specs imply must not be added to it a second time.
     demand = read_demand(tx.fleet, spec, old.demand if old else None)
     if old is None:
         flavor = Flavor(str(uuid4()), tx.next_number(Flavor), spec.name, demand, created_at=tx.now)

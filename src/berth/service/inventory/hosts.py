@@ -1,21 +1,19 @@
 """Hosts, and the fleet as a whole."""
 
+from collections.abc import Collection
 from itertools import compress
 
 from msgspec import field
-from msgspec.structs import replace
 
 from berth.fleet import fleet_file
 from berth.fleet.edits import hosts as edits
 from berth.fleet.edits.reconcile import reconcile
-from berth.fleet.fleet import Fleet
 from berth.fleet.host_search import hosts_meeting
 from berth.fleet.lookup import find_host
-from berth.fleet.nova.flavors import EXTRA_KEY
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import host_view
 from berth.model.names import DISABLED
-from berth.model.records import Flavor, HostFacts
+from berth.model.records import Outage
 from berth.model.schema.sources import Picture
 from berth.model.schema.specs import Condition, Conditions, FleetSpec, Name
 from berth.model.schema.views import Applied, HostView
@@ -47,23 +45,21 @@ def apply_picture(service: Service, caller: Caller, source: str, picture: Pictur
 
 
 def export_fleet(
-    service: Service, caller: Caller, *, servers: bool = False, full: bool = False
+    service: Service, caller: Caller, *, servers: bool = False, spell_out_specs: bool = False
 ) -> FleetSpec:
     caller.require("service")
     with service.store.read() as fleet:
-        spec = fleet_file.export_fleet(fleet, caller.project, servers=servers)
-        return spec if full or servers else _for_first_release(fleet, spec)
+        return fleet_file.export_fleet(
+            fleet, caller.project, servers=servers, spell_out_specs=spell_out_specs
+        )
 
 
-def _for_first_release(fleet: Fleet, spec: FleetSpec) -> FleetSpec:
-    """Its client refuses a field that it does not know, and these two come unasked."""
-    through_nova = {f.name for f in fleet.all(Flavor).values() if EXTRA_KEY in f.extra}
-    with_agent = {fleet.providers[id_].name for id_ in fleet.all(HostFacts)}
-    return replace(
-        spec,
-        hosts=[replace(h, numa=None) if h.name in with_agent else h for h in spec.hosts],
-        flavors=[replace(f, specs=None) if f.name in through_nova else f for f in spec.flavors],
-    )
+def any_marked_down(service: Service, caller: Caller, names: Collection[str]) -> bool:
+    """Whether one of these hosts is down because somebody said so, not because it is silent."""
+    caller.require("service")
+    with service.store.read() as fleet:
+        forced = (outage.id for outage in fleet.all(Outage).values() if outage.forced)
+        return any(fleet.providers[id_].name in names for id_ in forced)
 
 
 def list_hosts(service: Service, caller: Caller, query: HostQuery) -> Page[HostView]:
