@@ -74,6 +74,11 @@ def test_shared_pools_count_towards_the_fleet(page, cloud):
     expect(page.locator(".heading").first).to_have_text("sanA shared pool")
 
 
+def test_a_rack_has_totals_only_for_the_classes_that_it_has(page, cloud):
+    visit(page, cloud, "fleet?find=rack-6")
+    expect(page.locator(".total .title span")).to_have_text(["VCPU", "MEMORY_MB"])
+
+
 def test_hosts_that_lack_a_trait_are_listed_and_sorted(page, cloud):
     visit(page, cloud, "fleet?find=n1")
     page.get_by_label("Without trait").select_option("HW_CPU_X86_AVX2")
@@ -185,8 +190,15 @@ def test_breaches_come_first(page, cloud):
     expect(page.get_by_role("heading", level=1)).to_have_text(host_name)
 
 
+def test_a_soft_rule_that_is_not_met_is_marked_but_is_no_breach(page, cloud):
+    visit(page, cloud, "groups/web")
+    expect(page.locator(".rule .badge")).to_contain_text("not met")
+    expect(page.locator(".breach")).to_have_count(0)
+
+
 def test_capacity_by_domain(page, cloud):
     visit(page, cloud, "capacity")
+    expect(page.locator(".total", has_text="nfv.pinned")).to_contain_text("Limited by NUMA nodes")
     expect(page.locator(".total", has_text=EVIL)).to_contain_text("1 more")
     page.get_by_label("Split by").select_option("row")
     expect(page.get_by_role("table").first.locator("tbody th")).to_have_text(
@@ -211,6 +223,14 @@ def test_a_long_rack_name_leaves_room_for_capacity_on_a_phone(page, cloud):
     assert figure["x"] + figure["width"] < 375
 
 
+@pytest.mark.parametrize("place", ["fleet?as=list", "plans/1"])
+def test_the_state_of_each_host_and_move_is_in_view_on_a_phone(page, cloud, place):
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(page, cloud, place)
+    heading = page.get_by_role("columnheader", name="State").bounding_box()
+    assert heading["x"] + heading["width"] < 375
+
+
 def test_hostile_names_stay_text(page, cloud):
     visit(page, cloud, "fleet")
     page.get_by_role("link", name=f"{EVIL}:").click()
@@ -233,6 +253,23 @@ def test_a_member_sees_only_its_own_and_no_host(page, cloud):
     expect(page.locator(".decision a")).to_have_text(["Try it again now"])
     visit(page, cloud, "fleet", "member")
     expect(page.locator(".empty")).to_contain_text("service or admin")
+
+
+def test_a_member_is_told_that_a_repair_takes_an_admin(page, tmp_path):
+    with Server(tmp_path) as server, Client(server.url, "admin") as client:
+        guest = {"host": "n1", "project": "acme", "resources": {"VCPU": 1}, "groups": ["db"]}
+        client.apply(
+            {
+                "hosts": [host("n1", resources={"VCPU": 4})],
+                "groups": [group("db", ("anti-affinity", "host")) | {"project": "acme"}],
+                "servers": [{"name": name, **guest} for name in ("db-1", "db-2")],
+            }
+        )
+        server.tokens = {"member": "acme"}  # Under noauth2, a token names its project.
+        visit(page, server, "groups", "member")
+        expect(page.locator(".group.breach")).to_contain_text("Mending it takes an admin")
+        expect(page.get_by_role("link", name="Plan a repair")).to_have_count(0)
+        page.context.close()
 
 
 def test_every_page_fits_a_phone_in_the_dark_theme(page, cloud):

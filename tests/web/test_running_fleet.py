@@ -118,6 +118,18 @@ def test_the_map_shows_measured_load(page, cloud):
     assert int(re.search(r"CPU peak (\d+)%", label)[1]) == pytest.approx(peak, abs=2)
 
 
+def test_the_forecast_is_kept_between_pages_until_a_refresh(page, cloud):
+    asked = []
+    page.on("request", lambda request: request.url.endswith("/v1/load") and asked.append(request))
+    visit(page, cloud, "fleet?resource=peak:VCPU")
+    page.get_by_role("link", name="r16-01:").click()
+    follow(page, "← Fleet")
+    expect(page.locator(".legend")).to_contain_text("CPU peak")
+    assert len(asked) == 1
+    with page.expect_request("**/v1/load"):
+        page.get_by_role("button", name="Refresh").click()
+
+
 def test_without_readings_the_map_does_not_pass_bookings_off_as_load(page, small):
     visit(page, small, "fleet?resource=load:VCPU")
     expect(page.locator("main")).to_contain_text("No server has fresh readings of VCPU")

@@ -62,6 +62,13 @@ def test_an_operator_retries_the_refusal_of_another_project(page, cloud):
     expect(page.locator(".funnel .last")).to_contain_text("group db already uses")
 
 
+def test_the_refusal_that_a_search_shows_is_in_the_form(page, cloud):
+    visit(page, cloud, "why?owner=research&refused=1")
+    expect(page.locator(".decision h2")).to_have_text("vectors-b")
+    expect(page.get_by_label("As project")).to_have_value("research")
+    expect(page.get_by_label("Flavor")).to_have_value("gpu.2x")
+
+
 def test_an_address_without_a_project_gains_it(page, cloud):
     visit(page, cloud, "why?flavor=db.large&count=1&group=db")
     assert page.url.endswith("&project=admin")

@@ -23,6 +23,8 @@ import {
 } from "./parts.js";
 
 const DOMAINS_AT_A_TIME = 50;
+// The limits whose names do not say what they are. Any other is a resource class or a filter.
+const LIMITS = { numa: "NUMA nodes", disabled: "hosts that are disabled or down" };
 
 export async function capacityPage({ params }) {
   const map = await loadMap();
@@ -54,7 +56,7 @@ function total({ name, fits, exact, limited_by, message, unverified }) {
     fits || !exact
       ? h("p", h("strong.big", exact ? "" : "≥ ", number(fits)), h("span.muted", " more"))
       : h("strong.big.bad", "None fit"),
-    note(`Limited by ${limited_by}`),
+    note(`Limited by ${LIMITS[limited_by] ?? limited_by}`),
     fits > 0 && unverified.map((need) => h("p.warn", "Fewer may fit. ", prose(need))),
   );
 }

@@ -141,6 +141,7 @@ export function totals(map, hosts) {
         map.resources[name] ? sum(map.resources[name][key], hosts) : 0,
       ),
     );
+    if (!used && !capacity) return null; // A class that only other hosts have.
     const remark = shared.length > 0 && `, ${isWhole ? "with" : "without"} shared pools`;
     return h(
       ".card.total",
@@ -149,7 +150,7 @@ export function totals(map, hosts) {
       note(usage(name, used, capacity), remark),
     );
   }
-  return h(".totals", names.slice(0, MOST_TOTALS).map(total));
+  return h(".totals", names.map(total).filter(Boolean).slice(0, MOST_TOTALS));
 }
 
 async function drawList(map, hosts, by, measure) {
@@ -168,6 +169,7 @@ async function drawList(map, hosts, by, measure) {
     ["Host", by === UNGROUPED ? "Domain" : by, measure.title, "State"],
     [],
   );
+  frame.classList.add("with-state");
   const more = await inBatches(frame.querySelector("tbody"), hosts, HOSTS_AT_A_TIME, draw);
   return h("section.card", frame, more);
 }

@@ -3,6 +3,7 @@
 export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }).format;
 export const naturally = new Intl.Collator("en", { numeric: true }).compare;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Rounds to 0 only when empty and to 100 only when full. */
 export function percent(used, capacity) {

@@ -43,9 +43,10 @@ export function planLinks(scope, name, isDown) {
 export function goalForm(values, map, me) {
   const kind = KINDS.has(values.kind) ? values.kind : "drain";
   const names = { required: kind !== "rolling" };
+  const hint = names.required ? "Hosts or racks, with commas between" : "all";
   const boxes = {
     scope: field("Scope", select("scope", ["host", ...Object.keys(map.labels)], values.scope)),
-    names: field("Names", input("names", values.names, names.required ? "a, b" : "all", names)),
+    names: field("Names", input("names", values.names, hint, names)),
     aim: field("Aim", select("aim", optionsOf(AIMS), values.aim)),
     max_moves: field(
       "Most moves",

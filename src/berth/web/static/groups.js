@@ -146,11 +146,11 @@ function drawRule(rule, hosts, me, most) {
         ),
       ),
     );
-  // A soft rule is only a preference, so it gets no verdict.
-  const verdict = rule.holds ? badge("good", "holds") : badge("bad", "in breach");
+  const unmet = isHard(rule) ? badge("bad", "in breach") : badge("warn", "not met");
+  const verdict = rule.holds ? badge("good", "holds") : unmet;
   return h(
     ".rule",
-    h(".heading", h("h3", meaning(rule)), note(rule.policy), isHard(rule) && verdict),
+    h(".heading", h("h3", meaning(rule)), note(rule.policy), verdict),
     domains.length ? h(".seats", some(domains, most, seat)) : note("No member is placed yet."),
   );
 }

@@ -1,6 +1,6 @@
 // What a host's square can show. A measure gives each host a percentage, or null if it has none.
 
-import { call, once } from "./api.js";
+import { rarely } from "./api.js";
 import { classesOf, counted, number, percent, usage } from "./format.js";
 import { sum } from "./hosts.js";
 
@@ -22,7 +22,7 @@ export const measureOptions = (map) => [
 ];
 
 export const measureNamed = async (map, key) =>
-  LOADS.has(key) ? measured(map, await once(call, "load"), LOADS.get(key)) : booked(map, key);
+  LOADS.has(key) ? measured(map, await rarely("load"), LOADS.get(key)) : booked(map, key);
 
 function booked(map, resource) {
   const nothing = map.names.map(() => 0);
@@ -44,6 +44,7 @@ function measured(map, load, { resource, when, title }) {
   const hasReadings = load.measured.includes(resource);
   const of = (host) => {
     const value = byName.get(map.names[host]);
+    if (value === undefined) return null; // The host is newer than the forecast.
     // A host with dedicated threads alone has no VCPU, and yet a load.
     return hasReadings && (value || bookedOn(host) !== null) ? percent(value, 100) : null;
   };

@@ -3,7 +3,7 @@
 import { redraw } from "./address.js";
 import { call, one, repeat } from "./api.js";
 import { h } from "./dom.js";
-import { counted, number, percent } from "./format.js";
+import { capitalised, counted, number, percent } from "./format.js";
 import { chosenLabel, labelColumn, loadMap } from "./hosts.js";
 import { drawMap, legend } from "./map.js";
 import { planned } from "./measures.js";
@@ -72,7 +72,10 @@ function drawStatus({ id, kind, state, message, goal, plan, steps, done, ahead }
   const finished = done + ahead.length;
   const asked = Object.entries(goal)
     .filter(([key]) => key !== "kind" && key !== "requests")
-    .map(([key, value]) => [key.replaceAll("_", " "), [value].flat().join(", ")]);
+    .map(([key, value]) => [
+      capitalised(key.replaceAll("_", " ")),
+      key === "time_limit" ? `${value} s` : [value].flat().join(", "),
+    ]);
   const mover = kind === "batch" ? "" : " --command COMMAND";
   const maintainer = kind === "rolling" ? " --host-command COMMAND" : "";
   const draw = state === "failed" || state === "stale" ? problem : (text) => h("p", text);
@@ -116,9 +119,9 @@ async function drawReasons(title, items) {
 const drawFigure = ({ name, before, after, bound }) =>
   h(
     ".card.total",
-    h("span", name),
+    h("span", capitalised(name)),
     h("strong.big", `${number(before)} → ${number(after)}`),
-    bound !== null && note(`No plan gets below ${number(bound)}.`),
+    bound > 0 && note(`No plan gets below ${number(bound)}.`),
   );
 
 /** Two maps of the domains in which a host's load changes. */
@@ -135,7 +138,7 @@ function beforeAndAfter(loads, map, scope) {
     legend(before),
     note(
       `The load of ${counted(loads.length, "host")} changes. `,
-      "The faint ones beside them are drawn as they are now.",
+      "The grey ones beside them are drawn as they are now.",
     ),
   ];
 }
@@ -166,6 +169,7 @@ async function drawMoves({ plan, done, ahead, awaited }) {
     );
   const headings = ["Step", ...(hasWaves ? ["Wave"] : []), "Server", "From", "To", "How", "State"];
   const frame = table("Moves", headings, []);
+  frame.classList.add("with-state");
   const more = await inBatches(frame.querySelector("tbody"), lines, MOVES_AT_A_TIME, draw);
   return card(counted(lines.filter(({ move }) => move).length, "move"), frame, more);
 }

@@ -40,9 +40,11 @@ export async function whyPage({ me, name, params }) {
     searchDecisions(kept),
     name ? one("decisions", name) : params.count && attempt(tried).catch(orError),
   ]);
-  const values = name && asked.request ? valuesAskedIn(asked) : tried;
-  const groups = await groupsOf(me.operator ? values.project : me.project);
   const shown = asked || recent.decisions[0];
+  // A decision that was opened or searched for is loaded into the form.
+  const isChosen = name || (!asked && Object.values(search).some(Boolean));
+  const values = isChosen && shown?.request ? valuesAskedIn(shown) : tried;
+  const groups = await groupsOf(me.operator ? values.project : me.project);
   const top = [
     heading("Why", note("Try a request, which books nothing, or open a recent decision.")),
     requestForm(values, { me, flavors, groups, kept }),
