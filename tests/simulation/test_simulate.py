@@ -1,3 +1,4 @@
+import csv
 import json
 import random
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import checker
+from tests.numa.layouts import guest, numa_host
 from tests.support.commands import Commands
 
 
@@ -137,3 +139,19 @@ def test_an_unknown_strategy_is_a_usage_error(berth):
     write_lines(cores("a", 1))
     said = berth.fails("simulate fleet.csv requests --strategy pakc", status=2)
     assert "Did you mean pack?" in said
+
+
+def test_a_table_of_results_has_each_nodes_pins(berth):
+    Path("fleet.json").write_text(json.dumps({"hosts": [numa_host("n1")]}))
+    write_lines({"name": "db", **guest(4, 2048, numa_nodes=2)}, cores("web", 1))
+    berth("simulate fleet.json requests --out out.csv")
+    db, web = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert {key: value for key, value in db.items() if key.startswith("numa")} == {
+        "numa0_cpus": "0 1",
+        "numa0_memory_mb": "1024",
+        "numa0_page_size_kb": "4",
+        "numa1_cpus": "100 101",
+        "numa1_memory_mb": "1024",
+        "numa1_page_size_kb": "4",
+    }
+    assert (web["host"], web["numa0_cpus"]) == ("n1", "")

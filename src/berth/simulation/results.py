@@ -17,6 +17,8 @@ from berth.model.schema.numa import NumaCellView
 from berth.model.schema.views import ResourceView
 from berth.scheduler.request import ResolvedRequest
 
+_CELL_COLUMNS = ("cpus", "memory_mb", "page_size_kb")
+
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     """One line of `--out`. A refused server has no host, and a `cause` and `message` instead."""
@@ -73,15 +75,33 @@ def result(
 
 
 def as_table(results: Sequence[Result]) -> tuple[list[str], Iterator[list[object]]]:
-    """The headings and rows of `--out` as CSV, with a column for each class that was booked."""
+    """The headings and rows of `--out` as CSV, with a column for each class that was booked.
+
+    If any server has a NUMA topology, each node that was used adds its own columns at the end.
+    """
     classes = sorted({c for line in results for held in line.allocations.values() for c in held})
+    nodes = sorted({cell.node for line in results for cell in line.numa})
     first, last = ["id", "name", "host", "flavor", "group", "partition"], ["cause", "message"]
 
     def row(line: Result) -> list[object]:
         booked: Counter[str] = sum(map(Counter, line.allocations.values()), Counter())
-        return [*attrgetter(*first)(line), *map(booked.get, classes), *attrgetter(*last)(line)]
+        cells = {cell.node: cell for cell in line.numa}
+        return [
+            *attrgetter(*first)(line),
+            *map(booked.get, classes),
+            *attrgetter(*last)(line),
+            *(value for node in nodes for value in _cell_values(cells.get(node))),
+        ]
 
-    return [*first, *classes, *last], map(row, results)
+    numa = [f"numa{node}_{name}" for node in nodes for name in _CELL_COLUMNS]
+    return [*first, *classes, *last, *numa], map(row, results)
+
+
+def _cell_values(cell: NumaCellView | None) -> Sequence[object]:
+    if cell is None:
+        return [None] * len(_CELL_COLUMNS)
+    # Not as a range: a spreadsheet reads `2-3` as a date.
+    return " ".join(map(str, cell.cpus)), cell.memory_mb, cell.page_size_kb
 
 
 def summarise(
