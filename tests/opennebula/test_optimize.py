@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support.opennebula import pools, schemas
-from tests.support.opennebula.world import Datastore, Group, Host, Vm, World, in_group, racks
+from tests.support.opennebula.world import GIB, Datastore, Group, Host, Vm, World, in_group, racks
 
 
 @pytest.fixture
@@ -208,3 +208,16 @@ def test_moves_are_safe_in_any_order_and_if_any_fail(drive, seed):
         for vm in chance.sample(sorted(moves), chance.randint(0, len(moves))):
             partly.vms[vm].host = moves[vm]
         assert partly.breaches() == []
+
+
+@pytest.mark.parametrize("scarce", ["cpu", "memory"])
+def test_measured_load_may_fill_a_host_but_never_overbooks_it(optimize, scarce):
+    """Host 1 is idle, with room for one more. Even load would take three."""
+    size = {"cpu": 1, "memory": 1024}
+    vms = [Vm(n, host=0, monitoring={"CPU": 100}, **size) for n in range(7)]
+    vms += [Vm(n, host=1, monitoring={"CPU": 1}, **size) for n in range(7, 14)]
+    limit = {"cpu": 800} if scarce == "cpu" else {"memory": 8 * GIB}
+    world = World([Host(n, hardware_cpu=800, **limit) for n in range(2)], vms)
+    run = optimize(world)
+    assert counts(world) == [6, 8]
+    assert "After: 2 hosts in use, highest load 100%" in run.log
