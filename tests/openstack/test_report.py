@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.browser import launch
+from tests.support.fleets import group, racks
 from tests.support.outside import program
 
 HOSTILE = "<img src=x onerror=document.title='run'>; $(reboot)"
@@ -84,3 +85,40 @@ def test_the_page_needs_nothing_else_and_keeps_names_as_text(ailing, berth, tmp_
         assert HOSTILE in page.inner_text("#down")
         assert (page.locator("img").count(), fetched) == (0, [path.as_uri()])
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def report_on(berth, path, servers, groups=()):
+    """The sections for two racks of two hosts."""
+    entries = [{"name": f"s{n}", "resources": {"VCPU": 1}} | each for n, each in enumerate(servers)]
+    path.write_text(json.dumps({"hosts": racks(2, 2), "groups": groups, "servers": entries}))
+    return {section["name"]: section for section in berth.json("report --fleet", path)["sections"]}
+
+
+def test_a_rebalance_is_not_advised_where_room_is_not_what_is_lacking(berth, tmp_path):
+    def advice(servers, groups=()):
+        found = report_on(berth, tmp_path / "fleet.json", servers, groups)["racks"]["findings"]
+        return next(each for each in found if each["subject"] == "r0")
+
+    tied = advice([{"host": "r0h0", "labels": {"rack": "r0"}, "id": "vm-1"}])
+    assert tied["command"] == "berth server show vm-1"
+    assert "moving other servers will not help" in tied["problem"]
+    apart = [{"host": name, "group": "db"} for name in ("r0h0", "r1h0")]
+    barred = advice(apart, [group("db", ("anti-affinity", "rack"))])
+    assert barred["command"].startswith("berth group show")
+    large = [{"host": name, "resources": {"VCPU": 5}} for name in ("r0h0", "r1h0", "r1h1")]
+    assert advice(large)["command"] == "berth plan rebalance"
+
+
+@pytest.mark.parametrize("scope", ["host", "rack"])
+@pytest.mark.parametrize(
+    ("hosts", "verdict"),
+    [("r0h0 r0h0 r0h1 r1h0 r1h1", "ok"), ("r0h0 r0h0 r0h0 r0h1 r1h0", "problem")],
+)
+def test_a_soft_group_with_too_few_domains_need_only_be_even(
+    berth, tmp_path, scope, hosts, verdict
+):
+    servers = [{"host": name, "group": "web"} for name in hosts.split()]
+    groups = [group("web", ("soft-anti-affinity", scope))]
+    assert (
+        report_on(berth, tmp_path / "fleet.json", servers, groups)["groups"]["verdict"] == verdict
+    )

@@ -9,9 +9,11 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.fleet.transaction import Transaction
 from berth.model.records import HOST_SCOPE, ZONE, Server, affinity_group
-from berth.planner.moves.mobility import Mobility, MoveRules
+from berth.planner.moves.mobility import Mobility, MoveRules, could_hold
 from berth.scheduler import wording
 from berth.scheduler.filters.aggregates import named_projects
+from berth.scheduler.filters.funnel import Funnel
+from berth.scheduler.filters.groups import hard_rules
 from berth.scheduler.filters.refusals import refused_moves
 from berth.scheduler.request import Evaluation, ResolvedRequest, Restriction
 
@@ -61,6 +63,12 @@ def lost(
         yield requests
     finally:
         tx.rollback()
+
+
+def has_somewhere_to_go(fleet: Fleet, request: ResolvedRequest) -> bool:
+    """No spare room helps a server that no other host could take even if it were empty."""
+    rules = hard_rules(Evaluation(fleet, request, ()))
+    return bool((Funnel.of(fleet.columns, list(rules)).passed & could_hold(fleet, request)).any())
 
 
 def _crowds_a_domain(fleet: Fleet, server: Server) -> bool:

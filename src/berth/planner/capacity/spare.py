@@ -27,14 +27,13 @@ from berth.model.records import (
     SpareScope,
 )
 from berth.model.schema.decisions import Decision, Reason, Refusal
-from berth.planner.capacity.loss import is_machine, lost, restart_rules
+from berth.planner.capacity.loss import has_somewhere_to_go, is_machine, lost, restart_rules
 from berth.planner.capacity.rescue import Rescue, by_kind, quick_rescue
-from berth.planner.moves.mobility import Mobility, could_hold
+from berth.planner.moves.mobility import Mobility
 from berth.scheduler import wording
 from berth.scheduler.book import Outcome, place
-from berth.scheduler.filters.funnel import Funnel, excluding
-from berth.scheduler.filters.groups import hard_rules
-from berth.scheduler.request import Evaluation, ResolvedRequest
+from berth.scheduler.filters.funnel import excluding
+from berth.scheduler.request import ResolvedRequest
 from berth.scheduler.scoring import Strategy
 
 Domain = tuple[str, int]  # A scope, and a domain's id under it.
@@ -175,7 +174,7 @@ class SpareRoom:
         hosts[rows] = True
         servers = [s for row in rows for s in fleet.servers_on(row) if is_machine(fleet, s)]
         with lost(fleet, mobility, servers, hosts) as requests:
-            kinds = [kind for kind in by_kind(requests) if _has_somewhere_to_go(fleet, kind)]
+            kinds = [kind for kind in by_kind(requests) if has_somewhere_to_go(fleet, kind)]
             rescue = quick_rescue(fleet, kinds)
         (self._short.discard if rescue else self._short.add)(domain)
         if rescue:
@@ -206,9 +205,3 @@ def _is_bookkeeping(old: Record | None, new: Record | None) -> bool:
     if isinstance(old, Provider) and isinstance(new, Provider):
         return replace(old, generation=new.generation, updated_at=new.updated_at) == new
     return isinstance(new or old, _BOOKKEEPING)
-
-
-def _has_somewhere_to_go(fleet: Fleet, request: ResolvedRequest) -> bool:
-    """No spare room helps a server that no other host could take even if it were empty."""
-    rules = hard_rules(Evaluation(fleet, request, ()))
-    return bool((Funnel.of(fleet.columns, list(rules)).passed & could_hold(fleet, request)).any())
