@@ -18,9 +18,10 @@ from tests.support.fleets import book, build, order
 
 def fragmented():
     """`a` holds a guest of 6 threads. `b` has 8 free, but 4 on each node."""
+    halves = [{"node": 0, "cpus": [0, 1, 2, 3]}, {"node": 1, "cpus": [100, 101, 102, 103]}]
     servers = [
-        {"name": "wide", "host": "a", **guest(6)},
-        {"name": "split", "host": "b", **guest(8, numa_nodes=2)},
+        {"name": "wide", "host": "a", **guest(6), "numa": [{"node": 0, "cpus": [*range(6)]}]},
+        {"name": "split", "host": "b", **guest(8, numa_nodes=2), "numa": halves},
     ]
     flavors = [{"name": "whole", **guest(8)}]
     return build(hosts=[numa_host("a"), numa_host("b")], servers=servers, flavors=flavors)

@@ -1,9 +1,12 @@
 """What a guest keeps when it moves: its architecture, CPU, devices and zone."""
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
+from berth.fleet.fleet_file import export_fleet
 from berth.fleet.transaction import Transaction
+from berth.fleet.views import server_view
 from berth.model.errors import Conflict, Invalid
 from berth.model.records import Outage
 from berth.model.schema.plans import Drain, Evacuate, Rebalance, Repair
@@ -14,6 +17,7 @@ from berth.planner.moves.steps import check_step
 from berth.scheduler.book import rebook
 from berth.scheduler.scoring import strategy_named
 from tests.planner.world import AVX, AVX2, carry_out, fleet_of, group, host, server, targets
+from tests.support.fleets import apply
 
 
 def edit(fleet, name, **changes):
@@ -210,3 +214,49 @@ def test_a_step_is_checked_on_the_very_providers_that_it_books():
 def test_fields_that_make_no_sense_are_refused(goal, words):
     with pytest.raises(Invalid, match=words):
         check_goal(zoned(), goal)
+
+
+def cpu_hosts():
+    traits = {"a": [AVX, AVX2], "rich": [AVX, AVX2, "HW_CPU_X86_AVX512F"], "poor": [AVX]}
+    return [host(name, traits=each) for name, each in traits.items()]
+
+
+def drained_to(fleet, target):
+    """Drain the one server's host onto another. Return the CPU traits that it then sees."""
+    [before] = fleet.servers.values()
+    others = [each.name for each in fleet.hosts() if each.name != target]
+    plan = plan_moves(fleet, Drain(names=[fleet.host_of(before).name], avoid=others))
+    assert targets(plan) == [target], plan.left
+    carry_out(fleet, plan)
+    return server_view(fleet, fleet.servers[before.id]).cpu_traits
+
+
+def test_declared_cpu_traits_outlive_cold_moves_and_do_not_bar_them():
+    entry = server("s", "a", power="stopped", cpu_traits=[AVX, AVX2])
+    fleet = fleet_of(hosts=cpu_hosts(), servers=[entry])
+    assert drained_to(fleet, "poor") == (AVX,)
+    exported = msgspec.to_builtins(export_fleet(fleet, "p", servers=True))
+    assert exported["servers"][0]["cpu_traits"] == [AVX, AVX2]
+    assert apply(fleet, **exported).servers.unchanged == 1
+    assert drained_to(fleet, "rich") == (AVX, AVX2)
+    edit(fleet, "s", power="running")
+    assert not plan_moves(fleet, Drain(names=["rich"], avoid=["a"])).moves
+    assert drained_to(fleet, "a") == (AVX, AVX2)
+
+
+def test_cpu_traits_that_were_only_remembered_end_with_a_cold_move():
+    fleet = fleet_of(hosts=cpu_hosts(), servers=[server("s", "poor")])
+    assert drained_to(fleet, "a") == (AVX,)
+    apply(fleet, **msgspec.to_builtins(export_fleet(fleet, "p", servers=True)))
+    edit(fleet, "s", power="stopped")
+    assert drained_to(fleet, "rich") is None
+
+
+def test_a_guest_with_a_named_model_starts_only_where_that_model_can():
+    entry = server("s", "a", power="stopped", cpu_model="Haswell")
+    fleet = fleet_of(hosts=cpu_hosts(), servers=[entry])
+    fleet = fleet_of(**msgspec.to_builtins(export_fleet(fleet, "p", servers=True)))
+    assert AVX2 in plan_moves(fleet, Drain(names=["a"], avoid=["rich"])).left[0].reason
+    assert drained_to(fleet, "rich") == (AVX, AVX2)
+    mark_down(fleet, "rich")
+    assert AVX2 in plan_moves(fleet, Evacuate(names=["rich"], avoid=["a"])).left[0].reason

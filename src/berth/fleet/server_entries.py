@@ -24,7 +24,7 @@ from berth.fleet.views import by_provider_name
 from berth.model.demand import Demand, Resources
 from berth.model.errors import Conflict, Invalid, at, quoted
 from berth.model.host_names import HostFinder
-from berth.model.records import Allocations, Flavor, Group, Provider, Server
+from berth.model.records import Allocations, Flavor, Group, OwnCpu, Pinning, Provider, Server
 from berth.model.schema.specs import Request, ServerSpec
 
 # The fields of an entry that say what its server needs.
@@ -32,6 +32,10 @@ _NEEDS = ("flavor", "resources", "traits", "labels", "parts", "prefer", "specs")
 _needs_of = attrgetter(*_NEEDS)
 _NO_NEEDS = msgspec.json.encode(_needs_of(ServerSpec("", "")))
 _UNBOOKED = "unbooked"  # In `Server.extra`.
+_PINS_GUESSED = (
+    "Some servers have a NUMA topology but no `numa`, so their pins are guessed, and what else "
+    "fits on their hosts is not known. Give each its real pins."
+)
 _NAMED_IDS = UUID("0b7c6f52-3d1e-4c88-a5b0-9e41d27f6a13")
 
 
@@ -115,6 +119,7 @@ class _Recorder:
                 allocations = self._allocations(entry, host, size.demand or demand_of(server))
         if old and (allocations, id_) != (old.allocations, old.id) and fleet.is_moving(old):
             raise Conflict(f"Server {quoted(entry.name)} is being moved. Wait for that to end.")
+        cpu_traits, own_cpu = self._cpu(entry, server, host, stays)
         server = replace(
             server,
             id=id_,
@@ -126,14 +131,20 @@ class _Recorder:
             extra=_with_unbooked(server.extra or {}, size.unbooked) or None,
             metadata=server.metadata if entry.metadata is None else entry.metadata or None,
             power=entry.power or server.power,
-            cpu_traits=self._cpu_traits(entry, server, host, stays),
+            cpu_traits=cpu_traits,
+            own_cpu=own_cpu,
             source=self.reconciler.source or server.source,
         )
         groups, partition = self._membership(entry, server.project, old)
         if old and old.id != id_:
             delete_server(self.tx, old)
+        pinning = fleet.all(Pinning).get(id_)
         self.reconciler.put(server)
         set_groups(self.tx, id_, groups, partition)
+        if (chosen := fleet.all(Pinning).get(id_)) and chosen is not pinning:
+            self.tx.put(replace(chosen, guessed=True))
+            if entry.numa is None:
+                self.reconciler.warn(_PINS_GUESSED)
         if entry.numa is not None:
             with at("numa"):
                 record_cells(self.tx, id_, entry.numa)
@@ -188,12 +199,18 @@ class _Recorder:
             )
         return allocations
 
-    def _cpu_traits(
+    def _cpu(
         self, entry: ServerSpec, server: Server, host: Provider, stays: bool
-    ) -> frozenset[str] | None:
-        if entry.cpu_traits is None and entry.cpu_model is None:
-            known = server.cpu_traits
-            return known if known is not None and (stays or known <= host.traits) else None
+    ) -> tuple[frozenset[str] | None, OwnCpu | None]:
+        """The server's `cpu_traits` and `own_cpu`."""
+        given, known = (entry.cpu_traits, entry.cpu_model), server.cpu_traits
+        if given == (None, None) or (stays and given == _written_cpu(server)):
+            still = known is not None and (stays or known <= host.traits)
+            return known if still else None, server.own_cpu
+        traits = self._declared_traits(entry, host)
+        return traits, OwnCpu(traits, entry.cpu_model)
+
+    def _declared_traits(self, entry: ServerSpec, host: Provider) -> frozenset[str]:
         traits = set(entry.cpu_traits or ())
         for index, name in enumerate(entry.cpu_traits or ()):
             with at("cpu_traits", index):
@@ -281,6 +298,7 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
         host = fleet.host_of(server) or fleet.providers[next(iter(server.allocations))]
         membership = fleet.memberships.get(server.id)
         plain = _host_says_it_all(fleet, server, host)
+        cpu_traits, cpu_model = _written_cpu(server)
         entries.append(
             ServerSpec(
                 server.name or server.id,
@@ -292,12 +310,20 @@ def server_entries(fleet: Fleet, project: str) -> list[ServerSpec]:
                 partition=membership.partition if membership else None,
                 metadata=server.metadata,
                 power=None if server.power == "running" else server.power,
-                cpu_traits=None if server.cpu_traits is None else sorted(server.cpu_traits),
+                cpu_traits=cpu_traits,
+                cpu_model=cpu_model,
                 allocations=None if plain else by_provider_name(fleet, server.allocations),
                 numa=cell_specs(fleet, server.id),
             )
         )
     return entries
+
+
+def _written_cpu(server: Server) -> tuple[list[str] | None, str | None]:
+    """The `cpu_traits` and `cpu_model` of a server's entry."""
+    if own := server.own_cpu:
+        return sorted(own.traits), own.model
+    return None if server.cpu_traits is None else sorted(server.cpu_traits), None
 
 
 def _host_says_it_all(fleet: Fleet, server: Server, host: Provider) -> bool:

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from berth.fleet.demands import write_demand
 from berth.fleet.fleet import Fleet
+from berth.fleet.guest_cpu import seen_by
 from berth.fleet.numa.views import cell_views, node_views
 from berth.model.names import DISABLED
 from berth.model.records import Allocations, Flavor, Group, Outage, Provider, Rule, Server
@@ -53,7 +54,7 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         groups=tuple(group.name for group in groups),
         power=server.power,
         numa=cell_views(fleet, server.id),
-        cpu_traits=None if server.cpu_traits is None else tuple(sorted(server.cpu_traits)),
+        cpu_traits=None if (seen := seen_by(fleet, server)) is None else tuple(sorted(seen)),
     )
 
 

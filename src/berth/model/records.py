@@ -239,10 +239,18 @@ class Migration(Record, frozen=True):
     server: str
 
 
+class OwnCpu(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The CPU that a guest is configured with, which it keeps when it is started again."""
+
+    traits: frozenset[str]
+    model: str | None = None
+
+
 class Server(Record, frozen=True):
     """A consumer and its allocations. One whose origin is Placement has no name or demand.
 
-    `cpu_traits` are those that the guest sees, if they may differ from its present host's.
+    `cpu_traits` are those that the guest sees, if they may differ from its present host's. A
+    restart clears them, but not `own_cpu`.
     `pinned` is a sentence on why its cloud will not move it now. `runs_on` is the id of its host,
     where an evacuation has left it allocations on the dead host too. An `orphaned` consumer
     is one that its cloud has forgotten: it takes up room, but there is no machine to move.
@@ -268,16 +276,19 @@ class Server(Record, frozen=True):
     runs_on: str | None = None
     orphaned: bool = False
     source: str | None = None
+    own_cpu: OwnCpu | None = None
 
 
 class Pinning(Record, frozen=True):
     """The nodes, threads and pages that a consumer holds on `host`, keyed by the consumer's id.
 
-    Without `cells`, it has a NUMA topology but nobody knows where on the host that lies.
+    Without `cells`, it has a NUMA topology but nobody knows where on the host that lies. Those
+    of a guest that was found running, and whose pins nobody gave, are `guessed`.
     """
 
     host: str
     cells: tuple[PinnedCell, ...] = ()
+    guessed: bool = False
 
 
 class SourceFault(Struct, frozen=True, omit_defaults=True, gc=False):

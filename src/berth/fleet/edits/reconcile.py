@@ -328,6 +328,8 @@ class _PictureWriter(Reconciler):
             server = replace(server, **{name: getattr(old, name) for name in held})
         if old and server.cpu_traits is None and fleet.host_of(old) == fleet.host_of(server):
             server = replace(server, cpu_traits=old.cpu_traits)
+        if old and old.own_cpu:
+            server = replace(server, own_cpu=old.own_cpu)
         self.put(server, new_generation=not self.picture.annotate)
         self._put_membership(server.id)
         if migration := self._migrations.get(server.id):

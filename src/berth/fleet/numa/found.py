@@ -39,14 +39,18 @@ def record_cells(tx: Transaction, server_id: str, specs: Sequence[NumaCellSpec])
         cells.append(
             PinnedCell(spec.node, cell.memory_mb, size, tuple(pins), cell.shared, tuple(reserved))
         )
-    if tuple(cells) != old.cells:
-        tx.put(Pinning(server_id, old.host, tuple(cells)))
+    # Pins that Berth gives it later, when its host gets a layout, will be a guess.
+    guessed = not cells and (old.guessed or bool(old.cells))
+    if (new := Pinning(server_id, old.host, tuple(cells), guessed)) != old:
+        tx.put(new)
 
 
 def cell_specs(fleet: Fleet, server_id: str) -> list[NumaCellSpec] | None:
-    """The inverse of `record_cells`, for a server that has a topology."""
+    """The inverse of `record_cells`, for a server that has a topology. A guess is left out."""
     pinning = fleet.all(Pinning).get(server_id)
     if pinning is None or topology_of(fleet, fleet.servers[server_id]) is None:
+        return None
+    if pinning.guessed and pinning.cells:
         return None
     return [
         NumaCellSpec(c.node, [*(t for _, t in c.pins), *c.reserved], c.memory_mb, c.page_size_kb)

@@ -20,12 +20,12 @@ def tuning_xml(fleet: Fleet, server: Server) -> str:
         raise Conflict(f"Server {name} has no NUMA topology. Book it with specs that imply one.")
     layout = fleet.all(NumaLayout).get(pinning.host)
     nodes = {node.node: node for node in layout.nodes} if layout else {}
-    if not pinning.cells or any(cell.node not in nodes for cell in pinning.cells):
+    cells = pinning.cells
+    if pinning.guessed or not cells or any(cell.node not in nodes for cell in cells):
         raise Conflict(
             f"Where server {name} lies on its host is not known. Give the host its NUMA layout, "
             "or the server its `numa` in a fleet file."
         )
-    cells = pinning.cells
     elements = (
         _cputune(topology, cells, nodes),
         _numatune(cells),

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from berth.fleet.fleet import Fleet
 from berth.fleet.numa.fit import needed_nodes, pin
 from berth.fleet.numa.nodes import FreeNode, PinningsByHost, free_nodes
@@ -68,8 +70,11 @@ class Pinner:
         ]
         for server in sorted(waiting, key=lambda server: server.number):
             if server.origin == "berth":
+                guessed = self._pinnings[server.id].guessed
                 write(Pinning, server.id, None)
                 self.pin(server.id, write)
+                if guessed and (pinning := self._pinnings.get(server.id)):
+                    write(Pinning, server.id, replace(pinning, guessed=True))
 
     def _left(self, pinning: Pinning, server: Server) -> bool:
         """Whether a consumer is on another host, or has devices that are far from its nodes."""

@@ -13,6 +13,7 @@ from berth.model.numa import MAX_NODES, Topology
 from berth.model.records import NumaLayout, Pinning, Provider, Record
 
 _PAGE = 32
+_UNKNOWN, _GUESSED = -1, -2  # In place of a count of threads.
 
 
 class NodeTable:
@@ -30,7 +31,7 @@ class NodeTable:
         self._spare_runs: defaultdict[int, list[range]] = defaultdict(list)  # By length.
         self._end = 0
         self._node_counts: Ints = np.zeros(0, np.int64)
-        self._accounted: Ints = np.zeros(0, np.int64)  # Threads held; -1 if a pinning is unknown.
+        self._accounted: Ints = np.zeros(0, np.int64)  # Threads held, by row.
         self._stale = set(fleet.all(NumaLayout))
         self._without = ""
         self._times: dict[tuple[Topology, CellNeed], Ints] = {}
@@ -51,6 +52,12 @@ class NodeTable:
     def laid_out(self) -> Mask:
         """The hosts whose layout is known."""
         return self.node_counts > 0
+
+    @property
+    def guessed(self) -> Mask:
+        """The hosts on which Berth has guessed some guest's pins."""
+        guessed: Mask = self._accounted[: len(self._fleet.columns)] == _GUESSED
+        return self.laid_out & guessed
 
     def known(self) -> Mask:
         """The hosts whose layout is known, and where every guest's pins are too."""
@@ -141,9 +148,12 @@ class NodeTable:
 
     def _threads_held(self, host_id: str, nodes: list[FreeNode]) -> int:
         numbers, held = {node.layout.node for node in nodes}, 0
-        for pinning in self._fleet.derived(PinningsByHost)[host_id]:
+        pinnings = self._fleet.derived(PinningsByHost)[host_id]
+        if any(pinning.guessed and pinning.cells for pinning in pinnings):
+            return _GUESSED
+        for pinning in pinnings:
             if not pinning.cells or any(cell.node not in numbers for cell in pinning.cells):
-                return -1
+                return _UNKNOWN
             held += sum(len(cell.pins) + len(cell.reserved) for cell in pinning.cells)
         return held
 

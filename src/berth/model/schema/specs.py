@@ -131,7 +131,7 @@ class ServerSpec(Spec, frozen=True):
 
     `cpu_traits` and `cpu_model` say what the guest sees; by default, all that its host has.
     `allocations`, by provider name, is for a host whose tree leaves a choice. `numa` gives
-    its real pins; by default Berth chooses them.
+    its real pins; by default Berth guesses them.
     """
 
     name: Name

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 
 from berth.fleet.fleet import Fleet
@@ -10,6 +9,7 @@ from berth.model.prose import counted
 from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
+from berth.planner.capacity.guesses import guessed_pins, without_nodes
 from berth.scheduler.filters.funnel import Funnel, funnel_for, suitable, unverified
 from berth.scheduler.filters.staleness import staleness
 from berth.scheduler.fit.arrangement import Arrangement
@@ -37,6 +37,7 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
     if found.fits < found.at_most:
         message += f" The search gave up on whether more fit; no more than {found.at_most:,} can."
     doubts = unverified(evaluation, funnel, found.counts > 0) if found.fits else staleness(fleet)
+    doubts += guessed_pins(fleet, request)
     if found.fits and (scopes := " or ".join(sorted(fleet.all(SpareScope)))):
         doubts += (f"The count includes the room that is kept spare for the loss of a {scopes}.",)
     exact = found.fits == found.at_most and not doubts
@@ -44,9 +45,7 @@ def capacity(fleet: Fleet, name: str, request: ResolvedRequest, by: str | None =
 
 
 def _without_nodes(evaluation: Evaluation) -> Evaluation:
-    """The same request, judged by its amounts and not by where NUMA nodes have them."""
-    demand = msgspec.structs.replace(evaluation.request.demand, numa=None)
-    return replace(evaluation, request=replace(evaluation.request, demand=demand))
+    return replace(evaluation, request=without_nodes(evaluation.request))
 
 
 def _limits(evaluation: Evaluation) -> list[Limit]:

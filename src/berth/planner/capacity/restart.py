@@ -10,6 +10,7 @@ from berth.model.schema.capacity import Verdict
 from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Leftover
 from berth.planner.batch.pack import pack, unverified_in
+from berth.planner.capacity.guesses import guessed_pins
 from berth.planner.capacity.relaxation import Relaxation
 from berth.planner.capacity.rescue import by_kind, quick_rescue
 from berth.planner.deadline import Deadline
@@ -55,10 +56,15 @@ def restart(fleet: Fleet, requests: list[ResolvedRequest], seconds: float) -> Re
         proposal = [(seated.get(kind.member, kind), row) for kind, row in proposal]
         if proposal and (doubts := _book_each(fleet, proposal)) is not None:
             return _placed(doubts)
-    if reasons := staleness(fleet) if hopeless else [_GAVE_UP]:
+    if reasons := _doubts_of_proof(fleet, kinds) if hopeless else [_GAVE_UP]:
         doubts = [Leftover(each.name, reason) for each in left for reason in reasons]
         return Restart("unchecked", left, doubts)
     return Restart("short", left)
+
+
+def _doubts_of_proof(fleet: Fleet, kinds: list[ResolvedRequest]) -> list[str]:
+    guesses = {reason for kind in kinds for reason in guessed_pins(fleet, kind)}
+    return [*staleness(fleet), *guesses]
 
 
 def _placed(doubts: Sequence[Leftover]) -> Restart:

@@ -7,8 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.guest_cpu import seen_by
 from berth.fleet.index.arrays import Mask
 from berth.model.demand import Demand, Part, TraitFilter
+from berth.model.prose import some_of
 from berth.model.records import HostFacts, Provider, Server
 from berth.model.schema.plans import How
 from berth.scheduler import wording
@@ -32,14 +34,14 @@ def _cpu_traits(traits: frozenset[str]) -> frozenset[str]:
 
 def started_with(fleet: Fleet, server: Server) -> frozenset[str]:
     """The CPU traits that the guest may be using: its own if known, or else its host's."""
-    if server.cpu_traits is not None:
-        return server.cpu_traits
+    if (seen := seen_by(fleet, server)) is not None:
+        return seen
     host = fleet.host_of(server)
     return _cpu_traits(host.traits) if host else frozenset()
 
 
 def cpu_after(fleet: Fleet, server: Server, how: How) -> frozenset[str] | None:
-    """A guest's `cpu_traits` once it has moved. One that starts on its target takes that CPU."""
+    """A guest's `cpu_traits` once it has moved. One that starts on its target starts afresh."""
     return started_with(fleet, server) if how == "live" else None
 
 
@@ -78,8 +80,7 @@ def with_cpu_traits(fleet: Fleet, traits: frozenset[str], among: Mask) -> Restri
     passes = columns.matches(TraitFilter(traits))
     failing = np.flatnonzero(among & ~passes)
     lacked = sorted(t for t in traits if len(failing) and not columns.has_any([t])[failing].all())
-    more = len(lacked) - _MOST_TRAITS_NAMED
-    named = ", ".join(lacked[:_MOST_TRAITS_NAMED]) + (f" and {more} more" if more > 0 else "")
+    named = some_of(lacked, _MOST_TRAITS_NAMED)
     return Restriction(
         "traits", passes, wording.lacking(f"a CPU trait that it started with ({named})")
     )

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.guest_cpu import needed_to_start
 from berth.fleet.index.arrays import Mask
 from berth.fleet.sources import CELL
 from berth.model.demand import Demand, Part, Resources, TraitFilter
@@ -187,7 +188,7 @@ class Mobility:
             self._kinds[server.id, how] = _Kind(
                 encoded,
                 guest_architecture(fleet, server),
-                started_with(fleet, server) if live else frozenset(),
+                started_with(fleet, server) if live else needed_to_start(server),
                 tuple(sorted(in_pools(fleet, server))),
                 tuple(self._domains(server)),
                 None if allowed is None else frozenset(allowed),
