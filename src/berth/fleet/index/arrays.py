@@ -18,3 +18,9 @@ def widened(array: NDArray[_Item], length: int) -> NDArray[_Item]:
     wider = np.zeros_like(array, shape=length)
     wider[: len(array)] = array
     return wider
+
+
+def add_up(rows: NDArray[np.floating]) -> Floats:
+    """The sum of a table's rows. NumPy adds them in order, so every machine rounds alike."""
+    total: Floats = np.add.reduce(rows, 0, np.float64)
+    return total

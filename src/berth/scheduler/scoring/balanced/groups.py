@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from berth.fleet.index.arrays import Floats, Ints, Rows
+from berth.fleet.index.arrays import Floats, Ints, Rows, add_up
 from berth.fleet.index.occupancy import dense
 from berth.model.records import Rule
 from berth.scheduler.fit.bounds import slots
@@ -12,7 +12,6 @@ from berth.scheduler.request import Evaluation
 from berth.scheduler.scoring.balanced.outlook import Outlook
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 from berth.scheduler.scoring.balanced.slots import Singles
-from berth.scheduler.scoring.balanced.trial import add_up
 
 # Against the worth of a lost slot, which is 1.
 _CLAIMED_SLOT = 3.0
@@ -32,15 +31,16 @@ class _Held(NamedTuple):
     weight: float = 1.0
 
 
-def claim_costs(cache: SlotCache, outlook: Outlook, hosts: Rows, lost: Singles, of: Rows) -> Floats:
-    """The cost of taking slots that groups may want. Host `i` loses `lost[:, of[i]]`."""
-    costs = np.zeros(len(hosts))
+def add_claim_costs(
+    costs: Floats, cache: SlotCache, outlook: Outlook, hosts: Rows, lost: Singles, of: Rows
+) -> None:
+    """Charge for taking slots that groups may want. Host `i` loses `lost[:, of[i]]`."""
     for scope in sorted(cache.claims.together.keys() | cache.claims.apart.keys()):
-        for held in filter(None, (each(cache, outlook, scope) for each in (_together, _apart))):
-            prices = _prices(cache.room_by_domain(scope), outlook, held)
-            domains = cache.fleet.labels.domains(scope).take(hosts)
-            costs += _charges(prices, domains, lost.take(held.bands, 0), of)
-    return costs
+        for held in _together(cache, outlook, scope), _apart(cache, outlook, scope):
+            if held:
+                prices = _prices(cache.room_by_domain(scope), outlook, held)
+                domains = cache.fleet.labels.domains(scope).take(hosts)
+                costs += _charges(prices, domains, lost.take(held.bands, 0), of)
 
 
 def _charges(prices: Singles, domains: Rows, lost: Singles, of: Rows) -> Floats:
@@ -53,13 +53,14 @@ def _charges(prices: Singles, domains: Rows, lost: Singles, of: Rows) -> Floats:
     return charges
 
 
-def own_group_costs(
-    cache: SlotCache, outlook: Outlook, evaluation: Evaluation, hosts: Rows
-) -> Floats:
-    """What each host would mean for the later members of the server's own group."""
+def add_own_group_costs(
+    costs: Floats, cache: SlotCache, outlook: Outlook, evaluation: Evaluation, hosts: Rows
+) -> None:
+    """Charge for what each host would mean for the later members of the server's own group."""
     fleet, request = evaluation.fleet, evaluation.request
-    costs = np.zeros(len(hosts))
     for group, rule in request.rules(hard=True):
+        if rule.apart and request.partition is None:
+            continue
         occupancy = fleet.occupancy(group.id, rule)
         count = fleet.labels.domain_count(rule.scope)
         with occupancy.without(request.member):
@@ -72,7 +73,6 @@ def own_group_costs(
             else:
                 continue
         costs += by_domain.take(fleet.labels.domains(rule.scope).take(hosts))
-    return costs
 
 
 def _opening_costs(
@@ -92,7 +92,8 @@ def _opening_costs(
 
 def _together(cache: SlotCache, outlook: Outlook, scope: str) -> _Held | None:
     """The members of affinity groups."""
-    members = cache.claims.together.get(scope, {})
+    if (members := cache.claims.together.get(scope)) is None:
+        return None
     bands = [index for index, band in enumerate(cache.bands) if band.key in members]
     if not bands:
         return None

@@ -1,11 +1,9 @@
 """What room is worth now, to a server of one shape looking for a host."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.index.arrays import Floats
+from berth.fleet.index.arrays import Floats, add_up
 from berth.model.records import Sequence, Server
 from berth.scheduler.scoring.balanced.shapes import Shape
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
@@ -14,7 +12,8 @@ from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 class Outlook:
     """The prices of classes and slots for one decision.
 
-    Sizes and worths are in typical servers. Arrays have an entry for each leading band.
+    Sizes and worths are in typical servers, and have an entry for each leading band. `prices` and
+    `mix` have a row for each of `classes`.
 
     Only the hosts that have the shape's classes count: full bare metal says nothing about VMs.
     """
@@ -22,46 +21,59 @@ class Outlook:
     def __init__(self, cache: SlotCache, shape: Shape) -> None:
         supply, stocks = cache.supply, cache.fleet.columns.stocks
         self.shape = shape
-        self.asked = {
-            n: amount for n, amount in sorted(shape.totals().items()) if n in supply.offers
-        }
-        # Until servers say otherwise, suppose that they will be shaped like the mean host.
-        used = {
-            name: stocks[name].total_used + stocks[name].total_capacity / len(supply.hosts)
-            for name in sorted(supply.beside(tuple(self.asked)))
-        }
-        fullness = {name: n / stocks[name].total_capacity for name, n in used.items()}
-        fullest = max(fullness.values(), default=1.0)
+        self.asked, self.classes, hosts = supply.serving(shape)
+        used, fullness = [], []
+        for name in self.classes:
+            stock = stocks[name]
+            # Until servers say otherwise, suppose that they will be shaped like the mean host.
+            used.append(stock.total_used + stock.total_capacity / len(supply.hosts))
+            fullness.append(used[-1] / stock.total_capacity)
         # A class is priced by how soon it will run out.
-        urgency = {name: share / fullest for name, share in fullness.items()}
-        prices = {name: share / stocks[name].total_capacity for name, share in urgency.items()}
+        fullest, prices, size = max(fullness, default=1.0), [], 0.0
+        for name, share in zip(self.classes, fullness, strict=True):
+            prices.append(share / fullest / stocks[name].total_capacity)
+            size += self.asked.get(name, 0) * prices[-1]
+        size = size or 1.0
 
-        sizes = np.zeros(len(cache.bands))
-        servers = np.array([band.servers for band in cache.bands], np.float64)
-        for name, amounts in cache.counter.totals.items():
-            if name in prices:
-                sizes += amounts * prices[name]
-            else:
-                servers *= amounts == 0
-        sizes[sizes == 0] = 1
-        size = _priced(self.asked, prices) or 1.0
-        typical = (float((sizes * servers).sum()) + size) / (float(servers.sum()) + 1)
-        self.prices = {name: price / typical for name, price in prices.items()}
+        totals, by_class = cache.counter.totals_in(self.classes), np.array(prices)[:, None]
+        sizes = add_up(totals.amounts * by_class) + totals.foreign
+        servers = totals.served * [band.servers for band in cache.bands]
+        typical = (_sum(sizes * servers) + size) / (_sum(servers) + 1)
+        self.prices: Floats = by_class / typical
         self.sizes: Floats = sizes / typical
         self.size = size / typical
-        self.per_host = typical * max(map(supply.host_counts.__getitem__, self.asked), default=1)
+        self.per_host = typical * hosts
 
         # Weight of a band: its booked servers divided by its free slots.
         weights = servers * (cache.room > 0) / (cache.room + 1)
         self.slot_worth: Floats = _shares(weights) * self.sizes
-        # Sparing last slots opens more hosts. That pays in a fleet that only fills; where servers
-        # leave, a stranded device soon comes back into use but a whole host does not.
-        stay = _share_still_here(cache.fleet)
-        last_slots = _shares(np.sqrt(servers)) * cache.counter.strands
-        self.last_slot_worth: Floats = last_slots * (stay * stay * stay * stay)
+        self.last_slot_worth = _last_slot_worth(cache, servers)
+
         # A typical server's amounts, less of any class that is in no danger of running out.
-        booked = _priced(used, self.prices)
-        self.mix = {name: used[name] / booked * u * u * u for name, u in urgency.items()}
+        booked, mix = 0.0, []
+        for amount, price in zip(used, prices, strict=True):
+            booked += amount * (price / typical)
+        for amount, share in zip(used, fullness, strict=True):
+            urgency = share / fullest
+            mix.append(amount / booked * urgency * urgency * urgency)
+        self.mix: Floats = np.array(mix)[:, None]
+
+    def price(self, name: str) -> float:
+        return self.prices.item(self.classes.index(name)) if name in self.classes else 0.0
+
+    def asked_of(self, classes: tuple[str, ...], kind: type[np.floating]) -> Floats:
+        """The shape's amounts, with a row for each of these classes."""
+        return np.array([self.asked.get(name, 0) for name in classes], kind)[:, None]
+
+
+def _last_slot_worth(cache: SlotCache, servers: Floats) -> Floats | None:
+    """Sparing last slots opens more hosts. That pays in a fleet that only fills; where servers
+    leave, a stranded device soon comes back into use but a whole host does not."""
+    if cache.counter.strands is None:
+        return None
+    stay = _share_still_here(cache.fleet)
+    worth: Floats = _shares(np.sqrt(servers)) * cache.counter.strands
+    return worth * (stay * stay * stay * stay)
 
 
 def _share_still_here(fleet: Fleet) -> float:
@@ -70,13 +82,9 @@ def _share_still_here(fleet: Fleet) -> float:
     return min((len(fleet.servers) + 1) / (booked.last + 1), 1.0) if booked else 1.0
 
 
-def _priced(amounts: Mapping[str, float], prices: dict[str, float]) -> float:
-    # Not `sum`, whose rounding differs between versions of Python.
-    total = 0.0
-    for name, amount in amounts.items():
-        total += amount * prices.get(name, 0.0)
-    return total
+def _sum(values: Floats) -> float:
+    return float(np.add.reduce(values))
 
 
 def _shares(weights: Floats) -> Floats:
-    return weights / (float(weights.sum()) or 1.0)
+    return weights / (_sum(weights) or 1.0)

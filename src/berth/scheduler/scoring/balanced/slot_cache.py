@@ -7,8 +7,8 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Rows
 from berth.model.names import SHARED
 from berth.model.records import Outage, Provider, Record
+from berth.scheduler.scoring.balanced.census import Band, Census
 from berth.scheduler.scoring.balanced.claims import Claims
-from berth.scheduler.scoring.balanced.shapes import Band, Census
 from berth.scheduler.scoring.balanced.slots import SlotCounter
 from berth.scheduler.scoring.balanced.states import States
 from berth.scheduler.scoring.balanced.supply import Supply
@@ -74,11 +74,12 @@ class SlotCache:
     def _recount(self, hosts: Rows) -> None:
         if len(hosts) and self.counter.shapes:
             slots = self.counter.measure(hosts)
-            gain = slots.astype(np.int64) - self.slots[:, hosts]
+            gain = slots - self.slots.take(hosts, 1)
             self.slots[:, hosts] = slots
-            self.room += gain.sum(axis=1)
+            self.room += np.add.reduce(gain, 1, np.int64)
             for scope, room in self._by_domain.items():
-                np.add.at(room.T, self.fleet.labels.domains(scope).take(hosts), gain.T)
+                domains = self.fleet.labels.domains(scope).take(hosts)
+                np.add.at(room.T, domains, gain.T.astype(np.int64))
 
     def _change_shapes(self) -> None:
         shapes, hosts = [band.shape for band in self.bands], self.supply.hosts

@@ -1,6 +1,7 @@
 """Slots: how many more servers of a shape a host could take, were no others to come."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,69 +14,97 @@ from berth.scheduler.scoring.balanced.supply import Supply
 Singles = NDArray[np.float32]
 
 MOST_SLOTS = 30_000  # Fits 16 bits.
-_PROVIDERS_AT_ONCE = 1 << 15
+_CELLS_AT_ONCE = 1 << 16  # Providers times classes.
+_MOST_CACHED = 256
+# Added to a free amount, it saves an exact fit from rounding, and avoids zero times infinity.
+_HALF = np.float32(0.5)
 
 
-class Free(NamedTuple):
-    """Free amounts by class: `whole[name][host]`, and `each[name][provider, host]`."""
+class Totals(NamedTuple):
+    """Shapes as seen from hosts that have only some classes. Arrays have a column for each shape.
 
-    whole: dict[str, Singles]
-    each: dict[str, Singles]
+    `amounts` has a row for each of those classes. A shape is `served` if it needs no other, and
+    `foreign` if it needs none of them.
+    """
+
+    amounts: Floats
+    served: Floats
+    foreign: Floats
 
 
 class SlotCounter:
-    """Counts the slots of some shapes in many hosts at once."""
+    """Counts the slots of some shapes in many hosts at once.
+
+    Free amounts come as `whole[class, host]` and `each[class][provider, host]`.
+    """
 
     def __init__(self, shapes: Sequence[Shape], supply: Supply) -> None:
         self.shapes, self._supply = shapes, supply
-        self._per_whole = _reciprocals([shape.whole for shape in shapes], supply)
+        per_whole = _reciprocals([shape.whole for shape in shapes], supply)
+        self.whole_classes = tuple(per_whole)
+        self._per_whole = np.array([*per_whole.values()], np.float32)
+        self._per_whole = self._per_whole.reshape(len(per_whole), len(shapes), 1)
         self._per_part = _reciprocals([shape.part for shape in shapes], supply)
+        self.part_classes = tuple(self._per_part)
         times = np.array([max(shape.times, 1) for shape in shapes], np.float32)
         self._times = times[:, None]
         self._several = np.flatnonzero(times > 1)
-        filters = {shape.traits: shape.trait_filter() for shape in shapes}
-        self._accepting = [supply.accepting(traits) for traits in filters.values()]
-        self._filter_of = [list(filters).index(shape.traits) for shape in shapes]
-        self.totals = _by_class([tuple(shape.totals().items()) for shape in shapes], supply)
+        self._totals = _by_class([tuple(shape.totals().items()) for shape in shapes], supply)
+        self._totals_in: dict[tuple[str, ...], Totals] = {}
         # Once a host's own resources run out, its GPUs or other devices are stranded.
-        self.strands = np.array([bool(shape.whole and shape.part) for shape in shapes], np.bool_)
-        self.part_classes = tuple(self._per_part)
+        strands = np.array([bool(shape.whole and shape.part) for shape in shapes], np.bool_)
+        self.strands = strands if strands.any() else None
 
-    def whole_free(self, hosts: Rows) -> dict[str, Singles]:
-        stocks = self._supply.columns.stocks
-        return {name: _usable(stocks[name].tree_free.take(hosts)) for name in self._per_whole}
+    def totals_in(self, classes: tuple[str, ...]) -> Totals:
+        if classes not in self._totals_in:
+            if len(self._totals_in) >= _MOST_CACHED:
+                self._totals_in.clear()
+            amounts, served = np.zeros((len(classes), len(self.shapes))), np.ones(len(self.shapes))
+            for name, by_shape in self._totals.items():
+                if name in classes:
+                    amounts[classes.index(name)] = by_shape
+                else:
+                    served *= by_shape == 0
+            self._totals_in[classes] = Totals(amounts, served, 1.0 - amounts.any(axis=0))
+        return self._totals_in[classes]
+
+    def whole_free(self, hosts: Rows) -> Singles:
+        return self._supply.free(self.whole_classes, hosts).astype(np.float32)
 
     def each_free(self, providers: Rows, real: Mask) -> dict[str, Singles]:
         stocks = self._supply.columns.stocks
-        return {name: _usable(stocks[name].free.take(providers) * real) for name in self._per_part}
+        return {
+            name: np.maximum(stocks[name].free.take(providers) * real, 0).astype(np.float32)
+            for name in self._per_part
+        }
 
-    def count(self, free: Free, hosts: int) -> Singles:
+    def count(self, whole: Singles, each: dict[str, Singles]) -> Singles:
         """By shape and host. Traits are not considered."""
-        slots = np.full((len(self.shapes), hosts), MOST_SLOTS, np.float32)
-        # The half keeps rounding from losing an exact fit, and nothing times infinity out.
-        for name, reciprocals in self._per_whole.items():
-            np.minimum(slots, reciprocals[:, None] * (free.whole[name] + 0.5), out=slots)
-        if self._per_part:
-            np.minimum(slots, self._count_parts(free.each), out=slots)
+        by_class = self._per_whole * (whole + _HALF)[:, None]
+        slots: Singles = np.minimum.reduce(by_class, 0, initial=MOST_SLOTS)
+        if each:
+            np.minimum(slots, self._count_parts(each), out=slots)
         return np.floor(slots, out=slots)
 
     def measure(self, hosts: Rows) -> NDArray[np.int16]:
         """By shape and host, as the fleet is now."""
-        slots = np.empty((len(self.shapes), len(hosts)), np.int16)
-        step = max(_PROVIDERS_AT_ONCE // self._supply.width(hosts), 1)
-        for start in range(0, len(hosts), step):
-            some = hosts[start : start + step]
-            each = self.each_free(*self._supply.providers(some)) if self._per_part else {}
-            counts = self.count(Free(self.whole_free(some), each), len(some))
-            slots[:, start : start + step] = counts * self.accepts(some)
+        width = self._supply.width(hosts) if self._per_part else 1
+        step = _CELLS_AT_ONCE // (width + len(self.whole_classes)) + 1
+        if len(hosts) > step:
+            starts = range(0, len(hosts), step)
+            return np.hstack([self.measure(hosts[start : start + step]) for start in starts])
+        each = self.each_free(*self._supply.providers(hosts)) if self._per_part else {}
+        slots = self.count(self.whole_free(hosts), each).astype(np.int16)
+        slots *= self._accepting.take(hosts, 1)
         return slots
 
-    def accepts(self, hosts: Rows) -> Mask:
-        """By shape and host, whether the host is enabled and has the traits."""
-        return np.array([mask.take(hosts) for mask in self._accepting]).take(self._filter_of, 0)
+    @cached_property
+    def _accepting(self) -> Mask:
+        """By shape and row, whether the host is in service and has the traits."""
+        return np.array([self._supply.accepting(shape.trait_filter()) for shape in self.shapes])
 
     def _count_parts(self, each: dict[str, Singles]) -> Singles:
-        parts, *others = (r[:, None, None] * (each[n] + 0.5) for n, r in self._per_part.items())
+        parts, *others = (r[:, None, None] * (each[n] + _HALF) for n, r in self._per_part.items())
         for other in others:
             np.minimum(parts, other, out=parts)
         np.floor(parts, out=parts)
@@ -104,7 +133,3 @@ def _reciprocals(amounts: list[Amounts], supply: Supply) -> dict[str, Singles]:
     """Infinite for a shape that needs none of a class."""
     with np.errstate(divide="ignore"):
         return {name: (1 / n).astype(np.float32) for name, n in _by_class(amounts, supply).items()}
-
-
-def _usable(free: NDArray[np.int64]) -> Singles:
-    return np.maximum(free, 0).astype(np.float32)

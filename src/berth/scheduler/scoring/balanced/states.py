@@ -48,12 +48,18 @@ class States:
             self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
         return np.array(hosts, np.intp)
 
-    def firsts(self, hosts: Rows) -> Rows:
-        """For each of these hosts, the index of the first of them that is in the same state."""
-        states = self._of_row.take(hosts)
-        first = np.full(len(self._numbers), len(hosts))
-        np.minimum.at(first, states, np.arange(len(hosts)))
-        return first.take(states)
+    def among(self, hosts: Rows) -> tuple[Rows, Rows]:
+        """The state of each of these hosts, and the index of the first host in each state."""
+        states, count = self._of_row.take(hosts), len(hosts)
+        first = np.full(len(self._numbers), count)
+        np.minimum.at(first, states, np.arange(count))
+        is_first = np.zeros(count + 1, np.bool_)
+        is_first[first] = True
+        return states, is_first[:count].nonzero()[0]
+
+    def __len__(self) -> int:
+        """Every state's number is below this."""
+        return len(self._numbers)
 
     def _fingerprint(self, row: int) -> int:
         provider, stocks = self._columns.provider(row), self._columns.stocks

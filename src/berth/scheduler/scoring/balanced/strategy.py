@@ -7,11 +7,11 @@ import numpy as np
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, Mask, Rows
 from berth.scheduler.request import Evaluation, ProviderNeed
-from berth.scheduler.scoring.balanced.groups import claim_costs, own_group_costs
+from berth.scheduler.scoring.balanced.groups import add_claim_costs, add_own_group_costs
 from berth.scheduler.scoring.balanced.outlook import Outlook
 from berth.scheduler.scoring.balanced.shapes import Shape
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
-from berth.scheduler.scoring.balanced.trial import left_over, try_hosts
+from berth.scheduler.scoring.balanced.trial import in_typical_servers, try_hosts
 from berth.scheduler.scoring.fullness import Pack
 from berth.scheduler.scoring.numa import node_costs
 
@@ -33,21 +33,23 @@ class Balanced:
     def host_costs(self, evaluation: Evaluation, hosts: Rows) -> Floats:
         workings = evaluation.fleet.derived(_Workings)
         cache, outlook = workings.cache, workings.outlook(evaluation)
-        if (on_nodes := node_costs(evaluation, hosts)) is not None:
-            on_nodes += _RARE_CLASS * cache.supply.rarity.take(hosts)
-            return on_nodes + own_group_costs(cache, outlook, evaluation, hosts)
-        firsts = cache.states.firsts(hosts)
-        tried = _shortlist(cache, outlook, hosts, np.flatnonzero(firsts == np.arange(len(hosts))))
-        trial = try_hosts(cache, outlook, hosts.take(tried), _part_fits(evaluation, outlook.shape))
-        workings.tried = hosts.take(tried), trial.providers
+        if (costs := node_costs(evaluation, hosts)) is not None:
+            _add_rarity(costs, cache, hosts, 1)
+            add_own_group_costs(costs, cache, outlook, evaluation, hosts)
+            return costs
+        states, unlike = cache.states.among(hosts)
+        tried = _shortlist(cache, outlook, hosts, unlike)
+        rows = hosts.take(tried)
+        trial = try_hosts(cache, outlook, rows, _part_fits(evaluation, outlook.shape))
+        workings.tried = rows, trial.providers
         # A host that was not tried counts as the worst that was; rules may still favour it.
-        stand_in = np.full(len(hosts), trial.costs.argmax())
-        stand_in[tried] = np.arange(len(tried))
-        stand_in = stand_in.take(firsts)
-        costs: Floats = trial.costs.take(stand_in)
-        costs += _RARE_CLASS * max(outlook.size, 1) * cache.supply.rarity.take(hosts)
-        costs += claim_costs(cache, outlook, hosts, trial.lost, stand_in)
-        costs += own_group_costs(cache, outlook, evaluation, hosts)
+        stand_in = np.full(len(cache.states), trial.costs.argmax())
+        stand_in[states.take(tried)] = np.arange(len(tried))
+        stand_in = stand_in.take(states)
+        costs = trial.costs.take(stand_in)
+        _add_rarity(costs, cache, hosts, max(outlook.size, 1))
+        add_claim_costs(costs, cache, outlook, hosts, trial.lost, stand_in)
+        add_own_group_costs(costs, cache, outlook, evaluation, hosts)
         return costs
 
     def provider_costs(self, evaluation: Evaluation, need: ProviderNeed, providers: Rows) -> Floats:
@@ -81,21 +83,29 @@ class _Workings:
         return self._last[1]
 
 
+def _add_rarity(costs: Floats, cache: SlotCache, hosts: Rows, size: float) -> None:
+    if cache.supply.rarity is not None:
+        costs += _RARE_CLASS * size * cache.supply.rarity.take(hosts)
+
+
 def _part_fits(evaluation: Evaluation, shape: Shape) -> Mask | None:
+    if not shape.part:
+        return None
     part = dict(shape.part)
     return next((n.fits for n in evaluation.needs if n.is_part and n.resources == part), None)
 
 
 def _shortlist(cache: SlotCache, outlook: Outlook, hosts: Rows, unlike: Rows) -> Rows:
     """Indexes into `hosts`: all of `unlike` or, if too many, the fullest and an even sample."""
-    width = cache.supply.width(hosts.take(unlike))
+    rows = hosts.take(unlike)
+    width = cache.supply.width(rows)
     half = max(min(_MOST_HOSTS_TRIED, _MOST_PROVIDERS_TRIED // width) // 2, 1)
     if len(unlike) <= 2 * half:
         return unlike
-    free = left_over(cache, outlook, hosts.take(unlike))
+    free = in_typical_servers(outlook, cache.supply.free(outlook.classes, rows))
     limit = np.partition(free, half - 1)[half - 1]
     chosen: Mask = free < limit
-    chosen[np.flatnonzero(free == limit)[: half - np.count_nonzero(chosen)]] = True
-    others = np.flatnonzero(~chosen)
+    chosen[(free == limit).nonzero()[0][: half - np.count_nonzero(chosen)]] = True
+    others = (~chosen).nonzero()[0]
     chosen[others.take(np.arange(half) * len(others) // half)] = True
     return unlike.compress(chosen)

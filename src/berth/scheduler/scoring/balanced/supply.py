@@ -2,15 +2,25 @@
 
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from berth.fleet.index.arrays import Floats, Mask, Rows
 from berth.fleet.index.columns import Columns
 from berth.model.demand import TraitFilter
+from berth.scheduler.scoring.balanced.shapes import Shape
 
 _MOST_CACHED = 256
 _MOST_CLASSES = 16  # A fleet may give each host a class of its own.
+
+
+class Serving(NamedTuple):
+    """How the hosts serve one shape."""
+
+    asked: dict[str, int]  # Its amounts of the classes that hosts offer.
+    classes: tuple[str, ...]  # Those, and the commonest others of the hosts that have them all.
+    hosts: int  # How many offer the commonest of the classes that it asks for.
 
 
 class Supply:
@@ -27,8 +37,10 @@ class Supply:
             if stock.total_capacity and name not in pooled
         }
         self.host_counts = {name: int(np.count_nonzero(m)) for name, m in self.offers.items()}
+        self._everywhere = {name for name, n in self.host_counts.items() if n == len(self.hosts)}
         self._accepting: dict[TraitFilter, Mask] = {}
-        self._beside: dict[tuple[str, ...], frozenset[str]] = {}
+        self._beside: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._serving: dict[Shape, Serving] = {}
 
     def accepting(self, traits: TraitFilter) -> Mask:
         """The hosts in service that meet these conditions somewhere in their trees."""
@@ -39,8 +51,16 @@ class Supply:
             self._accepting[traits] = columns.in_service() & columns.trees_matching(traits)
         return self._accepting[traits]
 
-    def beside(self, classes: tuple[str, ...]) -> frozenset[str]:
-        """These classes, and the commonest others of the hosts that have them all."""
+    def serving(self, shape: Shape) -> Serving:
+        if (serving := self._serving.get(shape)) is None:
+            if len(self._serving) >= _MOST_CACHED:
+                self._serving.clear()
+            asked = {name: n for name, n in sorted(shape.totals().items()) if name in self.offers}
+            hosts = max(map(self.host_counts.__getitem__, asked), default=1)
+            serving = self._serving[shape] = Serving(asked, self._with_others(tuple(asked)), hosts)
+        return serving
+
+    def _with_others(self, classes: tuple[str, ...]) -> tuple[str, ...]:
         if classes not in self._beside:
             if len(self._beside) >= _MOST_CACHED:
                 self._beside.clear()
@@ -49,12 +69,27 @@ class Supply:
                 hosts &= self.offers[name]
             commonest = sorted(self.offers, key=lambda name: -self.host_counts[name])
             names = (name for name in commonest if (self.offers[name] & hosts).any())
-            self._beside[classes] = frozenset([*classes, *islice(names, _MOST_CLASSES)])
+            self._beside[classes] = tuple(sorted({*classes, *islice(names, _MOST_CLASSES)}))
         return self._beside[classes]
 
+    def free(self, classes: tuple[str, ...], hosts: Rows) -> Floats:
+        """By class and host. An overcommitted host has nothing free."""
+        free, stocks = np.empty((len(classes), len(hosts))), self.columns.stocks
+        for index, name in enumerate(classes):
+            free[index] = stocks[name].tree_free.take(hosts)
+        return np.maximum(free, 0.0, out=free)
+
+    def offered(self, classes: tuple[str, ...], hosts: Rows) -> Mask | None:
+        """By class and host, whether the host has the class; None if the fleet's hosts all do."""
+        if self._everywhere.issuperset(classes):
+            return None
+        return np.array([self.offers[name].take(hosts) for name in classes])
+
     @cached_property
-    def rarity(self) -> Floats:
+    def rarity(self) -> Floats | None:
         """For each host, the sum over its classes of the share of hosts that lack the class."""
+        if len(self._everywhere) == len(self.offers):
+            return None
         rarity = np.zeros(len(self.columns))
         for name, offers in self.offers.items():
             rarity += offers * (1 - self.host_counts[name] / max(len(self.hosts), 1))
@@ -62,6 +97,8 @@ class Supply:
 
     def width(self, hosts: Rows) -> int:
         """The most providers in any of these hosts' trees."""
+        if not self.columns.children:
+            return 1
         return int(self._trees[2].take(hosts).max(initial=1))
 
     def providers(self, hosts: Rows) -> tuple[Rows, Mask]:
