@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import force_setattr
 
@@ -28,6 +28,7 @@ from berth.model.records import (
     Record,
     Rule,
     Scope,
+    Sequence,
     Server,
     Token,
 )
@@ -61,6 +62,7 @@ class Fleet:
         self.servers = self.all(Server)
         self.memberships = self.all(Membership)
         self.migrations = self.all(Migration)
+        self.sequences = self.all(Sequence)
         self.columns = Columns()
         self.labels = Labels(self.columns, self.all(Aggregate))
         self.bookings = Bookings()
@@ -68,8 +70,6 @@ class Fleet:
         self.stand_ins = Index()  # Server id to the consumers that hold the other end of its move.
         self.tokens = Index()  # Digest to token id.
         self.damaged = False  # A fault cut a change short, so the indexes cannot be trusted.
-        # Each is told the old and the new record of every change, in constant time.
-        self.watchers: list[Callable[[Record | None, Record | None], None]] = []
         # Each is told the row of a host that has changed its domain under some scope.
         self.domain_watchers: list[Callable[[int], None]] = []
         self._occupancies: dict[str, dict[Rule, Occupancy]] = {}
@@ -85,6 +85,7 @@ class Fleet:
             Server: self._server_changed,
             Token: self._token_changed,
         }
+        self._watchers = {kind: [reindex] for kind, reindex in self._reindex.items()}
         self._load(records)
 
     # Records
@@ -104,10 +105,16 @@ class Fleet:
         return [record for table in self._records.values() for record in table.values()]
 
     def derived(self, factory: Callable[["Fleet"], T]) -> T:
-        """This fleet's one instance of a cache, kept fresh by `columns.changed` or `watchers`."""
+        """This fleet's one instance of a cache, kept fresh by `columns.changed` or `watch`."""
         if factory not in self._derived:
             self._derived[factory] = factory(self)
-        return cast(T, self._derived[factory])
+        cache: T = self._derived[factory]
+        return cache
+
+    def watch(self, watcher: Callable[[Any, Any], None], *kinds: type[Record]) -> None:
+        """Have it told the old and new record of each change. It must take constant time."""
+        for kind in kinds:
+            self._watchers.setdefault(kind, []).append(watcher)
 
     def hosts(self) -> list[Provider]:
         """Oldest first."""
@@ -128,6 +135,8 @@ class Fleet:
     def host_rows(self, allocations: Allocations) -> list[int]:
         """The hosts behind some allocations. A shared pool is no host."""
         columns = self.columns
+        if columns.flat:
+            return list(map(columns.rows.__getitem__, allocations))
         local = (id_ for id_ in allocations if columns.rows[id_] not in columns.pools)
         return list(dict.fromkeys(map(columns.root_of, local)))
 
@@ -154,9 +163,9 @@ class Fleet:
         return sorted((self.servers[id_] for id_ in ids), key=_creation_order)
 
     def groups_of(self, server_id: str) -> tuple[Group, ...]:
-        membership = self.memberships.get(server_id)
-        ids = membership.groups if membership else ()
-        return tuple(filter(None, map(self.all(Group).get, ids)))
+        if (membership := self.memberships.get(server_id)) is None:
+            return ()
+        return tuple(filter(None, map(self.all(Group).get, membership.groups)))
 
     def members(self, group_id: str) -> list[Membership]:
         """A group's members that hold a place, in no set order."""
@@ -180,9 +189,10 @@ class Fleet:
         return member in self.servers or bool(self.stand_ins[member])
 
     def domains_of(self, scope: str, holdings: Iterable[Server | None]) -> frozenset[int]:
-        domains = self.labels.domains(scope)
-        servers = filter(None, holdings)
-        return frozenset(int(domains[r]) for s in servers for r in self.host_rows(self.held_by(s)))
+        rows: list[int] = []
+        for server in filter(None, holdings):
+            rows += self.host_rows(self.held_by(server))
+        return frozenset(map(self.labels.domains(scope).item, rows) if rows else ())
 
     def occupancy(self, group_id: str, rule: Rule) -> Occupancy:
         """Built on first use and then kept up, so that a large group costs no more per write."""
@@ -215,7 +225,7 @@ class Fleet:
     def set(self, kind: type[Record], id_: str, record: Record | None) -> Record | None:
         """Put or delete one record, and return the one that was there."""
         damaged, self.damaged = self.damaged, True
-        old = self._set(kind, id_, record)
+        old: Record | None = self._set(kind, id_, record)
         if kind is Provider:
             self.columns.settle()
         self.damaged = damaged
@@ -240,7 +250,7 @@ class Fleet:
                 for record in self._records[kind].values():
                     reindex(None, record)
 
-    def _set(self, kind: type[Record], id_: str, new: Any) -> Record | None:
+    def _set(self, kind: type[Record], id_: str, new: Any) -> Any:
         table = self._records[kind]
         old: Any = table.get(id_)
         if new is not None:
@@ -253,11 +263,9 @@ class Fleet:
                 names.remove(old.name, id_)
             if new and new.name:
                 names.add(new.name, id_)
-        if reindex := self._reindex.get(kind):
-            reindex(old, new)
-        for watcher in self.watchers:
+        for watcher in self._watchers.get(kind, ()):
             watcher(old, new)
-        return cast(Record | None, old)
+        return old
 
     def _provider_changed(self, old: Provider | None, new: Provider | None) -> None:
         if new is None:
@@ -268,7 +276,7 @@ class Fleet:
         if old is None or old.traits is not new.traits:
             force_setattr(new, "traits", loading.shared(new.traits))
         self.columns.put(old, new)
-        if old is not None and _standing(old) != _standing(new):
+        if old is not None and not _stands_alike(old, new):
             self._occupancies.clear()
         if old is None or old.aggregates != new.aggregates:
             self._relabel(self.columns.rows[new.id])
@@ -302,7 +310,7 @@ class Fleet:
         if new is not None:
             self.bookings.add(new)
             self._use(new.allocations, +1)
-        if server := new or old:
+        if (server := new or old) and self.memberships:
             self._reseat(self.memberships.get(self.moving_server(server.id)))
 
     def _membership_changed(self, old: Membership | None, new: Membership | None) -> None:
@@ -310,8 +318,9 @@ class Fleet:
             if membership is not None:
                 for group_id in membership.groups:
                     edit(self.in_group, group_id, membership.id)
-        self._reseat(old)
-        self._reseat(new)
+        for membership in old, new:
+            if membership is not None and self.holds_place(membership.id):
+                self._reseat(membership)
 
     def _migration_changed(self, old: Migration | None, new: Migration | None) -> None:
         for migration, edit in (old, Index.remove), (new, Index.add):
@@ -354,8 +363,8 @@ class Fleet:
         return Seat(membership.partition, self.domains_of(scope, holdings))
 
 
-def _standing(provider: Provider) -> tuple[object, ...]:
-    return provider.parent, SHARED in provider.traits
+def _stands_alike(old: Provider, new: Provider) -> bool:
+    return old.parent == new.parent and (SHARED in old.traits) == (SHARED in new.traits)
 
 
 def _creation_order(record: Record) -> int:

@@ -49,10 +49,16 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
 
     What was already wrong may stay so: a write is refused only for making something worse.
     """
+    relabelled = Aggregate in before or Scope in before
     for id_, old in before.get(Provider, {}).items():
         if new := fleet.providers.get(id_):
             _check_provider(fleet, old, new)
-    _check_one_value_per_scope(fleet, before)
+            relabelled |= old is None or (old.aggregates, old.parent) != (
+                new.aggregates,
+                new.parent,
+            )
+    if relabelled:
+        _check_one_value_per_scope(fleet, before)
     if Server in before and not trusted:
         _check_capacity(fleet, before[Server])
         if members := fleet.memberships.keys() & map(fleet.moving_server, before[Server]):
@@ -129,7 +135,7 @@ def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
     for (provider_id, name), amount in growth.items():
         if (
             amount > 0
-            and (free := fleet.columns.stock(name).free[fleet.columns.rows[provider_id]]) < 0
+            and (free := fleet.columns.stock(name).free.item(fleet.columns.rows[provider_id])) < 0
         ):
             message = f"Provider {provider_id} is {-free:,} {name} short."
             raise OverCapacity(message, provider_id, name)
@@ -165,8 +171,8 @@ def _check_rule(
                 for s in held_before[member]
                 if s and s.allocations.keys() <= fleet.providers.keys()
             ]
-            stayed = seat.domains & fleet.domains_of(rule.scope, held)
-            occupancy.seat(member, Seat(seat.partition, stayed))
+            stayed = held and seat.domains & fleet.domains_of(rule.scope, held)
+            occupancy.seat(member, Seat(seat.partition, stayed) if stayed else None)
         for member, seat in seats.items():
             if not all(occupancy.admits(member, seat.partition, d) for d in seat.domains):
                 raise RuleBroken(

@@ -13,6 +13,7 @@ from berth.model.records import (
     Migration,
     NumaLayout,
     Outage,
+    Pinning,
     Provider,
     Record,
     Sequence,
@@ -20,6 +21,8 @@ from berth.model.records import (
 )
 
 Mark = tuple[int, int]
+
+_LINKED = frozenset([Migration, NumaLayout, Pinning, Provider, Server])  # To other records.
 
 
 class Transaction:
@@ -36,8 +39,8 @@ class Transaction:
         self.trusted = False
         self.entries: list[Entry] = []
         self._pinner = Pinner(fleet)
-        self._undo: list[Change] = []
-        self._before: invariants.Before | None = None  # Asked for several times as a write ends.
+        self._undo: list[tuple[type[Record], str, Record | None]] = []
+        self._before: invariants.Before | None = {}  # None after a rollback, until asked for.
 
     def put(self, record: Record) -> None:
         self._set(type(record), record.id, record)
@@ -47,9 +50,9 @@ class Transaction:
 
     def next_number(self, series: type[Record] | str) -> int:
         name = series if isinstance(series, str) else series.__name__
-        sequence = self.fleet.all(Sequence).get(name)
+        sequence = self.fleet.sequences.get(name)
         number = sequence.last + 1 if sequence else 1
-        self.put(Sequence(name, number))
+        self._write(Sequence, name, Sequence(name, number))
         return number
 
     def mark(self) -> Mark:
@@ -63,7 +66,7 @@ class Transaction:
         del self.entries[mark[1] :]
 
     def touches(self, kind: type[Record]) -> bool:
-        return any(change.kind is kind for change in self._undo)
+        return kind in self.before()
 
     def before(self) -> invariants.Before:
         """Each record touched so far, as it was at the start."""
@@ -73,14 +76,15 @@ class Transaction:
                 self._before.setdefault(kind, {}).setdefault(id_, record)
         return self._before
 
-    def changes(self) -> list[Change]:
-        """The net effect so far."""
-        return [
-            Change(kind, id_, new)
-            for kind, records in self.before().items()
-            for id_, old in records.items()
-            if (new := self.fleet.all(kind).get(id_)) != old
-        ]
+    def changes(self, *, but: type[Record] | None = None) -> list[Change]:
+        """The net effect so far, on all records but those of one kind."""
+        changes = []
+        for kind, records in self.before().items():
+            now = self.fleet.all(kind)
+            for id_, old in records.items() if kind is not but else ():
+                if (new := now.get(id_)) != old:
+                    changes.append(Change(kind, id_, new))
+        return changes
 
     def verify(self) -> None:
         """Raise a Conflict if the changes so far break a rule."""
@@ -103,6 +107,9 @@ class Transaction:
 
     def _set(self, kind: type[Record], id_: str, record: Record | None) -> None:
         """Make one change, and those that follow from it."""
+        if kind not in _LINKED:
+            self._write(kind, id_, record)
+            return
         invariants.check_links(self.fleet, kind, id_, record)
         if kind is Server:
             self._pinner.unpin(id_, cast(Server | None, record), self._write)
@@ -119,5 +126,7 @@ class Transaction:
             self._pinner.pin_waiting(id_, self._write)
 
     def _write(self, kind: type[Record], id_: str, record: Record | None) -> None:
-        self._before = None
-        self._undo.append(Change(kind, id_, self.fleet.set(kind, id_, record)))
+        old = self.fleet.set(kind, id_, record)
+        self._undo.append((kind, id_, old))
+        if self._before is not None:
+            self._before.setdefault(kind, {}).setdefault(id_, old)

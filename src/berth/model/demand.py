@@ -44,7 +44,7 @@ class TraitFilter(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def wanted(self) -> list[frozenset[str]]:
         """The positive conditions, each as a set of which one name must be present."""
-        return [*(frozenset([name]) for name in sorted(self.required)), *self.any_of]
+        return [*map(frozenset, zip(sorted(self.required))), *self.any_of]
 
     def accepts(self, names: Set[str]) -> bool:
         return (

@@ -17,8 +17,7 @@ BerthError
     └── OutcomeUnknown ... or perhaps it was
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import islice
 from typing import Literal
 
@@ -154,14 +153,20 @@ def field_name(path: FieldPath) -> str:
     return "".join(steps).removeprefix(".")
 
 
-@contextmanager
-def at(*path: str | int) -> Iterator[None]:
+class at:  # noqa: N801  A generator would cost three times as much, many times a request.
     """Prefix the field of any error raised inside, so that nested checks build the full path."""
-    try:
-        yield
-    except BerthError as error:
-        error.field = (*path, *error.field)
-        raise
+
+    __slots__ = ("_path",)
+
+    def __init__(self, *path: str | int) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, BerthError):
+            error.field = (*self._path, *error.field)
 
 
 def quoted(text: str) -> str:

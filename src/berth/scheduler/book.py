@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -16,6 +15,7 @@ from berth.fleet.references import named_in
 from berth.fleet.transaction import Transaction
 from berth.model.demand import Demand
 from berth.model.errors import Conflict, quoted
+from berth.model.ids import new_id
 from berth.model.records import Flavor, Group, Provider, Server
 from berth.model.schema.decisions import Decision, Refusal
 from berth.model.schema.specs import Request
@@ -60,19 +60,25 @@ def read_request(
     may_see: Callable[[Flavor], bool] = lambda _: True,
 ) -> ResolvedRequest:
     """Look up the flavor, groups and host that a request names."""
-    with named_in("flavor"):
-        flavor = find(fleet, Flavor, request.flavor, may_see) if request.flavor else None
-    with named_in("group"):
-        groups = [find_owned(fleet, Group, request.group, project)] if request.group else []
-    with named_in("groups"):
-        groups += [find_owned(fleet, Group, name, project) for name in request.groups]
-    with named_in("host"):
-        hosts = [fleet.columns.rows[find_host(fleet, request.host).id]] if request.host else []
+    flavor, groups = None, {}
+    restrictions: tuple[Restriction, ...] = ()
+    if request.flavor:
+        with named_in("flavor"):
+            flavor = find(fleet, Flavor, request.flavor, may_see)
+    for field, names in ("group", filter(None, [request.group])), ("groups", request.groups):
+        for name in names:
+            with named_in(field):
+                group = find_owned(fleet, Group, name, project)
+            groups[group.id] = group
+    if request.host:
+        with named_in("host"):
+            row = fleet.columns.rows[find_host(fleet, request.host).id]
+        restrictions = (named_host(fleet.columns, row),)
     return ResolvedRequest(
         read_demand(fleet, request, flavor.demand if flavor else None),
-        tuple({group.id: group for group in groups}.values()),
+        tuple(groups.values()),
         None if request.partition is None else str(request.partition),
-        restrictions=tuple(named_host(fleet.columns, row) for row in hosts),
+        restrictions=restrictions,
         name=request.name,
         project=project,
         user=user,
@@ -100,7 +106,7 @@ def place(tx: Transaction, request: ResolvedRequest, strategy: Strategy) -> Outc
 def book(tx: Transaction, request: ResolvedRequest, index: int, pick: Pick) -> Server:
     """Create one server of a request where it was picked to go."""
     server = Server(
-        id=str(uuid4()),
+        id=new_id(),
         number=request.first_number + index if request.first_number else tx.next_number(Server),
         project=request.project,
         user=request.user,

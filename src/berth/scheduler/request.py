@@ -8,7 +8,7 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Mask
 from berth.fleet.index.columns import Columns
 from berth.fleet.numa.room import cell_needs
-from berth.model.demand import ANY_TRAITS, Demand, Resources, TraitFilter
+from berth.model.demand import ANY_TRAITS, Demand, Part, Resources, TraitFilter
 from berth.model.errors import Invalid
 from berth.model.limits import MAX_NAME
 from berth.model.names import DISABLED, SHARED
@@ -100,6 +100,8 @@ class ResolvedRequest:
             raise Invalid(message, field=("partition",))
 
     def rules(self, *, hard: bool) -> list[GroupRule]:
+        if not self.groups:
+            return []
         return [GroupRule(g, rule) for g in self.groups for rule in g.rules if rule.hard == hard]
 
     def restricted(self, *more: Restriction) -> "ResolvedRequest":
@@ -139,11 +141,16 @@ class Evaluation:
     @classmethod
     def of(cls, fleet: Fleet, request: ResolvedRequest) -> "Evaluation":
         columns, demand = fleet.columns, request.demand
-        forbidden = TraitFilter(forbidden=demand.traits.forbidden)
         needs = [
-            _need(columns, {name: amount}, ANY_TRAITS if columns.flat else forbidden, is_part=False)
+            ProviderNeed({name: amount}, ANY_TRAITS, False, columns.fits(name, amount))
             for name, amount in sorted(demand.resources.items())
         ]
+        if demand.traits.forbidden and not columns.flat:
+            forbidden = TraitFilter(forbidden=demand.traits.forbidden)
+            allowed = columns.matches(forbidden)
+            for need in needs:
+                need.traits = forbidden
+                need.fits &= allowed
         if columns.pools:
             # A server lives on its host, so a pool cannot serve all that it asks for.
             alone = len(needs) == 1 and not demand.parts
@@ -153,9 +160,7 @@ class Evaluation:
         for index, part in enumerate(demand.parts):
             first = demand.parts.index(part)
             needs.append(
-                needs[len(demand.resources) + first]
-                if first < index
-                else _need(columns, part.resources, part.traits, is_part=True)
+                needs[len(demand.resources) + first] if first < index else _part_need(columns, part)
             )
         return cls(fleet, request, tuple(needs))
 
@@ -181,10 +186,12 @@ class Evaluation:
     @property
     def certain(self) -> bool:
         """Whether a host that passes the filters is sure to fit, with no search of its tree."""
+        if self.plain:
+            return True
         demand, parts = self.request.demand, self.distinct_parts()
         if demand.numa:
             return self.fleet.columns.flat and not parts and len(set(cell_needs(demand.numa))) <= 2
-        return self.plain or (
+        return (
             not (self.fleet.columns.pools or demand.traits.wanted())
             and len(parts) <= 1
             and (demand.isolate or len(demand.parts) <= 1)
@@ -192,16 +199,16 @@ class Evaluation:
         )
 
     def distinct_parts(self) -> list[ProviderNeed]:
+        if not self.request.demand.parts:
+            return []
         return [need for need in self.distinct_needs() if need.is_part]
 
 
-def _need(
-    columns: Columns, resources: Resources, traits: TraitFilter, *, is_part: bool
-) -> ProviderNeed:
-    (name, amount), *others = resources.items()
+def _part_need(columns: Columns, part: Part) -> ProviderNeed:
+    (name, amount), *others = part.resources.items()
     fits = columns.fits(name, amount)
     for name, amount in others:
         fits &= columns.fits(name, amount)
-    if traits:
-        fits &= columns.matches(traits)
-    return ProviderNeed(resources, traits, is_part, fits)
+    if part.traits:
+        fits &= columns.matches(part.traits)
+    return ProviderNeed(part.resources, part.traits, True, fits)

@@ -47,7 +47,9 @@ def pick(
 ) -> Pick:
     """Describe allocations on the first of some ranked hosts."""
     fleet, row = evaluation.fleet, best[0][0]
-    scores = tuple(Score(fleet.columns.provider(r).name, round(0.0 - cost, 6)) for r, cost in best)
+    scores = tuple(
+        [Score(fleet.columns.provider(r).name, round(0.0 - cost, 6)) for r, cost in best]
+    )
     named, doubts = by_provider_name(fleet, allocations), unverified(evaluation, funnel, row)
     choice = Choice(scores[0].host, named, funnel.hosts, funnel.reasons(), scores, doubts)
     return Pick(row, allocations, choice)

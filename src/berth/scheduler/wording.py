@@ -1,6 +1,7 @@
 """How refusals name things."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from berth.model.demand import Resources
 from berth.model.records import HOST_SCOPE, Group, Rule
@@ -28,6 +29,11 @@ def either(names: Iterable[str]) -> str:
 
 def resource_noun(name: str) -> str:
     return _NOUNS.get(name, name)
+
+
+@lru_cache(maxsize=1024)
+def short_of(resource_class: str) -> Phrase:
+    return lacking(resource_noun(resource_class))
 
 
 def amounts(resources: Resources) -> str:

@@ -22,7 +22,7 @@ from berth.api.http.middleware import ON_LOOP, SHED
 from berth.model.errors import BerthError
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.server.lanes import Lanes
-from berth.server.on_loop import run_on_loop
+from berth.server.on_loop import LoopRunner
 from berth.server.uploads import SMALL_BYTES, Uploads, small_body
 from berth.service.context import tokens
 from berth.service.context.service import Service
@@ -47,6 +47,7 @@ class Gateway:
         # Bookings that wait for an external scheduler must not hold up their caller's others.
         self._lanes = Lanes(_AT_ONCE + (MOST_CALLS if service.external else 0))
         self._large_lanes = Lanes(_LARGE_AT_ONCE)
+        self._on_loop = LoopRunner()
         self._threads = ThreadPoolExecutor(MAX_REQUESTS_UNDER_WAY + _SPARE_THREADS, "berth-request")
 
     async def __call__(self, scope: Scope, protocol: HTTPProtocol) -> None:
@@ -84,7 +85,7 @@ class Gateway:
         try:
             answer = partial(self._answer, environ, protocol)
             if environ.get(ON_LOOP):
-                await run_on_loop(answer)
+                await self._on_loop.start(answer)
             else:
                 await asyncio.get_running_loop().run_in_executor(self._threads, answer)
         finally:

@@ -6,10 +6,13 @@ point where it waits: for the writer's commit. That spares each request two chan
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
 from berth.store.pending import new_signal
+
+_MOST_IDLE = 64
 
 
 class _LoopSignal:
@@ -26,20 +29,40 @@ class _LoopSignal:
         self._request.parent.switch()
 
 
-def run_on_loop(request: Callable[[], None]) -> asyncio.Future[None]:
-    """Start a function that waits for nothing but `Store.write`."""
-    finished = asyncio.get_running_loop().create_future()
+class LoopRunner:
+    """Runs functions that wait for nothing but `Store.write`. For one event loop.
 
-    def run() -> None:
+    It reuses its greenlets, since each new one has the system map a stack and later unmap it.
+    """
+
+    def __init__(self) -> None:
+        self._idle: list[greenlet] = []
+
+    def start(self, request: Callable[[], None]) -> asyncio.Future[None]:
+        finished = asyncio.get_running_loop().create_future()
+        runner = self._idle.pop() if self._idle else greenlet(self._serve)
+        runner.switch([request, finished])
+        return finished
+
+    def _serve(self, job: list[Any]) -> None:
         new_signal.set(_LoopSignal)  # Each greenlet has context variables of its own.
-        try:
-            request()
-        except Exception as error:
-            if not finished.cancelled():
-                finished.set_exception(error)
-        else:
-            if not finished.cancelled():
-                finished.set_result(None)
+        runner = getcurrent()
+        while True:
+            _run(*job)
+            job.clear()  # An idle greenlet must not keep its last request alive.
+            if len(self._idle) >= _MOST_IDLE:
+                return
+            self._idle.append(runner)
+            assert runner.parent is not None
+            job = runner.parent.switch()
 
-    greenlet(run).switch()
-    return finished
+
+def _run(request: Callable[[], None], finished: asyncio.Future[None]) -> None:
+    try:
+        request()
+    except Exception as error:
+        if not finished.cancelled():
+            finished.set_exception(error)
+    else:
+        if not finished.cancelled():
+            finished.set_result(None)

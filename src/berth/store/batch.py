@@ -125,7 +125,7 @@ class Committer:
             raise DatabaseFailed("The write lock was lost. Try again.")
         fleet = self._replica.fleet
         rows: dict[tuple[str, str], codec.StoredChange] = {}
-        sequences: dict[str, Change] = {}  # Every write moves several, so they are encoded last.
+        sequences: dict[str, object] = {}  # Every write moves several, so they are encoded last.
         entries: list[Entry] = []
         done: list[Transaction] = []
         size = 0
@@ -135,8 +135,7 @@ class Committer:
             try:
                 with Transaction(fleet) as tx:
                     job.result, job.error = job.work(tx), None
-                    changes = tx.changes()
-                    own = [(c, codec.to_row(c)) for c in changes if c.kind is not Sequence]
+                    own = [codec.to_row(change) for change in tx.changes(but=Sequence)]
                     codec.check_entries(tx.entries)
             except Exception as error:
                 if fleet.damaged:
@@ -145,14 +144,17 @@ class Committer:
                 continue
             done.append(tx)
             entries += tx.entries
-            sequences |= {change.id: change for change in changes if change.kind is Sequence}
-            for change, row in own:
-                rows[row.table, change.id] = row
-                as_stored &= change == row.change
+            sequences.update(tx.before().get(Sequence, ()))
+            for row in own:
+                rows[row.table, row.change.id] = row
+                as_stored &= row.change.record == fleet.all(row.change.kind).get(row.change.id)
                 size += len(row.body)
             if size > _BATCH_BYTES:
                 break
-        stored = [*map(codec.to_row, sequences.values()), *rows.values()]
+        stored = [
+            codec.to_row(Change(Sequence, id_, fleet.sequences.get(id_))) for id_ in sequences
+        ]
+        stored += rows.values()
         if not (stored and as_stored):
             self._replica.undo_uncommitted()
         return stored, entries

@@ -1,5 +1,6 @@
 """Connections and transactions, and what to do when they fail."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ from berth.store.dialects.base import execute
 
 T = TypeVar("T")
 
+_RETRIES, _QUICK_SECONDS = 2, 2.5
+
 
 class DatabaseFailed(Unavailable):
     """A statement or a connection failed. If in a transaction, nothing of that was stored."""
@@ -23,19 +26,19 @@ class CommitInDoubt(Unavailable):
     """COMMIT was sent, and may or may not have been carried out."""
 
 
-_after_quick_failures = Retrying(
-    retry=retry_if_exception_type(DatabaseFailed),
-    stop=stop_after_attempt(3) | stop_after_delay(2.5),
-    reraise=True,
-)
-
-
 def retrying(attempt: Callable[[], T]) -> T:
     """Try again after a quick failure, such as a dropped connection or a deadlock.
 
     A slow one is a timeout, and the caller has waited long enough.
     """
-    return _after_quick_failures(attempt)
+    began = time.monotonic()
+    try:
+        return attempt()  # Every request comes here, and tenacity costs more than its query.
+    except DatabaseFailed:
+        if (left := _QUICK_SECONDS - (time.monotonic() - began)) <= 0:
+            raise
+    stop = stop_after_attempt(_RETRIES) | stop_after_delay(left)
+    return Retrying(retry=retry_if_exception_type(DatabaseFailed), stop=stop, reraise=True)(attempt)
 
 
 class Database:

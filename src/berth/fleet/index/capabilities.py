@@ -36,7 +36,7 @@ class Capabilities:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._kinds: dict[str, tuple[Rows, dict[str | None, int]]] = {}
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, HostFacts)
 
     def matches(self, path: str, test: str) -> Mask:
         """A host that does not report the value fails, as in Nova."""

@@ -90,7 +90,7 @@ class Columns:
         return provider
 
     def root_of(self, provider_id: str) -> int:
-        return int(self._root[self.rows[provider_id]])
+        return self._root.item(self.rows[provider_id])
 
     def subtree(self, row: int) -> list[int]:
         """This row and all below it, parents first."""
@@ -144,6 +144,10 @@ class Columns:
             having = (self._trait_words[word][:size] & wanted) != 0
             found = having if found is None else found | having
         return self.nothing() if found is None else found
+
+    def ever_had(self, trait: str) -> bool:
+        """Whether some provider may have a trait. It is quicker than `has_any`."""
+        return trait in self._trait_bits
 
     def matches(self, traits: TraitFilter) -> Mask:
         """Which providers meet the conditions on their own."""
@@ -253,9 +257,9 @@ class Columns:
 
     def use(self, provider_id: str, amounts: Mapping[str, int], sign: int) -> None:
         row = self.rows[provider_id]
-        root = int(self._root[row])
+        root, stocks = self._root.item(row), self.stocks
         for name, amount in amounts.items():
-            self._stock_to_write(name).use(row, root, sign * amount)
+            (stocks.get(name) or self._stock_to_write(name)).use(row, root, sign * amount)
         self._touch(row)
 
     def put(self, old: Provider | None, new: Provider) -> None:

@@ -1,13 +1,16 @@
 """Where a group's members are under one rule, and so where one more may go."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from berth.fleet.index.arrays import Ints, Mask
 from berth.model.records import Rule
+
+_NOT_SEATED = nullcontext(frozenset[int]())
+_FEW = 8  # Domains, for which a loop is quicker than arrays.
 
 
 class Seat(NamedTuple):
@@ -30,39 +33,49 @@ class Occupancy:
 
     def seat(self, member: str, seat: Seat | None) -> None:
         """Record where a member is now; None, or no domains, if nowhere."""
+        if seat == self.seats.get(member):
+            return
         if old := self.seats.pop(member, None):
             self._count(old, -1)
         if seat and seat.domains:
             self.seats[member] = seat
             self._count(seat, +1)
 
-    @contextmanager
-    def without(self, member: str) -> Iterator[frozenset[int]]:
+    def without(self, member: str) -> AbstractContextManager[frozenset[int]]:
         """Leave a member out, so that it cannot conflict with itself. Yields its domains."""
-        seat = self.seats.get(member)
-        self.seat(member, None)
-        try:
-            yield seat.domains if seat else frozenset()
-        finally:
-            self.seat(member, seat)
+        return self._unseated(member) if member in self.seats else _NOT_SEATED
 
     def admits(self, member: str, partition: str | None, domain: int) -> bool:
         with self.without(member) as own:
             shared = domain in self.domains_of(partition)
-            return domain in own or bool(self._has_room(self._judged.get(domain, 0), shared))
+            return domain in own or shared or self._has_room(self._judged.get(domain, 0))
 
     def admitting(self, member: str, partition: str | None, domain_count: int) -> Mask:
         """`admits` for every domain at once."""
         with self.without(member) as own:
-            shared = dense(self.domains_of(partition), domain_count) > 0
-            admitting: Mask = self._has_room(dense(self._judged, domain_count), shared)
-        admitting[list(own)] = True
+            if len(self._judged) <= _FEW:
+                admitting = np.full(domain_count, self._has_room(0))
+                for domain, load in self._judged.items():
+                    admitting[domain] = self._has_room(load)
+            else:
+                admitting = self._has_room(dense(self._judged, domain_count))
+            if open_anyway := [*own, *self.domains_of(partition)]:
+                admitting[open_anyway] = True
         return admitting
 
-    def _has_room(self, load: Any, shared: Any) -> Any:
+    @contextmanager
+    def _unseated(self, member: str) -> Iterator[frozenset[int]]:
+        seat = self.seats[member]
+        self.seat(member, None)
+        try:
+            yield seat.domains
+        finally:
+            self.seat(member, seat)
+
+    def _has_room(self, load: Any) -> Any:
         """The rule itself, for one domain or an array of them."""
         if self.rule.apart:
-            return shared | (load < self.rule.max)
+            return load < self.rule.max
         return (load > 0) | (not self.seats)
 
     def breaches(self) -> set[int]:

@@ -13,7 +13,7 @@ class ProjectUsage:
         self._fleet = fleet
         self._held: dict[str, Counter[str]] = {}
         self.groups = Counter(group.project for group in fleet.all(Group).values())
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, Group, Server)
 
     def resources(self, project: str) -> Counter[str]:
         """The sum of a project's allocations. A server that is being moved counts once."""

@@ -37,7 +37,7 @@ class PinningsByHost:
         self._pinnings, self._ids = fleet.all(Pinning), Index()
         for pinning in self._pinnings.values():
             self._ids.add(pinning.host, pinning.id)
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, Pinning)
 
     def __getitem__(self, host_id: str) -> list[Pinning]:
         return [self._pinnings[id_] for id_ in self._ids[host_id]]

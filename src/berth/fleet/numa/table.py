@@ -35,7 +35,7 @@ class NodeTable:
         self._stale = set(fleet.all(NumaLayout))
         self._without = ""
         self._times: dict[tuple[Topology, CellNeed], Ints] = {}
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, NumaLayout, Pinning, Provider)
 
     @classmethod
     def of(cls, fleet: Fleet, without: str = "") -> "NodeTable":

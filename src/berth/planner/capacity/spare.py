@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from berth.fleet.fleet import Fleet
 from berth.fleet.transaction import Transaction
 from berth.model.records import (
+    KINDS,
     Membership,
     Migration,
     Pinning,
@@ -116,7 +117,7 @@ class SpareRoom:
         self._touched: set[str] = set()  # The providers whose servers have changed.
         self._groups: set[str] = set()  # Those whose members have.
         self._searching = False
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, *KINDS.values())
 
     def short(self) -> set[Domain]:
         """The domains for whose servers no room is found elsewhere."""

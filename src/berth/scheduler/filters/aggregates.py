@@ -65,7 +65,7 @@ class _KeptAggregatesCache:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._kept: _KeptAggregates | None = None
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed, Aggregate)
 
     def current(self) -> _KeptAggregates:
         if self._kept is None:
@@ -81,8 +81,7 @@ class _KeptAggregatesCache:
         return self._kept
 
     def _changed(self, old: Record | None, new: Record | None) -> None:
-        if type(new or old) is Aggregate:
-            self._kept = None
+        self._kept = None
 
 
 def _by_project(

@@ -10,7 +10,7 @@ from berth.scheduler.request import Evaluation, Restriction
 
 def availability(evaluation: Evaluation) -> Iterator[Restriction]:
     columns = evaluation.fleet.columns
-    if (disabled := columns.has_any([DISABLED])).any():
+    if columns.ever_had(DISABLED) and (disabled := columns.has_any([DISABLED])).any():
         yield Restriction("disabled", ~disabled, wording.being("disabled"))
     if evaluation.fleet.all(Outage):
         yield Restriction("disabled", ~columns.down, wording.being("down"))

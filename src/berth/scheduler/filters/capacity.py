@@ -11,9 +11,11 @@ from berth.scheduler.request import Evaluation, ProviderNeed, Restriction
 
 def capacity(evaluation: Evaluation) -> Iterator[Restriction]:
     columns, demand = evaluation.fleet.columns, evaluation.request.demand
+    flat = columns.flat
     for need in evaluation.needs[: len(demand.resources)]:
-        phrase = wording.lacking(wording.resource_noun(next(iter(need.resources))))
-        yield Restriction("capacity", columns.roots_served_by(need.fits), phrase)
+        (name,) = need.resources
+        roomy = need.fits if flat else columns.roots_served_by(need.fits)
+        yield Restriction("capacity", roomy, wording.short_of(name))
     for part in evaluation.distinct_parts():
         times = sum(_covers(need, part) for need in evaluation.needs) if demand.isolate else 1
         if times == 1:
@@ -45,4 +47,4 @@ def _enough_in_all(columns: Columns, name: str, total: int) -> Restriction:
     # An overcommitted provider's debt hides room elsewhere in its tree.
     indebted = columns.roots_with(stock.free[:size] < 0)
     enough = (stock.tree_free[:size] >= total) | indebted
-    return Restriction("capacity", enough, wording.lacking(wording.resource_noun(name)))
+    return Restriction("capacity", enough, wording.short_of(name))

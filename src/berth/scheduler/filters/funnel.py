@@ -80,8 +80,9 @@ def suitable(evaluation: Evaluation) -> Mask:
 
 def unverified(evaluation: Evaluation, funnel: Funnel, hosts: int | Mask) -> tuple[str, ...]:
     """What Berth cannot check about this request on a host, or on any of several."""
-    doubts = (step.doubt for step in funnel.restrictions if step.doubt)
-    reasons = (doubt.reason for doubt in doubts if doubt.hosts[hosts].any())
+    reasons = [
+        s.doubt.reason for s in funnel.restrictions if s.doubt and s.doubt.hosts[hosts].any()
+    ]
     return tuple(dict.fromkeys([*evaluation.request.demand.unverified, *reasons]))
 
 

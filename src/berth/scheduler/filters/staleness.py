@@ -13,6 +13,8 @@ from berth.scheduler.request import Doubt, Evaluation, Restriction
 
 def staleness(fleet: Fleet) -> tuple[str, ...]:
     """A sentence for each stale picture. Unlike other doubts, it puts a "no" in doubt too."""
+    if not fleet.all(Source):
+        return ()
     return tuple(
         f"Berth last read {source.id} at {moment(source.read_at):%Y-%m-%d %H:%M} UTC. "
         f"Run `berth follow {source.id}`."

@@ -4,6 +4,7 @@ Hosts that Berth could check come first. Then soft rules decide, then what the r
 then the strategy, and last the hosts' age.
 """
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -28,10 +29,10 @@ def ranked(
     demerits += _soft_demerits(evaluation, evaluation.request.rules(hard=False))
     if preference := evaluation.request.demand.prefer:
         demerits.append(_unmet(evaluation.fleet, preference))
-    for hosts in _tiers(np.flatnonzero(funnel.passed), demerits):
+    for hosts in _tiers(funnel.passed.nonzero()[0], demerits):
         costs = strategy.host_costs(evaluation, hosts)
         for index in _ascending(costs):
-            yield int(hosts[index]), float(costs[index])
+            yield hosts.item(index), costs.item(index)
 
 
 def soft_tiers(evaluation: Evaluation, hosts: Rows, rules: list[GroupRule]) -> Iterator[Rows]:
@@ -80,7 +81,7 @@ def dislike(evaluation: Evaluation, soft: GroupRule) -> Ints:
 
 
 def _ascending(costs: Floats) -> Iterator[int]:
-    left = np.minimum(costs, np.finfo(np.float64).max)
+    left = np.minimum(costs, sys.float_info.max)
     for _ in range(min(_FEW, len(left))):
         best = int(left.argmin())
         yield best

@@ -12,6 +12,7 @@ Owned = TypeVar("Owned", Group, Server)
 
 # Each role may do all that the ones after it may.
 _LADDER: tuple[Role, ...] = ("admin", "service", "member", "reader")
+_ENOUGH = {role: _LADDER[: rung + 1] for rung, role in enumerate(_LADDER)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +25,11 @@ class Caller:
     roles: frozenset[str]
 
     def acts_as(self, role: Role) -> bool:
-        return not self.roles.isdisjoint(_LADDER[: _LADDER.index(role) + 1])
+        return not self.roles.isdisjoint(_ENOUGH[role])
 
     def require(self, role: Role) -> None:
         if not self.acts_as(role):
-            enough = " or ".join(reversed(_LADDER[: _LADDER.index(role) + 1]))
+            enough = " or ".join(reversed(_ENOUGH[role]))
             raise Forbidden(f"This needs a token with the role {enough}.")
 
     @property

@@ -1,10 +1,9 @@
 """The request that this thread is serving, for logs, limits and the audit trail."""
 
-import os
-import random
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from berth.model.ids import new_id
 from berth.service.context.access import Caller
 
 
@@ -32,14 +31,8 @@ class RequestContext:
 
 
 current: ContextVar[RequestContext | None] = ContextVar("request", default=None)
-_random = random.Random()  # Its own, so that nobody can seed it.
-os.register_at_fork(after_in_child=_random.seed)
 
 
 def request_id() -> str:
     """This request's id, in OpenStack's form; a new one outside a request."""
-    if context := current.get():
-        return context.id
-    # An id is no secret, and asking the system for random bytes would give up the GIL.
-    x = _random.randbytes(15).hex()
-    return f"req-{x[:8]}-{x[8:12]}-4{x[12:15]}-8{x[15:18]}-{x[18:]}"
+    return context.id if (context := current.get()) else f"req-{new_id()}"

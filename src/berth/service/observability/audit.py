@@ -1,10 +1,12 @@
 """Who changed what. An entry is committed with the change, whichever API made it."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
+from operator import ne
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from berth.fleet.transaction import Transaction
 from berth.fleet.views import moment
@@ -58,10 +60,5 @@ def _changes(tx: Transaction) -> Iterator[ChangeView]:
 
 
 def _fields_that_differ(old: Any, new: Any) -> list[str]:
-    return [
-        field
-        for field in old.__struct_fields__
-        if (value := getattr(old, field)) is not getattr(new, field)
-        and field not in _BOOKKEEPING_FIELDS
-        and value != getattr(new, field)
-    ]
+    differing = compress(old.__struct_fields__, map(ne, astuple(old), astuple(new)))
+    return [field for field in differing if field not in _BOOKKEEPING_FIELDS]

@@ -84,9 +84,14 @@ def count_decisions(entries: Iterable[Entry]) -> None:
         if entry.journal == DECISIONS:
             decision = msgspec.json.decode(entry.body, type=_Decision)
             labels = ("refused", decision.refusal.cause) if decision.refusal else ("placed", "")
-            _decisions.labels(decision.action, *labels).inc()
+            _decision_series(decision.action, *labels).inc()
             for lapse in decision.external.lapses if decision.external else ():
                 _lapses.labels(lapse.fault).inc(lapse.servers)
+
+
+@cache
+def _decision_series(action: str, outcome: str, cause: str) -> Counter:
+    return _decisions.labels(action, outcome, cause)
 
 
 def count_series(taken: int, unknown: int) -> None:

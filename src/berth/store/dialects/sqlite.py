@@ -105,7 +105,12 @@ class SQLite(Dialect):
         return super().describe(error)
 
     def _insist(self, connection: Connection, statement: str) -> None:
-        self._while_busy(lambda: execute(connection, statement).close())
+        try:
+            execute(connection, statement).close()  # Tenacity would cost more than the statement.
+        except sqlite3.OperationalError as error:
+            if not _is_busy(error):
+                raise
+            self._while_busy(lambda: execute(connection, statement).close())
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,6 @@
 """Where groups with hard rules have members, and so where they may ask for more room."""
 
 from collections import Counter
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, widened
 from berth.fleet.index.bookings import demand_of
-from berth.model.demand import Demand
 from berth.model.records import Group, Membership, Record, Server
 from berth.scheduler.scoring.balanced.shapes import Shape
 
@@ -60,11 +58,10 @@ class Claims:
         self._fleet = fleet
         self._claims: dict[str, list[_Claim]] = {}
         self._stale: set[str] = set(fleet.memberships)
-        self._last = Demand(), Shape.of(Demand())
 
     def changed(self, old: Record | None, new: Record | None) -> None:
         record = new or old
-        if isinstance(record, Server | Membership):
+        if isinstance(record, (Server, Membership)):
             if record.id in self._claims or record.id in self._fleet.memberships:
                 self._stale.add(record.id)
             else:
@@ -73,6 +70,8 @@ class Claims:
             self._stale.update(self._fleet.in_group[record.id])
 
     def refresh(self) -> None:
+        if not self._stale:
+            return
         stale, self._stale = self._stale, set()  # One that was ever large is slow to go through.
         for id_ in stale:
             for claim in self._claims.pop(id_, ()):
@@ -86,16 +85,13 @@ class Claims:
         server, groups = fleet.servers.get(id_), fleet.groups_of(id_)
         if server is None or not groups:
             return []
-        demand, partition = demand_of(server), fleet.memberships[id_].partition
-        if demand is not self._last[0]:  # Like members share one demand.
-            self._last = demand, _shared(Shape.of(demand).band())
-        band = self._last[1]
+        band, partition = Shape.of(demand_of(server)).band(), fleet.memberships[id_].partition
         claims = []
-        for group, rule in ((each, rule) for each in groups for rule in each.rules):
-            if rule.hard and not rule.apart:
+        for group, rule in [(each, rule) for each in groups for rule in each.rules if rule.hard]:
+            if not rule.apart:
                 domains = fleet.domains_of(rule.scope, [server])
                 claims += [_Claim(rule.scope, band, domain, group.id, None) for domain in domains]
-            elif rule.hard:
+            else:
                 unit = ("", partition) if partition is not None and rule.partitioned else (id_, "")
                 claims.append(_Claim(rule.scope, band, 0, group.id, unit))
         return claims
@@ -122,12 +118,6 @@ class Claims:
 
 def _rules(record: Record | None) -> object:
     return isinstance(record, Group) and record.rules
-
-
-@lru_cache(maxsize=4096)
-def _shared(band: Shape) -> Shape:
-    """Like members hold one key between them."""
-    return band
 
 
 def _add(counts: Counter[_Key], key: _Key, step: int) -> int:

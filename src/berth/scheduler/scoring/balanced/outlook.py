@@ -4,7 +4,7 @@ import numpy as np
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, add_up
-from berth.model.records import Sequence, Server
+from berth.model.records import Server
 from berth.scheduler.scoring.balanced.shapes import Shape
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 
@@ -78,7 +78,7 @@ def _last_slot_worth(cache: SlotCache, servers: Floats) -> Floats | None:
 
 def _share_still_here(fleet: Fleet) -> float:
     """Of all the servers ever booked."""
-    booked = fleet.all(Sequence).get(Server.__name__)
+    booked = fleet.sequences.get(Server.__name__)
     return min((len(fleet.servers) + 1) / (booked.last + 1), 1.0) if booked else 1.0
 
 

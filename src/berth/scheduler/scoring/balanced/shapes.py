@@ -46,9 +46,14 @@ class Shape(NamedTuple):
 
     def band(self) -> "Shape":
         """Equal for shapes whose amounts lie between the same powers of two."""
-        whole = tuple((name, amount.bit_length()) for name, amount in self.whole)
-        part = tuple((name, amount.bit_length()) for name, amount in self.part)
-        return Shape(whole, part, self.times, self.traits)
+        return _band(self)
+
+
+@lru_cache(maxsize=4096)  # So that like members of groups also hold one key between them.
+def _band(shape: Shape) -> Shape:
+    whole = tuple((name, amount.bit_length()) for name, amount in shape.whole)
+    part = tuple((name, amount.bit_length()) for name, amount in shape.part)
+    return Shape(whole, part, shape.times, shape.traits)
 
 
 _parsed = lru_cache(maxsize=1024)(TraitFilter.parse)

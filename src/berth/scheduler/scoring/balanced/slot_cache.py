@@ -1,12 +1,14 @@
 """What `balanced` remembers about a fleet. All of it could be rebuilt from the records."""
 
+from operator import attrgetter
+
 import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, Rows
 from berth.model.names import SHARED
-from berth.model.records import Outage, Provider, Record
+from berth.model.records import Group, Membership, Outage, Provider, Record, Server
 from berth.scheduler.scoring.balanced.census import Band, Census
 from berth.scheduler.scoring.balanced.claims import Claims
 from berth.scheduler.scoring.balanced.slots import SlotCounter
@@ -35,7 +37,9 @@ class SlotCache:
         self._domain_counts: dict[str, int] = {}
         self._resupplied = self._regrafted = False
         self._clock = -1
-        fleet.watchers.append(self._changed)
+        fleet.watch(self._changed_provider, Provider)
+        fleet.watch(self._changed_outage, Outage)
+        fleet.watch(self._changed_member, Group, Membership, Server)
         fleet.domain_watchers.append(self._changed_domain)
 
     def refresh(self) -> None:
@@ -95,16 +99,17 @@ class SlotCache:
         self.room = self.slots.sum(axis=1, dtype=np.int64)
         self._by_domain.clear()
 
-    def _changed(self, old: Record | None, new: Record | None) -> None:
-        if isinstance(record := new or old, Provider):
-            if _offer(old) != _offer(new):
-                self._resupplied = True
-                self.states.forget(record.id)
-                self._regrafted |= bool(old and new) and _standing(old) != _standing(new)
-        elif isinstance(record, Outage):
+    def _changed_provider(self, old: Provider | None, new: Provider | None) -> None:
+        if (provider := new or old) and not (old and new and _offer(old) == _offer(new)):
             self._resupplied = True
-        else:
-            self.claims.changed(old, new)
+            self.states.forget(provider.id)
+            self._regrafted |= bool(old and new and _standing(old) != _standing(new))
+
+    def _changed_outage(self, old: Outage | None, new: Outage | None) -> None:
+        self._resupplied = True
+
+    def _changed_member(self, old: Record | None, new: Record | None) -> None:
+        self.claims.changed(old, new)
 
     def _changed_domain(self, row: int) -> None:
         self._by_domain, self._domain_counts = {}, {}
@@ -112,9 +117,8 @@ class SlotCache:
             self.claims.changed(server, server)
 
 
-def _offer(record: Record | None) -> object:
-    return isinstance(record, Provider) and (record.inventories, record.traits, record.parent)
+_offer = attrgetter("inventories", "traits", "parent")
 
 
-def _standing(record: Record | None) -> object:
-    return isinstance(record, Provider) and (record.parent, SHARED in record.traits)
+def _standing(provider: Provider) -> object:
+    return provider.parent, SHARED in provider.traits

@@ -65,7 +65,8 @@ class SlotCounter:
                     amounts[classes.index(name)] = by_shape
                 else:
                     served *= by_shape == 0
-            self._totals_in[classes] = Totals(amounts, served, 1.0 - amounts.any(axis=0))
+            foreign = np.where(amounts.any(axis=0), 0.0, 1.0)
+            self._totals_in[classes] = Totals(amounts, served, foreign)
         return self._totals_in[classes]
 
     def whole_free(self, hosts: Rows) -> Singles:

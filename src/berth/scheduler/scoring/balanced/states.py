@@ -30,18 +30,20 @@ class States:
         columns, numbers = self._columns, self._numbers
         if len(self._of_row) < len(columns):
             self._of_row = widened(self._of_row, len(columns) * 3 // 2)
+        stale = self._stale
         for row in changed:
             if provider := columns.providers[row]:
                 self.forget(provider.id)
-                self._stale.add(root := columns.root_of(provider.id))
+                stale.add(root := columns.root_of(provider.id))
                 if row != root:
                     self._children[provider.id] = root, (fingerprint := self._fingerprint(row))
                     self._below[root] += fingerprint
-        is_host, stale, self._stale = columns.is_host, self._stale, set()
-        hosts = [row for row in stale if row < len(is_host) and is_host[row]]
-        for host in hosts:
-            state = self._fingerprint(host) + self._below[host]
-            self._of_row[host] = numbers.setdefault(state, len(numbers))
+        hosts, is_host, self._stale = [], columns.is_host, set()
+        for row in stale:
+            if row < len(is_host) and is_host[row]:
+                state = self._fingerprint(row) + self._below.get(row, 0)
+                self._of_row[row] = numbers.setdefault(state, len(numbers))
+                hosts.append(row)
         if len(numbers) > 2 * len(columns) + 1024:
             live, self._of_row = np.unique(self._of_row, return_inverse=True)
             states = list(numbers)
@@ -65,7 +67,12 @@ class States:
         provider, stocks = self._columns.provider(row), self._columns.stocks
         # As text, since the integers -1 and -2 hash alike.
         free = [
-            (name, str(stocks[name].free.item(row)), inventory.max_unit, inventory.capacity > 0)
+            (
+                name,
+                str((stock := stocks[name]).free.item(row)),
+                inventory.max_unit,
+                stock.capacity.item(row) > 0,
+            )
             for name, inventory in provider.inventories.items()
         ]
         return hash(frozenset([provider.parent is None, provider.traits, *free]))
