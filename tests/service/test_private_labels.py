@@ -81,3 +81,16 @@ def test_a_flavors_private_labels_show_in_no_reply_to_a_tenant(ann, berth):
 def test_a_refusal_still_quotes_what_the_tenant_wrote(ann):
     refused = ann.post("/servers", json=SMALL | {"labels": {"tier": "tin"}})
     assert refused.json()["error"]["message"] == "2 hosts: 2 lack the label tier=tin."
+
+
+def test_specs_are_no_way_round(ann, berth):
+    assert status(ann, specs={"tier": "gold"}) == 200
+    assert status(ann, specs={"tier": "s>= a"}) == 403
+    flavor = {"name": "intel", "resources": {"VCPU": 1}, "specs": {"hypervisor_type": "QEMU"}}
+    berth.http().post("/flavors", json=flavor).raise_for_status()
+    berth.http().put("/tenant-labels", json={"keys": ["tier"]}).raise_for_status()
+    assert status(ann, specs={"tier": "s>= a"}) == 200
+    assert ann.post("/explain", json=SMALL | {"flavor": "intel"}).is_success
+    for key in "capabilities:cpu_info:model", "hypervisor_type", "affinity_zone", "image:row":
+        assert status(ann, specs={key: "x"}) == 403
+        assert berth.http().post("/explain", json=SMALL | {"specs": {key: "x"}}).is_success

@@ -1,8 +1,11 @@
 """Which of the hosts' labels a tenant may use and see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from berth.fleet.fleet import Fleet
+from berth.fleet.nova.conditions import field_of
+from berth.fleet.nova.images import IMAGE_SCOPE
+from berth.model import operators
 from berth.model.demand import Demand, LabelCondition
 from berth.model.errors import Forbidden, quoted
 from berth.model.records import ZONE, TenantLabel
@@ -32,6 +35,24 @@ class LabelAccess:
         for key in keys if self._listed else ():
             if not self.may_see(key):
                 raise self._refusal(key)
+
+    def check_specs(self, specs: Mapping[str, object]) -> None:
+        """Check the specs that test a host without being a condition on a label."""
+        for key, value in specs.items():
+            field = field_of(key)
+            if field == "capabilities" and self._listed:
+                raise Forbidden(
+                    "Members and readers may not test hosts' capabilities. Ask for a trait, "
+                    "or ask an admin for a flavor with this spec.",
+                    field=("specs", key),
+                )
+            # An image's property, or a key with no scope, is matched against the label so named.
+            if key.startswith(IMAGE_SCOPE):
+                self.check_keys([key.removeprefix(IMAGE_SCOPE)])
+            elif field is None and ":" not in key:
+                test = str(value) if operators.choices(str(value)) is None else None
+                if not self.may_use(LabelCondition(key, frozenset(), test=test)):
+                    raise self._refusal(key)
 
     def check_conditions(self, demand: Demand, flavor: Demand | None) -> None:
         """Check what a request has added to its flavor."""

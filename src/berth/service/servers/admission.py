@@ -29,6 +29,7 @@ def admit(
     labels = None if caller.is_operator else LabelAccess(fleet, caller)
     if labels and written:
         labels.check_keys([*written.labels, *(written.prefer.labels if written.prefer else ())])
+        labels.check_specs(written.specs)
     if written:  # Looking up the names in a huge request would itself take long.
         _check_conditions_size(len(_encode([written.traits, written.parts, written.prefer])))
     request = resolve(fleet)
