@@ -31,6 +31,7 @@ from tests.support.server import Server
 SERVERS_A_HOST = 20
 _SERIES_A_REQUEST = 5_000
 _ROUNDS = 6  # Enough for one of them to fold.
+_ROUNDS_BESIDE_BOOKINGS = 5
 
 
 def write_history(address: str, ids: list[str]) -> None:
@@ -75,10 +76,9 @@ def measure(server: Server, ids: list[str]) -> None:
     parts = range(0, len(series), _SERIES_A_REQUEST)
     bodies = [msgspec.json.encode({"series": series[n : n + _SERIES_A_REQUEST]}) for n in parts]
 
-    def send_round(pause: float = 0) -> None:
+    def send_round() -> None:
         for body in bodies:
             http.post("/load", content=body).raise_for_status()
-            time.sleep(pause)
 
     with server.http() as http, ThreadPoolExecutor() as pool:
         bookings_a_second(server, lambda: True)
@@ -86,11 +86,15 @@ def measure(server: Server, ids: list[str]) -> None:
         for number in range(1, _ROUNDS + 1):
             with timed(server, f"round {number} of readings"):
                 send_round()
-        for label, pause in ("sent at once", 0), ("spread over 10 s", 10 / len(bodies)):
-            until = time.perf_counter() + 4
+        ratios, took = [], []
+        for _ in range(_ROUNDS_BESIDE_BOOKINGS):
+            until = time.perf_counter() + 3
             alone = bookings_a_second(server, lambda until=until: time.perf_counter() > until)
-            ratio = bookings_a_second(server, pool.submit(send_round, pause).done) / alone
-            print(f"bookings during a round {label}: {ratio:.2f} of {alone:.0f} a second")
+            began = time.perf_counter()
+            ratios.append(bookings_a_second(server, pool.submit(send_round).done) / alone)
+            took.append(time.perf_counter() - began)
+        print("bookings during a round, against just before:", *(f"{r:.2f}" for r in ratios))
+        print("seconds that those rounds took:", *(f"{seconds:.1f}" for seconds in took))
         with timed(server, "a host's history and forecast"):
             http.get("/hosts/host-1/load").raise_for_status()
         with timed(server, "every host's forecast"):

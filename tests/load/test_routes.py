@@ -1,9 +1,11 @@
 """Readings in, and histories and forecasts out."""
 
 import time
+from unittest.mock import Mock
 
 import pytest
 
+from berth.service.load import intake
 from berth.store import tables
 from tests.load.fleets import HOUR, host, record, send, server
 
@@ -121,3 +123,22 @@ def test_a_mistake_is_named(http, series, status, words):
     reply = http.post("/load", json={"series": [{"use": {"VCPU": [1]}} | series]})
     assert reply.status_code == status
     assert words in reply.text
+
+
+def test_a_name_is_looked_up_again_once_its_server_has_changed(http):
+    send(http, a=2)
+    http.delete("/servers/a").raise_for_status()
+    assert http.post("/load", json={"series": [{"server": "a", "use": {}}]}).status_code == 404
+    record(http, [], [server("a", "h1", vcpus=1, id="00000000-0000-4000-8000-000000000001")])
+    send(http, a=[1, 8])  # The second is possible only for the old, larger server.
+    assert cpu(http, "/servers/a")["latest"] == 1
+
+
+def test_a_sender_is_held_back_only_while_writes_come_in(berth, http, monkeypatch):
+    rests = []
+    monkeypatch.setattr(intake, "time", Mock(wraps=time, sleep=rests.append))
+    for seconds, held_back in (60, 0), (0, 1):
+        monkeypatch.setattr(berth.service.store, "seconds_since_write", lambda s=seconds: s)
+        send(http, a=2)
+        assert len(rests) == held_back
+    assert 0 < rests[0] <= 0.5

@@ -133,6 +133,8 @@ def _provider_view(fleet: Fleet, row: int) -> ProviderView:
 
 
 def _rule_view(fleet: Fleet, group: Group, rule: Rule, with_domains: bool) -> RuleView:
+    if not with_domains and len(fleet.in_group[group.id]) < 2:  # It takes two to break a rule.
+        return RuleView(**asdict(rule), holds=True, domains=None)
     occupancy = fleet.occupancy(group.id, rule)
     breaches = occupancy.breaches()
     if not with_domains:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, Ints, Mask
 from berth.load.forecast import forecast, lately
-from berth.load.history import CPU, DAY_HOURS, Amounts, History, keys_of
+from berth.load.history import CPU, DAY_HOURS, Amounts, History
 from berth.load.layout import Layout
 from berth.model.schema.load import FRESH_SECONDS
 from berth.model.schema.plans import Leftover
@@ -73,9 +73,9 @@ class ExpectedLoad:
 
     @classmethod
     def forecast(cls, layout: Layout, histories: Iterable[History], now: float) -> Self:
-        """`histories` are those of `subject_keys(layout)`."""
+        """`histories` are those of `layout.keys`."""
         count = len(layout.servers)
-        use, recent, heard = _forecasts(subject_keys(layout), len(layout.classes), histories)
+        use, recent, heard = _forecasts(layout.keys, len(layout.classes), histories)
         fresh = heard >= now - FRESH_SECONDS
         basis = np.select([fresh, heard > 0], [Basis.READINGS, Basis.STALE], Basis.BOOKING)
         use, basis = use[:count], basis[:count].astype(np.int8)
@@ -128,11 +128,6 @@ def sum_by_host(by_server: NDArray[Any], host_of: Ints, hosts: int) -> Floats:
     total = np.zeros((hosts + 1, *by_server.shape[1:]), by_server.dtype)  # The last is for no host.
     np.add.at(total, host_of, by_server)
     return total[:-1].astype(np.float64)
-
-
-def subject_keys(layout: Layout) -> Ints:
-    """Of the servers, and then of the hosts."""
-    return keys_of(one.id for one in (*layout.servers, *layout.hosts))
 
 
 def _forecasts(

@@ -10,6 +10,7 @@ import numpy as np
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Floats, Ints
+from berth.load.history import keys_of
 from berth.model.records import Provider, Server
 
 # The resource classes that make up each measured resource. Dedicated threads are threads too.
@@ -62,6 +63,11 @@ class Layout:
     @cached_property
     def hosts(self) -> list[Provider]:
         return [tree[0] for tree in self.trees]
+
+    @cached_property
+    def keys(self) -> Ints:
+        """In the history: of the servers, and then of the hosts."""
+        return keys_of(one.id for one in (*self.servers, *self.hosts))
 
     @cached_property
     def totals(self) -> Floats:

@@ -1,5 +1,6 @@
 """The database and its copy in memory, as one thing to read and write."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -74,6 +75,10 @@ class Store:
     def backlog(self, party: str) -> int:
         """How many of a party's own reads and writes are waiting for their turn."""
         return self._replica.mutex.waiting(party) + self._writer.queued(party)
+
+    def seconds_since_write(self) -> float:
+        """Since this process was last asked for one."""
+        return time.monotonic() - self._writer.last_submitted
 
     def check_ready(self) -> None:
         """Raise Unavailable, with the reason, if reads or writes are failing."""

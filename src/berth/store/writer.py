@@ -1,6 +1,7 @@
 """The one thread that writes, and the bounded queue in front of it."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -43,6 +44,7 @@ class Writer:
     def __init__(self, database: Database, replica: Replica) -> None:
         self.fault: str | None = None  # Why writes are failing, until one is stored again.
         self.waiting = 0
+        self.last_submitted = -math.inf
         self._replica = replica
         self._pause = database.dialect.pause_for_other_writers
         self._committer = Committer(database, replica)
@@ -67,6 +69,7 @@ class Writer:
             if self.waiting >= most:
                 raise Unavailable(_BUSY)
             self.waiting += 1
+            self.last_submitted = now
             self._queue.put(party, job)
             self._arrival.notify()
         return job

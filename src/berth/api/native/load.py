@@ -1,17 +1,22 @@
 """Routes for measured load."""
 
+from berth.api.http.bodies import read_body
 from berth.api.http.routing import Routes
 from berth.api.native.operations import Call
 from berth.model.schema.load import FleetLoad, LoadSpec, LoadView
+from berth.model.validation import decode_json
 from berth.service.load import intake, showing
 
 routes = Routes()
 
 
-@routes.post("/load")
-def take_load(call: Call, body: LoadSpec) -> None:
+@routes.post("/load", raw_body=LoadSpec)
+def take_load(call: Call) -> None:
     """Take in readings of what servers and hosts really use."""
-    intake.take_load(call.service, call.caller, body)
+    call.caller.require("service")  # Before the work of parsing.
+    with intake.giving_way(call.service):
+        spec = decode_json(read_body(call.request.env) or b"{}", LoadSpec)
+        intake.take_load(call.service, call.caller, spec)
 
 
 @routes.get("/load")

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from berth.model.schema.specs import Name, Spec
+from berth.model.limits import MAX_NAME
+from berth.model.schema.specs import Spec
 from berth.model.schema.views import View
 
 Measured = Literal["VCPU", "MEMORY_MB"]
@@ -15,6 +16,9 @@ HOUR = 3600
 KEPT_DAYS = 8
 FRESH_SECONDS = 1800  # A subject whose last reading is older is stale.
 
+# It is only looked up, and matching a name's pattern would take longer than all the other parsing.
+_Subject = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
+
 
 class Series(Spec, frozen=True, gc=False):
     """The use of one server or host: oldest first, `step` seconds apart, up to `end` or now.
@@ -23,8 +27,8 @@ class Series(Spec, frozen=True, gc=False):
     """
 
     use: dict[Measured, list[float | None]]
-    server: Name | None = None
-    host: Name | None = None
+    server: _Subject | None = None
+    host: _Subject | None = None
     end: Annotated[float, Meta(ge=0)] | None = None
     step: Annotated[float, Meta(ge=1, le=HOUR)] = 300
 

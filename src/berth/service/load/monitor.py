@@ -8,10 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from berth.fleet.index.arrays import Ints
-from berth.load.expected import ExpectedLoad, subject_keys
+from berth.load.expected import ExpectedLoad
 from berth.load.history import History, Readings
 from berth.load.layout import Layout
+from berth.load.views import fleet_load
 from berth.model.errors import Unavailable
+from berth.model.schema.load import FleetLoad
 from berth.scheduler.scoring import Strategy
 from berth.scheduler.scoring.measured import HostPeaks, KnownPeaks, LeastLoaded, booked_on
 from berth.scheduler.scoring.registry import WeightedSum
@@ -21,6 +23,7 @@ from berth.store.store import Store
 _TICK_SECONDS = 2
 _INTERVAL_SECONDS = 60
 _PAUSE_FOR_EACH_SECOND = 100  # Of work, so that a large fleet's forecast takes 1% of a processor.
+_KEEP_FOR_EACH_SECOND = 30
 _AT_ONCE_UP_TO = 500  # Servers.
 
 _log = logging.getLogger(__name__)
@@ -39,6 +42,8 @@ class LoadMonitor:
         self._due = 0.0
         self._is_quick = False
         self._refreshing = threading.Lock()
+        self._summing_up = threading.Lock()
+        self._summary: tuple[FleetLoad, float] | None = None  # And when it expires.
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
         if any(isinstance(scorer, LeastLoaded) for scorer, _ in terms):
@@ -56,7 +61,21 @@ class LoadMonitor:
 
     def expected(self, layout: Layout) -> ExpectedLoad:
         now = time.time()
-        return ExpectedLoad.forecast(layout, self._stored.histories(subject_keys(layout), now), now)
+        return ExpectedLoad.forecast(layout, self._stored.histories(layout.keys, now), now)
+
+    def of_fleet(self) -> FleetLoad:
+        """Each host's forecast. A large fleet's is kept for a while, as it is slow to make."""
+        with self._summing_up:
+            if (kept := self._summary) and time.monotonic() < kept[1]:
+                return kept[0]
+            began = time.thread_time()
+            with self._store.read() as fleet:
+                layout = Layout.of(fleet)
+            summary = fleet_load(layout, self.expected(layout))
+            if len(layout.servers) > _AT_ONCE_UP_TO:
+                keep = _KEEP_FOR_EACH_SECOND * (time.thread_time() - began)
+                self._summary = summary, time.monotonic() + keep
+            return summary
 
     def close(self) -> None:
         self._closed.set()

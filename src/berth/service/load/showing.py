@@ -3,10 +3,10 @@
 import numpy as np
 
 from berth.fleet.lookup import find_host
-from berth.load.expected import Basis, subject_keys
+from berth.load.expected import Basis
 from berth.load.history import History, keys_of, summed
 from berth.load.layout import Layout, server_size
-from berth.load.views import fleet_load, load_view
+from berth.load.views import load_view
 from berth.model.records import Server
 from berth.model.schema.load import MEASURED, FleetLoad, LoadView
 from berth.service.context.access import Caller
@@ -36,16 +36,14 @@ def show_host_load(service: Service, caller: Caller, reference: str) -> LoadView
         layout = Layout.of_host(fleet, fleet.columns.rows[host.id])
     history = _history(service, host.id)
     if not history.heard.any() and layout.servers:
-        history = summed(service.load.histories(subject_keys(layout)))
+        history = summed(service.load.histories(layout.keys))
     forecast = service.load.expected(layout).by_host()[0]
     return load_view(host, history, layout.totals[0], forecast, ["servers"] * len(MEASURED))
 
 
 def show_fleet_load(service: Service, caller: Caller) -> FleetLoad:
     caller.require("service")
-    with service.store.read() as fleet:
-        layout = Layout.of(fleet)
-    return fleet_load(layout, service.load.expected(layout))
+    return service.load.of_fleet()
 
 
 def _history(service: Service, id_: str) -> History:
