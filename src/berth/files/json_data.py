@@ -14,6 +14,7 @@ from berth.model.errors import FieldPath, quoted
 from berth.model.validation import too_deep
 
 _BETWEEN = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+")
+_TRAILING_COMMA = re.compile(r"\s*,\s*([\]}])")
 # What a JSON string may hold, and YAML refuses or takes for a line end.
 _NOT_YAML = re.compile(r"(?<=\\u)[dD](?=[89a-fA-F])|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
@@ -73,8 +74,9 @@ def _repeated_key(text: str, start: int) -> Misread:
 def _syntax_error(text: str, start: int, error: json.JSONDecodeError) -> Misread:
     before, found = text[start : error.pos].rstrip(), text[error.pos : error.pos + 1]
     line = line_at(text, start + len(before))
-    if before.endswith(",") and found in ("]", "}"):
-        return Misread(line, f"JSON allows no comma before {found}.")
+    # Python 3.13 points at a trailing comma, and older ones at the bracket after it.
+    if comma := _TRAILING_COMMA.match(text, start + len(before.removesuffix(","))):
+        return Misread(line, f"JSON allows no comma before {comma[1]}.")
     if not found:
         return Misread(line, "The JSON ends too soon. Is the file cut short, or a } missing?")
     cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
