@@ -14,6 +14,8 @@ from berth.planner.usage import capacity_of, free_of
 
 _MOST_TRADES = 6_000
 _GROWTH = 1.3  # Of the weight of an overflow that no trade reduces.
+_FADING = 0.995
+_MOST_WEIGHT = 1e100  # An overflow that never ends would take its weight to infinity.
 _MOVE_COST = 1e-4  # Beside an overflow of one whole host.
 
 
@@ -62,8 +64,8 @@ class Squeeze:
             place = int(rng.choice(overflowing))
             if not self._trade(place):
                 self._weights[self._free[:, place] < 0, place] *= _GROWTH
-                # Old weights fade, and all of them stay in range.
-                self._weights = self._unit + (self._weights - self._unit) * 0.995
+                faded = self._unit + (self._weights - self._unit) * _FADING
+                self._weights = np.minimum(faded, _MOST_WEIGHT)
         return None
 
     def _hosts_for(self, server: str) -> Mask:
