@@ -72,6 +72,7 @@ def test_a_project_that_hogs_the_scheduler_is_throttled_alone(berth, monkeypatch
     ann, clock = berth.http("ann:acme"), itertools.count(0, 1000)
     with monkeypatch.context() as costly:
         costly.setattr(budget._clock, "at", lambda _: next(clock))
+        costly.setattr(budget, "_LOOK_SECONDS", 60)
         assert ann.post("/explain", json=REQUEST).status_code == 200
     refused = ann.post("/servers", json=REQUEST)
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")

@@ -16,6 +16,7 @@ import pytest
 import berth
 from berth.model.schema.specs import TokenSpec
 from berth.server import gateway, lanes, uploads
+from berth.service.context import fairness
 from berth.service.context.tokens import add_token
 from tests.support.fleets import racks
 from tests.support.server import InProcess
@@ -142,3 +143,22 @@ def test_one_project_cannot_take_all_the_places(tmp_path, monkeypatch):
     with Front(tmp_path) as front:
         sent = [*(front.booking() for _ in range(7)), front.claim()]
         assert front.send(sent) == [*[201] * 5, 503, 503, 204]
+
+
+def test_a_throttled_request_is_answered_at_once_but_keeps_its_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(gateway, "_AT_ONCE", 1)
+    monkeypatch.setattr(gateway, "_THROTTLED_SECONDS", 60)
+    monkeypatch.setattr(fairness.TimeShares, "_debt", lambda *_: 100)
+
+    async def flood(front):
+        first, second, other = front.booking(), front.booking(), front.claim()
+        tasks = [asyncio.create_task(front.gateway(e.scope, e)) for e in (first, second)]
+        while first.status is None:
+            await asyncio.sleep(0.01)
+        await front.gateway(other.scope, other)
+        assert [first.status, second.status, other.status] == [429, None, 204]
+        for task in tasks:
+            task.cancel()
+
+    with Front(tmp_path) as front:
+        asyncio.run(flood(front))

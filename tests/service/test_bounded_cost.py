@@ -110,11 +110,11 @@ def costing(monkeypatch):
     for name in "thread_time", "monotonic":
         monkeypatch.setattr(time, name, lambda: now[0])
 
-    def cost(seconds):
+    def cost(seconds, step=0.01):
         def slowly(*arguments):
             outcome = place(*arguments)
-            for _ in range(round(seconds / 0.01)):
-                now[0] += 0.01
+            for _ in range(round(seconds / step)):
+                now[0] += step
                 checkpoint()
             return outcome
 
@@ -152,8 +152,8 @@ def test_a_project_in_debt_is_held_to_short_requests_and_then_to_none(berth, cos
     assert book() == 201
 
 
-@pytest.mark.parametrize(("backlog", "statuses"), [(0, [201, 201]), (4, [201, 429])])
-def test_a_flood_that_delays_others_gets_one_long_turn(
+@pytest.mark.parametrize(("backlog", "statuses"), [(0, [201, 201]), (4, [429, 429])])
+def test_a_flood_that_delays_others_gets_no_long_turn(
     berth, costing, monkeypatch, backlog, statuses
 ):
     monkeypatch.setattr(berth.service.store, "others_wait", lambda _: True)
@@ -161,6 +161,13 @@ def test_a_flood_that_delays_others_gets_one_long_turn(
     costing(0.3)
     ann = berth.http("ann:acme")
     assert [ann.post("/servers", json=SMALL).status_code for _ in statuses] == statuses
+
+
+def test_one_long_step_is_not_taken_for_a_flood(berth, costing, monkeypatch):
+    monkeypatch.setattr(berth.service.store, "others_wait", lambda _: True)
+    monkeypatch.setattr(berth.service.store, "backlog", lambda _: 4)
+    costing(0.3, step=0.3)
+    assert berth.http("ann:acme").post("/servers", json=SMALL).status_code == 201
 
 
 def test_a_write_that_is_starved_of_the_processor_is_stopped_by_the_clock(

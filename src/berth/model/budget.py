@@ -13,6 +13,8 @@ from contextvars import ContextVar
 from berth.model.errors import BerthError
 
 _PRECISION_SECONDS = 0.005
+_LOOK_SECONDS = 0.025
+_LOOKS_UNWATCHED = 2
 
 
 class _ProcessorClock(threading.local):
@@ -31,16 +33,23 @@ class Budget:
     """A context in which `checkpoint` raises `exceeded()` once this thread has used `seconds`.
 
     It also does so `by_clock` seconds after the start, however few of those the thread was given.
+
+    Work that goes on and on has `watch` called with the seconds used, which may raise an error too.
+    One long step does not count as that: it may be the building of a cache that all requests share.
     """
 
-    __slots__ = ("_by_clock", "_ends", "_exceeded", "_next_look", "_seconds", "_started", "_token")
-
     def __init__(
-        self, seconds: float, exceeded: Callable[[], BerthError], by_clock: float = math.inf
+        self,
+        seconds: float,
+        exceeded: Callable[[], BerthError],
+        by_clock: float = math.inf,
+        watch: Callable[[float], None] = lambda _: None,
     ) -> None:
         self._by_clock = by_clock
         self._seconds = seconds
         self._exceeded = exceeded
+        self._watch = watch
+        self._looks = 0
 
     @property
     def spent(self) -> float:
@@ -49,7 +58,7 @@ class Budget:
     def __enter__(self) -> "Budget":
         self._started = _clock.at(now := time.monotonic())
         self._ends = now + self._by_clock
-        self._next_look = min(now + self._seconds, self._ends)
+        self._next_look = now + min(self._seconds, self._by_clock, _LOOK_SECONDS)
         self._token = _current.set(self)
         return self
 
@@ -61,7 +70,10 @@ class Budget:
         if (now := time.monotonic()) >= self._next_look:
             if (left := min(self._seconds - self.spent, self._ends - now)) <= 0:
                 raise self._exceeded()
-            self._next_look = now + left
+            self._looks += 1
+            if self._looks > _LOOKS_UNWATCHED:
+                self._watch(self.spent)
+            self._next_look = now + min(left, _LOOK_SECONDS)
 
 
 _clock = _ProcessorClock()
@@ -69,6 +81,6 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def checkpoint() -> None:
-    """Raise a BerthError if the work under way has used up its budget.."""
+    """Raise a BerthError if the work under way has used up its budget."""
     if budget := _current.get():
         budget._check()

@@ -19,7 +19,7 @@ from granian.rsgi import HTTPProtocol, Scope  # type: ignore[attr-defined]
 from berth.api.http.auth import token_of
 from berth.api.http.bodies import stated_length
 from berth.api.http.middleware import ON_LOOP, SHED
-from berth.model.errors import BerthError
+from berth.model.errors import BerthError, Throttled
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.server.lanes import Lanes
 from berth.server.on_loop import LoopRunner
@@ -31,6 +31,8 @@ from berth.service.servers.external import MOST_CALLS
 _SPARE_THREADS = 32  # They answer 503, and the health checks, when the rest are taken.
 _AT_ONCE = MAX_REQUESTS_UNDER_WAY // 4  # Of one caller's GETs, and as many of its other requests.
 _LARGE_AT_ONCE = 1  # Parsing a large body holds the interpreter, which no other thread can share.
+# A throttled request keeps its place this long, since even refusing a flood takes time from others.
+_THROTTLED_SECONDS = 1.0
 
 # Once the caller is known, these make one write and wait for nothing else.
 _CLAIM = re.compile(r"(PUT|POST|DELETE) (/placement)?/allocations(/[^/]+)?")
@@ -83,11 +85,14 @@ class Gateway:
         entered = await lanes.enter(lane)
         environ[SHED] = not entered
         try:
-            answer = partial(self._answer, environ, protocol)
+            head: list[Any] = []
+            answer = partial(self._answer, environ, protocol, head)
             if environ.get(ON_LOOP):
                 await self._on_loop.start(answer)
             else:
                 await asyncio.get_running_loop().run_in_executor(self._threads, answer)
+            if head[0] == Throttled.status:
+                await asyncio.sleep(_THROTTLED_SECONDS)
         finally:
             if entered:
                 lanes.leave(lane)
@@ -98,8 +103,8 @@ class Gateway:
             _CLAIM.fullmatch(line) or (_BOOKING.fullmatch(line) and not self._service.external)
         )
 
-    def _answer(self, environ: WSGIEnvironment, protocol: HTTPProtocol) -> None:
-        head: list[Any] = []
+    def _answer(self, environ: WSGIEnvironment, protocol: HTTPProtocol, head: list[Any]) -> None:
+        """Send the reply, and leave its status and headers in `head`."""
 
         def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> Any:
             head[:] = int(status[:3]), headers

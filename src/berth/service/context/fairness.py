@@ -26,6 +26,8 @@ class TimeShares:
     requests are stopped at SHORT_SECONDS, and each that is stopped adds its time to the debt. Once
     it is larger than any one request could make it, they are refused unrun.
 
+    A flood gets no burst at others' expense: its request is stopped as soon as it is not short.
+
     Use it under the fleet's mutex, so that requests sent together are still judged in turn.
     """
 
@@ -44,7 +46,7 @@ class TimeShares:
         if excess > 0:
             return Budget(SHORT_SECONDS, partial(self._throttled, tenant))
         by_clock = self._seconds * CLOCK_FACTOR if writing else math.inf
-        return Budget(self._seconds, self._too_costly, by_clock)
+        return Budget(self._seconds, self._too_costly, by_clock, partial(self._stop_flood, tenant))
 
     def charge(self, tenant: str, seconds: float) -> None:
         if seconds <= SHORT_SECONDS:
@@ -52,11 +54,18 @@ class TimeShares:
         cost, debt = seconds, self._debt(tenant)
         if self._store.others_wait(tenant):
             cost += (seconds - SHORT_SECONDS) * (CONTENDED_RATE - 1)
-            if self._store.backlog(tenant) >= FLOOD_BACKLOG:
-                debt = max(debt, BURST_SECONDS)  # A flood gets no burst at others' expense.
+        if self._floods(tenant):
+            debt = max(debt, BURST_SECONDS)
         now = time.monotonic()
         self._paid_off_at = {p: t for p, t in self._paid_off_at.items() if t > now}
         self._paid_off_at[tenant] = now + (debt + cost) / SHARE
+
+    def _floods(self, tenant: str) -> bool:
+        return self._store.others_wait(tenant) and self._store.backlog(tenant) >= FLOOD_BACKLOG
+
+    def _stop_flood(self, tenant: str, spent: float) -> None:
+        if spent > SHORT_SECONDS and self._floods(tenant):
+            raise self._throttled(tenant)
 
     def _debt(self, tenant: str) -> float:
         return max(0, self._paid_off_at.get(tenant, 0) - time.monotonic()) * SHARE
