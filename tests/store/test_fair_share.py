@@ -1,8 +1,10 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from berth.store.fair_share import URGENT, FairLock, FairQueue
+from berth.store.fair_share import SYSTEM, URGENT, FairLock, FairQueue
+from berth.store.store import Store
 from tests.store.stores import WAIT, names, put
 
 
@@ -73,3 +75,17 @@ def test_one_projects_waiting_writes_do_not_go_ahead_of_anothers(open_store):
     for job in jobs:
         job.wait()
     assert order[0] == "calm"
+
+
+def test_reads_that_wait_for_a_refresh_are_in_the_backlog(tmp_path):
+    store = Store(str(tmp_path / "berth.db"))
+    with closing(store), ThreadPoolExecutor(3) as pool:
+        with store.read(), store._replica._checking:
+            reads = [pool.submit(names, store) for _ in range(3)]
+            ends = time.monotonic() + WAIT
+            while store.backlog(SYSTEM) < 3 and time.monotonic() < ends:
+                time.sleep(0.001)
+            assert store.backlog(SYSTEM) == 3
+        for read in reads:
+            read.result()
+        assert store.backlog(SYSTEM) == 0

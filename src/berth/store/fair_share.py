@@ -84,8 +84,9 @@ class FairLock:
     def others_wait(self, party: str) -> bool:
         return self._queue.has_others(party)
 
-    def waiting(self, party: str) -> int:
-        return self._queue.count(party)
+    @property
+    def holder(self) -> str | None:
+        return self._holder
 
     def acquire(self, party: str, timeout: float = -1) -> bool:
         with self._guard:

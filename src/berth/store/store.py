@@ -34,6 +34,7 @@ class Store:
         except BaseException:
             self.database.close()
             raise
+        self._readers: list[str] = []  # The party of each read, whether it runs or still waits.
         self.heartbeats = Heartbeats(self.database)
         self._writer = Writer(self.database, self._replica)
 
@@ -43,13 +44,17 @@ class Store:
 
         A promise to look at `only` one kind of record spares a commit under way some work.
         """
-        replica = self._replica
-        while True:
-            replica.refresh()
-            with replica.held(self._party(), only):
-                if replica.whole:
-                    yield replica.fleet
-                    return
+        replica, party = self._replica, self._party()
+        self._readers.append(party)
+        try:
+            while True:
+                replica.refresh()
+                with replica.held(party, only):
+                    if replica.whole:
+                        yield replica.fleet
+                        return
+        finally:
+            self._readers.remove(party)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on the latest state, and return its result once the change is durable.
@@ -73,8 +78,9 @@ class Store:
         return self._replica.mutex.others_wait(party) or self._writer.others_wait(party)
 
     def backlog(self, party: str) -> int:
-        """How many of a party's own reads and writes are waiting for their turn."""
-        return self._replica.mutex.waiting(party) + self._writer.queued(party)
+        """How many of a party's own reads and writes wait behind the one that is running."""
+        own_read = self._replica.mutex.holder == party
+        return self._readers.count(party) - own_read + self._writer.queued(party)
 
     def seconds_since_write(self) -> float:
         """Since this process was last asked for one."""
