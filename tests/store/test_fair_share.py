@@ -1,10 +1,8 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 from berth.store.fair_share import SYSTEM, URGENT, FairLock, FairQueue
-from berth.store.store import Store
 from tests.store.stores import WAIT, names, put
 
 
@@ -77,9 +75,9 @@ def test_one_projects_waiting_writes_do_not_go_ahead_of_anothers(open_store):
     assert order[0] == "calm"
 
 
-def test_reads_that_wait_for_a_refresh_are_in_the_backlog(tmp_path):
-    store = Store(str(tmp_path / "berth.db"))
-    with closing(store), ThreadPoolExecutor(3) as pool:
+def test_reads_that_wait_for_a_refresh_are_in_the_backlog(open_store):
+    store = open_store()
+    with ThreadPoolExecutor(3) as pool:
         with store.read(), store._replica._checking:
             reads = [pool.submit(names, store) for _ in range(3)]
             ends = time.monotonic() + WAIT
