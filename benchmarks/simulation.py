@@ -21,7 +21,7 @@ from tests.support.outside import BIN
 ROWS = ("azure", "classes")
 
 
-def own_classes(hosts: int = 3_000, requests: int = 200) -> tuple[dict, list[dict]]:
+def own_classes(hosts: int = 3_000, requests: int = 1_000) -> tuple[dict, list[dict]]:
     usual = {"VCPU": 64, "MEMORY_MB": 262_144}
     fleet = [{"name": f"h{n}", "resources": usual | {f"CUSTOM_H{n}": 1}} for n in range(hosts)]
     size = {"VCPU": 2, "MEMORY_MB": 4096}
