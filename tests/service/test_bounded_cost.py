@@ -1,14 +1,17 @@
 """No legal request may cost the others much: in time, memory or disk."""
 
+import importlib
 import itertools
 import random
 import time
 
+import numpy as np
 import pytest
 
 from berth.model import limits
-from berth.model.budget import checkpoint
-from berth.model.errors import did_you_mean
+from berth.model.budget import Budget, checkpoint
+from berth.model.errors import TooLarge, did_you_mean
+from berth.scheduler.fit.seats import SeatsLeft, within
 from berth.service.context import fairness
 from berth.service.servers import booking
 from tests.support.fleets import group, host
@@ -77,6 +80,7 @@ def test_no_legal_request_holds_the_fleet_much_past_its_budget(
     rng, held, statuses = random.Random(1), [], set()
     monkeypatch.setattr(fairness.TimeShares, "charge", lambda _, __, seconds: held.append(seconds))
     monkeypatch.setattr(fairness, "CLOCK_FACTOR", 1000)
+    importlib.import_module("ortools.sat.python.cp_model")  # A worker pays for this only once.
     with InProcess(tmp_path, max_request_seconds=BUDGET) as berth:
         admin, ann = berth.http(), berth.http("ann:acme")
         fleet = {"hosts": list(awkward_hosts(rng, hosts)), "scopes": SCOPES}
@@ -94,6 +98,23 @@ def test_no_legal_request_holds_the_fleet_much_past_its_budget(
         assert statuses - {409} == {200, 201, 413}
         assert max(held) >= BUDGET
         assert berth.service.store.differences() == []
+
+
+def test_the_solver_for_crossing_rules_gets_only_what_is_left_of_the_budget(monkeypatch):
+    from ortools.sat.python.cp_model import CpSolver
+
+    solve, allowed, rng = CpSolver.solve, [], np.random.default_rng(1)
+
+    def noting(solver, model):
+        allowed.append(solver.parameters.max_time_in_seconds)
+        return solve(solver, model)
+
+    monkeypatch.setattr(CpSolver, "solve", noting)
+    rules = [SeatsLeft(rng.permutation(30) // 2, np.ones(30, np.int64)) for _ in range(4)]
+    with Budget(30, lambda: TooLarge("Stopped.")):
+        within(np.ones(30, np.int64), rules)
+    assert len(allowed) == 1
+    assert allowed[0] < 31
 
 
 @pytest.fixture

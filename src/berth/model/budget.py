@@ -55,6 +55,10 @@ class Budget:
     def spent(self) -> float:
         return _clock.at(time.monotonic()) - self._started
 
+    @property
+    def left(self) -> float:
+        return min(self._seconds - self.spent, self._ends - time.monotonic())
+
     def __enter__(self) -> "Budget":
         self._started = _clock.at(now := time.monotonic())
         self._ends = now + self._by_clock
@@ -68,7 +72,7 @@ class Budget:
     def _check(self) -> None:
         # Processor time cannot pass faster than the clock does.
         if (now := time.monotonic()) >= self._next_look:
-            if (left := min(self._seconds - self.spent, self._ends - now)) <= 0:
+            if (left := self.left) <= 0:
                 raise self._exceeded()
             self._looks += 1
             if self._looks > _LOOKS_UNWATCHED:
@@ -84,3 +88,9 @@ def checkpoint() -> None:
     """Raise a BerthError if the work under way has used up its budget."""
     if budget := _current.get():
         budget._check()
+
+
+def seconds_left() -> float:
+    """A time limit for a solver, which has no checkpoints. One that follows it will then raise."""
+    budget = _current.get()
+    return max(budget.left, 0) + _LOOK_SECONDS if budget else math.inf

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from berth.fleet.index.arrays import Ints, Rows
+from berth.model.budget import checkpoint, seconds_left
 from berth.scheduler.fit.bounds import pairs
 
 _MOST_VARIABLES = 5_000
@@ -72,6 +73,7 @@ def _by_flow(counts: Ints, first: SeatsLeft, second: SeatsLeft) -> Ints:
 def _greedily(counts: Ints, limits: list[SeatsLeft]) -> Ints:
     limits, taken = [SeatsLeft(domain, seats.copy()) for domain, seats in limits], 0 * counts
     while True:
+        checkpoint()
         step = (counts - taken) * np.all([seats[domain] > 0 for domain, seats in limits], axis=0)
         for limit in limits:
             step = _clipped(step, *limit)
@@ -89,12 +91,15 @@ def _by_solver(counts: Ints, limits: list[SeatsLeft]) -> tuple[Ints, bool]:
     model, solver = cp_model.CpModel(), cp_model.CpSolver()
     taken = [model.new_int_var(0, count, "") for count in counts.tolist()]
     for domain, seats in limits:
+        checkpoint()
         for id_ in np.unique(domain).tolist():
             model.add(sum(taken[i] for i in np.flatnonzero(domain == id_)) <= int(seats[id_]))
     model.maximize(sum(taken))
     solver.parameters.num_workers = 1
     solver.parameters.max_deterministic_time = _SOLVER_WORK
+    solver.parameters.max_time_in_seconds = seconds_left()
     status = solver.solve(model)
+    checkpoint()
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return 0 * counts, False
     return np.array(list(map(solver.value, taken)), np.int64), status == cp_model.OPTIMAL
