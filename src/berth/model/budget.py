@@ -91,6 +91,9 @@ def checkpoint() -> None:
 
 
 def seconds_left() -> float:
-    """A time limit for a solver, which has no checkpoints. One that follows it will then raise."""
+    """A time limit for a solver, which has no checkpoints. Call `checkpoint` after it has run.
+
+    A solver goes by the clock, so on a starved machine it may give up with some budget unspent.
+    """
     budget = _current.get()
     return max(budget.left, 0) + _LOOK_SECONDS if budget else math.inf

@@ -26,7 +26,7 @@ class TimeShares:
     requests are stopped at SHORT_SECONDS, and each that is stopped adds its time to the debt. Once
     it is larger than any one request could make it, they are refused unrun.
 
-    A flood gets no burst at others' expense: its request is stopped as soon as it is not short.
+    A flood gets no burst at others' expense: its request is stopped once the budget watches it.
 
     Use it under the fleet's mutex, so that requests sent together are still judged in turn.
     """
