@@ -105,7 +105,7 @@ class Fleet:
         return [record for table in self._records.values() for record in table.values()]
 
     def derived(self, factory: Callable[["Fleet"], T]) -> T:
-        """This fleet's one instance of a cache, kept fresh by `columns.changed` or `watch`."""
+        """This fleet's one instance of a cache. It follows `changed_since` or `watch`."""
         if factory not in self._derived:
             self._derived[factory] = factory(self)
         cache: T = self._derived[factory]

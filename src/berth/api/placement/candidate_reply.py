@@ -74,7 +74,7 @@ class _Fragments:
         if len(self._ids) < len(columns):
             length = len(columns) * 5 // 4
             self._ids, self.summaries = widened(self._ids, length), widened(self.summaries, length)
-        for row in (columns.changed > self._clock).nonzero()[0].tolist():
+        for row in columns.changed_since(self._clock):
             if provider := columns.providers[row]:
                 if len(id_ := _encode(provider.id)) > self._ids.itemsize:
                     self._ids = self._ids.astype(f"S{len(id_)}")

@@ -21,6 +21,8 @@ def widened(array: NDArray[_Item], length: int) -> NDArray[_Item]:
 
 
 def add_up(rows: NDArray[np.floating]) -> Floats:
-    """The sum of a table's rows. NumPy adds them in order, so every machine rounds alike."""
+    """The sum of a table's rows, added in order so that every machine rounds alike."""
+    if len(rows) and rows.shape[1] == 1:  # `reduce` would add a lone column up in pairs.
+        return np.add.accumulate(rows, 0, np.float64)[-1:].ravel()
     total: Floats = np.add.reduce(rows, 0, np.float64)
     return total

@@ -1,7 +1,8 @@
 """Providers as NumPy columns: one row each, in creation order."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, KeysView, Mapping, Sequence
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
@@ -16,13 +17,14 @@ from berth.model.records import Inventory, Provider
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
 _SPARE_ROWS = 10_000
+_TICKS_REMEMBERED = 64
 
 
 class Columns:
     """Arrays handed out are views or shared: never write to them.
 
-    A deleted provider leaves an empty row, so that row order stays creation order. `changed`
-    holds the `clock` of each row's last change of record or use, for caches to compare with.
+    A deleted provider leaves an empty row, so that row order stays creation order. The `clock`
+    ticks at each change of a row's record or use, so that caches can ask what `changed_since`.
     """
 
     def __init__(self) -> None:
@@ -38,6 +40,7 @@ class Columns:
         self._is_host: Mask = np.zeros(self._length, np.bool_)
         self._down: Mask = np.zeros(self._length, np.bool_)
         self._changed: Ints = np.zeros(self._length, np.int64)
+        self._last_changed = deque[int](maxlen=_TICKS_REMEMBERED)  # Rows, the latest first.
         self._trait_bits: dict[str, tuple[int, int]] = {}
         self._trait_words: list[NDArray[np.uint16]] = []
         self._members: dict[str, set[int]] = {}
@@ -66,10 +69,6 @@ class Columns:
         return self._down[: len(self.providers)]
 
     @property
-    def changed(self) -> Ints:
-        return self._changed[: len(self.providers)]
-
-    @property
     def flat(self) -> bool:
         """Whether every provider is a host."""
         return not self.children and not self.pools
@@ -83,6 +82,14 @@ class Columns:
     def worn(self) -> bool:
         """Whether to build them anew: most rows are empty, or an id is back in its former row."""
         return self._disordered or len(self) > 2 * len(self.rows) + _SPARE_ROWS
+
+    def changed_since(self, clock: int) -> list[int]:
+        """The rows that have changed since the clock showed that, ascending."""
+        size = len(self.providers)
+        if (ticks := self.clock - clock) <= len(self._last_changed):
+            return sorted({row for row in islice(self._last_changed, ticks) if row < size})
+        rows: list[int] = (self._changed[:size] > clock).nonzero()[0].tolist()
+        return rows
 
     def provider(self, row: int) -> Provider:
         provider = self.providers[row]
@@ -357,6 +364,7 @@ class Columns:
     def _touch(self, row: int) -> None:
         self.clock += 1
         self._changed[row] = self.clock
+        self._last_changed.appendleft(row)
 
 
 _indexed = attrgetter("inventories", "traits", "aggregates", "parent")

@@ -10,8 +10,8 @@ from berth.model.records import Rule
 from berth.scheduler.fit.bounds import slots
 from berth.scheduler.request import Evaluation
 from berth.scheduler.scoring.balanced.outlook import Outlook
-from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 from berth.scheduler.scoring.balanced.slots import Singles
+from berth.scheduler.scoring.balanced.workings import Workings
 
 # Against the worth of a lost slot, which is 1.
 _CLAIMED_SLOT = 3.0
@@ -32,13 +32,14 @@ class _Held(NamedTuple):
 
 
 def add_claim_costs(
-    costs: Floats, cache: SlotCache, outlook: Outlook, hosts: Rows, lost: Singles, of: Rows
+    costs: Floats, workings: Workings, hosts: Rows, lost: Singles, of: Rows
 ) -> None:
     """Charge for taking slots that groups may want. Host `i` loses `lost[:, of[i]]`."""
+    cache = workings.cache
     for scope in sorted(cache.claims.together.keys() | cache.claims.apart.keys()):
-        for held in _together(cache, outlook, scope), _apart(cache, outlook, scope):
+        for held in _together(workings, scope), _apart(workings, scope):
             if held:
-                prices = _prices(cache.room_by_domain(scope), outlook, held)
+                prices = _prices(cache.room_by_domain(scope), workings.outlook, held)
                 domains = cache.fleet.labels.domains(scope).take(hosts)
                 costs += _charges(prices, domains, lost.take(held.bands, 0), of)
 
@@ -54,7 +55,7 @@ def _charges(prices: Singles, domains: Rows, lost: Singles, of: Rows) -> Floats:
 
 
 def add_own_group_costs(
-    costs: Floats, cache: SlotCache, outlook: Outlook, evaluation: Evaluation, hosts: Rows
+    costs: Floats, workings: Workings, evaluation: Evaluation, hosts: Rows
 ) -> None:
     """Charge for what each host would mean for the later members of the server's own group."""
     fleet, request = evaluation.fleet, evaluation.request
@@ -65,7 +66,7 @@ def add_own_group_costs(
         count = fleet.labels.domain_count(rule.scope)
         with occupancy.without(request.member):
             if not rule.apart and not occupancy.seats:
-                by_domain = _opening_costs(cache, outlook, evaluation, hosts, rule)
+                by_domain = _opening_costs(workings, evaluation, hosts, rule)
             elif rule.apart and occupancy.pools(request.partition):
                 # Each domain that a partition enters is closed to the others.
                 entered = dense(occupancy.domains_of(request.partition), count) > 0
@@ -75,23 +76,22 @@ def add_own_group_costs(
         costs += by_domain.take(fleet.labels.domains(rule.scope).take(hosts))
 
 
-def _opening_costs(
-    cache: SlotCache, outlook: Outlook, evaluation: Evaluation, hosts: Rows, rule: Rule
-) -> Floats:
+def _opening_costs(workings: Workings, evaluation: Evaluation, hosts: Rows, rule: Rule) -> Floats:
     """The first member binds its group to a domain: it should have room that nobody claims."""
     labels = evaluation.fleet.labels
     passed = evaluation.fleet.columns.nothing()
     passed[hosts] = True
     domains, count = labels.domains(rule.scope), labels.domain_count(rule.scope)
     room = np.bincount(domains.take(hosts), slots(evaluation, passed).take(hosts), count)
-    held = _together(cache, outlook, rule.scope)
-    rivals = add_up(held.sizes) / outlook.size if held else 0
+    held = _together(workings, rule.scope)
+    rivals = add_up(held.sizes) / workings.outlook.size if held else 0
     costs: Floats = _OPENING * np.sqrt(np.sqrt((_RIVALS * rivals + _GROWTH) / (room + 1)))
     return costs
 
 
-def _together(cache: SlotCache, outlook: Outlook, scope: str) -> _Held | None:
+def _together(workings: Workings, scope: str) -> _Held | None:
     """The members of affinity groups."""
+    cache = workings.cache
     if (members := cache.claims.together.get(scope)) is None:
         return None
     bands = [index for index, band in enumerate(cache.bands) if band.key in members]
@@ -101,11 +101,12 @@ def _together(cache: SlotCache, outlook: Outlook, scope: str) -> _Held | None:
     for row, index in zip(counts, bands, strict=True):
         by_domain = members[cache.bands[index].key][: len(row)]
         row[: len(by_domain)] = by_domain
-    return _Held(bands, counts * outlook.sizes.take(bands)[:, None])
+    return _Held(bands, counts * workings.outlook.sizes.take(bands)[:, None])
 
 
-def _apart(cache: SlotCache, outlook: Outlook, scope: str) -> _Held | None:
+def _apart(workings: Workings, scope: str) -> _Held | None:
     """The members of anti-affinity groups that need so many domains that none may fill early."""
+    cache = workings.cache
     spread = cache.claims.apart.get(scope)
     if spread is None:
         return None
@@ -116,7 +117,7 @@ def _apart(cache: SlotCache, outlook: Outlook, scope: str) -> _Held | None:
     members = np.array([spread.members[band.key] for band in cache.bands])
     bands = np.flatnonzero(members).tolist()
     # Later members could go anywhere, so each domain is taken to hold an even share.
-    even = (members * outlook.sizes / domains).take(bands)[:, None]
+    even = (members * workings.outlook.sizes / domains).take(bands)[:, None]
     sizes = even.repeat(cache.fleet.labels.domain_count(scope), axis=1)
     return _Held(bands, sizes, reach * reach) if bands else None
 

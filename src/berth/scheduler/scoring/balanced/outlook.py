@@ -25,9 +25,10 @@ class Outlook:
         used, fullness = [], []
         for name in self.classes:
             stock = stocks[name]
+            capacity = float(stock.total_capacity)
             # Until servers say otherwise, suppose that they will be shaped like the mean host.
-            used.append(stock.total_used + stock.total_capacity / len(supply.hosts))
-            fullness.append(used[-1] / stock.total_capacity)
+            used.append(stock.total_used + capacity / len(supply.hosts))
+            fullness.append(used[-1] / capacity)
         # A class is priced by how soon it will run out.
         fullest, prices, size = max(fullness, default=1.0), [], 0.0
         for name, share in zip(self.classes, fullness, strict=True):
@@ -83,7 +84,7 @@ def _share_still_here(fleet: Fleet) -> float:
 
 
 def _sum(values: Floats) -> float:
-    return float(np.add.reduce(values))
+    return add_up(values[:, None]).item()
 
 
 def _shares(weights: Floats) -> Floats:

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.index.arrays import Ints, Rows
+from berth.fleet.index.arrays import Ints
 from berth.model.names import SHARED
 from berth.model.records import Group, Membership, Outage, Provider, Record, Server
+from berth.scheduler.scoring.balanced import kernel
 from berth.scheduler.scoring.balanced.census import Band, Census
 from berth.scheduler.scoring.balanced.claims import Claims
+from berth.scheduler.scoring.balanced.shapes import Shape
 from berth.scheduler.scoring.balanced.slots import SlotCounter
 from berth.scheduler.scoring.balanced.states import States
 from berth.scheduler.scoring.balanced.supply import Supply
@@ -28,12 +30,10 @@ class SlotCache:
         self.claims = Claims(fleet)
         self.supply = Supply(fleet.columns)
         self.bands: list[Band] = []
-        self.counter = SlotCounter([], self.supply)
-        self.slots: NDArray[np.int16] = np.zeros((0, len(fleet.columns)), np.int16)
-        self.room: Ints = np.zeros(0, np.int64)
+        self._by_domain: dict[str, Ints] = {}
+        self._keep([], np.zeros((0, len(fleet.columns)), np.int16))
         self._census = Census(fleet.bookings)
         self.states = States(fleet)
-        self._by_domain: dict[str, Ints] = {}
         self._domain_counts: dict[str, int] = {}
         self._resupplied = self._regrafted = False
         self._clock = -1
@@ -48,13 +48,11 @@ class SlotCache:
             self.claims, self._regrafted = Claims(self.fleet), False
         self.claims.refresh()
         if self._resupplied:
-            self._resupplied, self._by_domain, self._domain_counts = False, {}, {}
+            self._resupplied, self._domain_counts = False, {}
             self.supply = Supply(columns)
-            self.counter = SlotCounter([], self.supply)
-            self.slots, self.room = np.zeros((0, len(columns)), np.int16), self.room[:0]
+            self._keep([], np.zeros((0, len(columns)), np.int16))
         if self._clock != columns.clock:
-            changed = (columns.changed > self._clock).nonzero()[0].tolist()
-            self._clock = columns.clock
+            changed, self._clock = columns.changed_since(self._clock), columns.clock
             self._recount(self.states.update(changed))
         self.bands = self._census.leading(self.supply)
         if [band.shape for band in self.bands] != self.counter.shapes:
@@ -75,29 +73,42 @@ class SlotCache:
             self._domain_counts[scope] = max(len(np.unique(domains)), 1)
         return self._domain_counts[scope]
 
-    def _recount(self, hosts: Rows) -> None:
-        if len(hosts) and self.counter.shapes:
-            slots = self.counter.measure(hosts)
-            gain = slots - self.slots.take(hosts, 1)
-            self.slots[:, hosts] = slots
-            self.room += np.add.reduce(gain, 1, np.int64)
-            for scope, room in self._by_domain.items():
-                domains = self.fleet.labels.domains(scope).take(hosts)
-                np.add.at(room.T, domains, gain.T.astype(np.int64))
+    def _recount(self, hosts: list[int]) -> None:
+        if not (hosts and self.counter.shapes):
+            return
+        before = self.slots.take(hosts, 1) if self._by_domain else 0
+        (self.kernel.recount if self.kernel else self._count_again)(hosts)
+        for scope, room in self._by_domain.items():
+            gain = self.slots.take(hosts, 1) - before
+            np.add.at(room.T, self.fleet.labels.domains(scope).take(hosts), gain.T.astype(np.int64))
+
+    def _count_again(self, hosts: list[int]) -> None:
+        rows = np.array(hosts, np.intp)
+        slots = self.counter.measure(rows)
+        self.room += np.add.reduce(slots - self.slots.take(rows, 1), 1, np.int64)
+        self.slots[:, rows] = slots
+
+    def _keep(self, shapes: list[Shape], slots: NDArray[np.int16]) -> None:
+        self.counter = SlotCounter(shapes, self.supply)
+        self.slots = slots
+        self.room: Ints = slots.sum(axis=1, dtype=np.int64)
+        compiled = kernel.COMPILED and not self.counter.has_parts
+        self.kernel = (
+            kernel.Kernel(self.supply, self.counter, slots, self.room) if compiled else None
+        )
+        self._by_domain.clear()
 
     def _change_shapes(self) -> None:
         shapes, hosts = [band.shape for band in self.bands], self.supply.hosts
         known = dict(zip(self.counter.shapes, self.slots, strict=True))
-        self.slots = np.zeros((len(shapes), len(self.fleet.columns)), np.int16)
+        slots = np.zeros((len(shapes), len(self.fleet.columns)), np.int16)
         if new := [shape for shape in shapes if shape not in known]:
-            measured = np.zeros_like(self.slots[: len(new)])
+            measured = np.zeros_like(slots[: len(new)])
             measured[:, hosts] = SlotCounter(new, self.supply).measure(hosts)
             known.update(zip(new, measured, strict=True))
-        for slots, shape in zip(self.slots, shapes, strict=True):
-            slots[:] = known[shape]
-        self.counter = SlotCounter(shapes, self.supply)
-        self.room = self.slots.sum(axis=1, dtype=np.int64)
-        self._by_domain.clear()
+        for by_row, shape in zip(slots, shapes, strict=True):
+            by_row[:] = known[shape]
+        self._keep(shapes, slots)
 
     def _changed_provider(self, old: Provider | None, new: Provider | None) -> None:
         if (provider := new or old) and not (old and new and _offer(old) == _offer(new)):

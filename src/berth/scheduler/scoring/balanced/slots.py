@@ -40,10 +40,11 @@ class SlotCounter:
 
     def __init__(self, shapes: Sequence[Shape], supply: Supply) -> None:
         self.shapes, self._supply = shapes, supply
+        self.has_parts = any(shape.part for shape in shapes)
         per_whole = _reciprocals([shape.whole for shape in shapes], supply)
         self.whole_classes = tuple(per_whole)
-        self._per_whole = np.array([*per_whole.values()], np.float32)
-        self._per_whole = self._per_whole.reshape(len(per_whole), len(shapes), 1)
+        self.per_whole = np.array([*per_whole.values()], np.float32)
+        self.per_whole = self.per_whole.reshape(len(per_whole), len(shapes), 1)
         self._per_part = _reciprocals([shape.part for shape in shapes], supply)
         self.part_classes = tuple(self._per_part)
         times = np.array([max(shape.times, 1) for shape in shapes], np.float32)
@@ -81,7 +82,7 @@ class SlotCounter:
 
     def count(self, whole: Singles, each: dict[str, Singles]) -> Singles:
         """By shape and host. Traits are not considered."""
-        by_class = self._per_whole * (whole + _HALF)[:, None]
+        by_class = self.per_whole * (whole + _HALF)[:, None]
         slots: Singles = np.minimum.reduce(by_class, 0, initial=MOST_SLOTS)
         if each:
             np.minimum(slots, self._count_parts(each), out=slots)
@@ -96,13 +97,14 @@ class SlotCounter:
             return np.hstack([self.measure(hosts[start : start + step]) for start in starts])
         each = self.each_free(*self._supply.providers(hosts)) if self._per_part else {}
         slots = self.count(self.whole_free(hosts), each).astype(np.int16)
-        slots *= self._accepting.take(hosts, 1)
+        slots *= self.accepting.take(hosts, 1)
         return slots
 
     @cached_property
-    def _accepting(self) -> Mask:
+    def accepting(self) -> Mask:
         """By shape and row, whether the host is in service and has the traits."""
-        return np.array([self._supply.accepting(shape.trait_filter()) for shape in self.shapes])
+        masks = [self._supply.accepting(shape.trait_filter()) for shape in self.shapes]
+        return np.array(masks, np.bool_)
 
     def _count_parts(self, each: dict[str, Singles]) -> Singles:
         parts, *others = (r[:, None, None] * (each[n] + _HALF) for n, r in self._per_part.items())

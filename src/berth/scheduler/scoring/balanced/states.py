@@ -1,11 +1,26 @@
 """Telling which hosts are in the same state, so that each state is judged only once."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from berth.fleet.fleet import Fleet
-from berth.fleet.index.arrays import Rows, widened
+from berth.fleet.index.arrays import Floats, Rows, widened
+from berth.scheduler.scoring.balanced.slots import Singles
+
+
+class Appraisal(NamedTuple):
+    """What a server would cost on some hosts. Host `i` would lose the slots `lost[:, stand_in[i]]`.
+
+    `size` is the server's, in typical servers.
+    """
+
+    costs: Floats
+    lost: Singles
+    stand_in: Rows
+    size: float
 
 
 class States:
@@ -14,7 +29,7 @@ class States:
     def __init__(self, fleet: Fleet) -> None:
         self._columns = fleet.columns
         self._numbers: dict[int, int] = {}
-        self._of_row: Rows = np.zeros(0, np.intp)
+        self.of_row: Rows = np.zeros(0, np.intp)
         self._children: dict[str, tuple[int, int]] = {}  # Each one's root and fingerprint.
         self._below: Counter[int] = Counter()  # By root, the sum of its children's fingerprints.
         self._stale: set[int] = set()
@@ -25,11 +40,11 @@ class States:
             self._below[known[0]] -= known[1]
             self._stale.add(known[0])
 
-    def update(self, changed: list[int]) -> Rows:
+    def update(self, changed: Iterable[int]) -> list[int]:
         """Go over the rows that have changed, and no others. Return the hosts concerned."""
         columns, numbers = self._columns, self._numbers
-        if len(self._of_row) < len(columns):
-            self._of_row = widened(self._of_row, len(columns) * 3 // 2)
+        if len(self.of_row) < len(columns):
+            self.of_row = widened(self.of_row, len(columns) * 3 // 2)
         stale = self._stale
         for row in changed:
             if provider := columns.providers[row]:
@@ -42,17 +57,17 @@ class States:
         for row in stale:
             if row < len(is_host) and is_host[row]:
                 state = self._fingerprint(row) + self._below.get(row, 0)
-                self._of_row[row] = numbers.setdefault(state, len(numbers))
+                self.of_row[row] = numbers.setdefault(state, len(numbers))
                 hosts.append(row)
         if len(numbers) > 2 * len(columns) + 1024:
-            live, self._of_row = np.unique(self._of_row, return_inverse=True)
+            live, self.of_row = np.unique(self.of_row, return_inverse=True)
             states = list(numbers)
             self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
-        return np.array(hosts, np.intp)
+        return hosts
 
     def among(self, hosts: Rows) -> tuple[Rows, Rows]:
         """The state of each of these hosts, and the index of the first host in each state."""
-        states, count = self._of_row.take(hosts), len(hosts)
+        states, count = self.of_row.take(hosts), len(hosts)
         first = np.full(len(self._numbers), count)
         np.minimum.at(first, states, np.arange(count))
         is_first = np.zeros(count + 1, np.bool_)

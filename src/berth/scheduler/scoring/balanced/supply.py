@@ -79,9 +79,12 @@ class Supply:
             free[index] = stocks[name].tree_free.take(hosts)
         return np.maximum(free, 0.0, out=free)
 
+    def everywhere(self, classes: tuple[str, ...]) -> bool:
+        return self._everywhere.issuperset(classes)
+
     def offered(self, classes: tuple[str, ...], hosts: Rows) -> Mask | None:
         """By class and host, whether the host has the class; None if the fleet's hosts all do."""
-        if self._everywhere.issuperset(classes):
+        if self.everywhere(classes):
             return None
         return np.array([self.offers[name].take(hosts) for name in classes])
 

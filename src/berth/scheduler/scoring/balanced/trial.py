@@ -5,15 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from berth.fleet.index.arrays import Floats, Mask, Rows, add_up
+from berth.scheduler.scoring.balanced import weights
 from berth.scheduler.scoring.balanced.outlook import Outlook
 from berth.scheduler.scoring.balanced.slot_cache import SlotCache
 from berth.scheduler.scoring.balanced.slots import Singles
-
-# Against the worth of a lost slot, which is 1.
-_ROOMY_HOST = 0.07  # More for each mean host's worth of slots that it is taken from.
-_LAST_SLOT = 4.0
-_MIX = 1.0
-_LEFT_OVER = 0.06  # For each mean host's worth that is free.
+from berth.scheduler.scoring.balanced.states import Appraisal
 
 _MOST_WAYS = 8
 _PLENTY = 1e30
@@ -36,6 +32,21 @@ class _Ways(NamedTuple):
     takes: Mask
 
 
+def try_states(
+    cache: SlotCache, outlook: Outlook, hosts: Rows, fits: Mask | None
+) -> tuple[Appraisal, tuple[Rows, Rows]]:
+    """Try one host in each state. Also return those hosts, and the providers of their parts."""
+    states, unlike = cache.states.among(hosts)
+    tried = _shortlist(cache, outlook, hosts, unlike)
+    rows = hosts.take(tried)
+    costs, lost, providers = try_hosts(cache, outlook, rows, fits)
+    # A host that was not tried counts as the worst that was; rules may still favour it.
+    stand_in = np.full(len(cache.states), costs.argmax())
+    stand_in[states.take(tried)] = np.arange(len(tried))
+    stand_in = stand_in.take(states)
+    return Appraisal(costs.take(stand_in), lost, stand_in, outlook.size), (rows, providers)
+
+
 def try_hosts(cache: SlotCache, outlook: Outlook, hosts: Rows, fits: Mask | None) -> Trial:
     """`fits` tells which providers can serve the shape's part, if it has one."""
     if fits is None and not cache.counter.part_classes:
@@ -44,14 +55,31 @@ def try_hosts(cache: SlotCache, outlook: Outlook, hosts: Rows, fits: Mask | None
     else:
         costs, lost, providers = _cheapest_ways(cache, outlook, hosts, fits)
     free = cache.supply.free(outlook.classes, hosts)
-    costs += _MIX * _mix_lost(outlook, free, cache.supply.offered(outlook.classes, hosts))
-    costs += _LEFT_OVER * outlook.per_host * in_typical_servers(outlook, free)
+    costs += weights.MIX * _mix_lost(outlook, free, cache.supply.offered(outlook.classes, hosts))
+    costs += weights.LEFT_OVER * outlook.per_host * in_typical_servers(outlook, free)
     return Trial(costs, lost, providers)
 
 
 def in_typical_servers(outlook: Outlook, amounts: Floats) -> Floats:
     """The worth of each column of amounts of the outlook's classes."""
     return add_up(amounts * outlook.prices)
+
+
+def _shortlist(cache: SlotCache, outlook: Outlook, hosts: Rows, unlike: Rows) -> Rows:
+    """Indexes into `hosts`: all of `unlike` or, if too many, the fullest and an even sample."""
+    rows = hosts.take(unlike)
+    # Only parts make a trial look at each provider.
+    width = cache.supply.width(rows) if outlook.shape.part or cache.counter.has_parts else 1
+    half = max(min(weights.MOST_HOSTS_TRIED, weights.MOST_PROVIDERS_TRIED // width) // 2, 1)
+    if len(unlike) <= 2 * half:
+        return unlike
+    free = in_typical_servers(outlook, cache.supply.free(outlook.classes, rows))
+    limit = np.partition(free, half - 1)[half - 1]
+    chosen: Mask = free < limit
+    chosen[(free == limit).nonzero()[0][: half - np.count_nonzero(chosen)]] = True
+    others = (~chosen).nonzero()[0]
+    chosen[others.take(np.arange(half) * len(others) // half)] = True
+    return unlike.compress(chosen)
 
 
 def _slots_lost(
@@ -65,11 +93,11 @@ def _slots_lost(
     # A host with no slots to begin with may lack the shape's traits, which `count` ignores.
     after = np.minimum(counter.count(np.maximum(whole, 0), each), before)
     lost = before - after
-    roomy = (_ROOMY_HOST * outlook.per_host * outlook.sizes).astype(np.float32)[:, None]
+    roomy = (weights.ROOMY_HOST * outlook.per_host * outlook.sizes).astype(np.float32)[:, None]
     worth = outlook.slot_worth.astype(np.float32)[:, None]
     by_band = lost * worth * (1 + roomy * (before + after))
     if outlook.last_slot_worth is not None:
-        last = (_LAST_SLOT * outlook.last_slot_worth).astype(np.float32)[:, None]
+        last = (weights.LAST_SLOT * outlook.last_slot_worth).astype(np.float32)[:, None]
         by_band += last * ((after == 0) & (before > 0))
     return add_up(by_band), lost
 

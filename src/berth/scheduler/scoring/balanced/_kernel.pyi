@@ -1,0 +1,19 @@
+from berth.fleet.index.arrays import Floats, Rows
+from berth.scheduler.scoring.balanced.kernel import Question, Slots
+from berth.scheduler.scoring.balanced.slots import Singles
+
+def recount(slots: Slots, hosts: list[int], /) -> object: ...
+def try_states(
+    slots: Slots,
+    question: Question,
+    used: list[int],
+    servers: list[int],
+    states: Rows,
+    state_count: int,
+    hosts: Rows,
+    count: int,
+    costs: Floats,
+    lost: Singles,
+    stand_in: Rows,
+    /,
+) -> float: ...
