@@ -9,9 +9,17 @@ from berth.fleet.index.capabilities import check_capability
 from berth.fleet.nova.conditions import field_of
 from berth.fleet.nova.settings import nova_settings
 from berth.fleet.nova.specs import with_specs, without_specs
-from berth.model.demand import Demand, LabelCondition, Part, Preference, Resources, TraitFilter
+from berth.model.demand import (
+    ANY_TRAITS,
+    Demand,
+    LabelCondition,
+    Part,
+    Preference,
+    Resources,
+    TraitFilter,
+)
 from berth.model.errors import Invalid, at, did_you_mean, quoted
-from berth.model.names import check_class, check_trait
+from berth.model.names import STANDARD_CLASSES, STANDARD_TRAITS, check_class, check_trait
 from berth.model.records import HOST_SCOPE, CustomClass, CustomTrait
 from berth.model.schema.specs import FlavorSpec, PartSpec, PreferSpec, Request
 
@@ -78,16 +86,16 @@ def _checked_size(spec: FlavorSpec | Request, demand: Demand) -> Demand:
 def _read_fields(fleet: Fleet, spec: FlavorSpec | Request, base: Demand) -> Demand:
     adding = isinstance(spec, Request)
     with at("resources"):
-        resources = _resources(fleet, {**base.resources, **(spec.resources or {})})
-    with at("traits"):
-        keep = adding or spec.traits is None
-        traits = _traits(fleet, spec.traits or [], base.traits if keep else TraitFilter())
-    with at("labels"):
-        labels = tuple(_label(k, str(v)) for k, v in sorted((spec.labels or {}).items()))
-    if adding or spec.labels is None:
-        labels = tuple(dict.fromkeys(base.labels + labels))
-    if adding:
-        check_label_keys(fleet, spec.labels or {})
+        resources = _resources(fleet, base.resources | (spec.resources or {}))
+    traits = base.traits if adding or spec.traits is None else ANY_TRAITS
+    if spec.traits or traits.forbidden:
+        with at("traits"):
+            traits = _traits(fleet, spec.traits or [], traits)
+    labels = base.labels if adding or spec.labels is None else ()
+    if spec.labels:
+        labels = _labels(spec.labels, labels)
+        if adding:
+            check_label_keys(fleet, spec.labels)
     parts = base.parts
     if spec.parts is not None:
         parts = tuple(_part(fleet, index, part) for index, part in enumerate(spec.parts))
@@ -143,10 +151,16 @@ def _preference(fleet: Fleet, spec: PreferSpec, base: Preference | None) -> Pref
     base = base or Preference()
     with at("traits"):
         traits = _traits(fleet, spec.traits, base.traits)
-    with at("labels"):
-        labels = tuple(_label(key, str(value)) for key, value in sorted(spec.labels.items()))
-    labels = tuple(dict.fromkeys(base.labels + labels))
+    labels = _labels(spec.labels, base.labels)
     return Preference(traits, labels) if traits or labels else None
+
+
+def _labels(
+    conditions: Mapping[str, object], base: tuple[LabelCondition, ...]
+) -> tuple[LabelCondition, ...]:
+    with at("labels"):
+        more = [_label(key, str(conditions[key])) for key in sorted(conditions)]
+    return tuple(dict.fromkeys([*base, *more]))
 
 
 def _label(key: str, condition: str) -> LabelCondition:
@@ -169,27 +183,30 @@ def _part(fleet: Fleet, index: int, spec: PartSpec) -> Part:
         if not resources:
             raise Invalid("A part needs at least one amount above 0.")
     with at("parts", index, "traits"):
-        return Part(resources, _traits(fleet, spec.traits, TraitFilter()))
+        return Part(resources, _traits(fleet, spec.traits, ANY_TRAITS))
 
 
 def _resources(fleet: Fleet, amounts: Resources) -> Resources:
     for name in amounts:
-        with at(name):
-            check_class(name, fleet.all(CustomClass))
+        if name not in STANDARD_CLASSES:
+            with at(name):
+                check_class(name, fleet.all(CustomClass))
     # Sorted, so that equal demands are decided and explained alike, however they were written.
     return {name: amount for name, amount in sorted(amounts.items()) if amount}
 
 
 def _traits(fleet: Fleet, conditions: list[str], base: TraitFilter) -> TraitFilter:
-    for index, condition in enumerate(conditions):
-        with at(index):
-            for name in sorted(TraitFilter.parse([condition]).names()):
-                check_trait(name, fleet.all(CustomTrait))
-    return _satisfiable(base & TraitFilter.parse(conditions))
+    traits = TraitFilter.parse(conditions)
+    if not traits.names() <= STANDARD_TRAITS:
+        for index, condition in enumerate(conditions):
+            with at(index):
+                for name in sorted(TraitFilter.parse([condition]).names()):
+                    check_trait(name, fleet.all(CustomTrait))
+    return _satisfiable(base & traits if base else traits)
 
 
 def _satisfiable(traits: TraitFilter) -> TraitFilter:
-    for options in traits.wanted():
+    for options in traits.wanted() if traits.forbidden else ():
         if options <= traits.forbidden:
             raise Invalid(f"{', '.join(sorted(options))} is both required and forbidden.")
     return traits

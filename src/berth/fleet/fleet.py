@@ -142,9 +142,10 @@ class Fleet:
 
     def held_by(self, server: Server) -> Allocations:
         """A server's allocations, less any that an evacuation left behind on another host."""
+        if not server.runs_on:
+            return server.allocations
         columns = self.columns
-        home = columns.rows.get(server.runs_on) if server.runs_on else None
-        if home is None or home not in self.host_rows(server.allocations):
+        if (home := columns.rows.get(server.runs_on)) not in self.host_rows(server.allocations):
             return server.allocations
         return {
             id_: amounts

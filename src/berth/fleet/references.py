@@ -1,15 +1,19 @@
 """Names that one record's spec gives of others."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from berth.model.errors import Conflict, Invalid, NotFound
 
 
-@contextmanager
-def named_in(field: str) -> Iterator[None]:
+class named_in:  # noqa: N801  Like `at`, it is a class because a generator is slower.
     """A name in this field that leads nowhere makes the input invalid, not the route."""
-    try:
-        yield
-    except (NotFound, Conflict) as error:
-        raise Invalid(error.message, field=(field,)) from None
+
+    __slots__ = ("_field",)
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, (NotFound, Conflict)):
+            raise Invalid(error.message, field=(self._field,)) from None

@@ -1,6 +1,7 @@
 """Records as users read them, with real names. The service hides those from tenants."""
 
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from msgspec.structs import asdict
 
@@ -23,13 +24,15 @@ from berth.model.schema.views import (
     ServerView,
 )
 
+_name = attrgetter("name")
+
 
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
 def by_provider_name(fleet: Fleet, allocations: Allocations) -> dict[str, dict[str, int]]:
-    return {fleet.providers[id_].name: dict(amounts) for id_, amounts in allocations.items()}
+    return {fleet.providers[id_].name: amounts.copy() for id_, amounts in allocations.items()}
 
 
 def server_view(fleet: Fleet, server: Server) -> ServerView:
@@ -50,8 +53,8 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
         partition=fleet.memberships[member].partition if group else None,
         metadata=dict(server.metadata or {}),
         created_at=moment(server.created_at),
-        lost_traits=lost_traits(fleet, server),
-        groups=tuple(group.name for group in groups),
+        lost_traits=_lost_traits(fleet, server, host),
+        groups=tuple(map(_name, groups)),
         power=server.power,
         numa=cell_views(fleet, server.id),
         cpu_traits=None if (seen := seen_by(fleet, server)) is None else tuple(sorted(seen)),
@@ -60,10 +63,14 @@ def server_view(fleet: Fleet, server: Server) -> ServerView:
 
 def lost_traits(fleet: Fleet, server: Server) -> tuple[str, ...]:
     """The traits that a server required, and that neither its host nor its providers have now."""
+    return _lost_traits(fleet, server, fleet.host_of(server))
+
+
+def _lost_traits(fleet: Fleet, server: Server, host: Provider | None) -> tuple[str, ...]:
     demand = server.demand
-    if demand is None or not (demand.traits or demand.parts):
+    if demand is None or (host and not demand.parts and demand.traits.accepts(host.traits)):
         return ()
-    providers = [fleet.host_of(server), *map(fleet.providers.get, server.allocations)]
+    providers = [host, *map(fleet.providers.get, server.allocations)]
     held = [provider.traits for provider in providers if provider]
     filters = (demand.traits, *(part.traits for part in demand.parts))
     unmet = (names for f in filters for names in f.wanted() if all(map(names.isdisjoint, held)))

@@ -50,7 +50,7 @@ class TraitFilter(Struct, frozen=True, omit_defaults=True, gc=False):
         return (
             self.required <= names
             and self.forbidden.isdisjoint(names)
-            and not any(options.isdisjoint(names) for options in self.any_of)
+            and not any(map(names.isdisjoint, self.any_of))
         )
 
     def __and__(self, other: "TraitFilter") -> "TraitFilter":

@@ -183,11 +183,11 @@ class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def hard(self) -> bool:
-        return not self.policy.startswith("soft-")
+        return self.policy in ("affinity", "anti-affinity")
 
     @property
     def apart(self) -> bool:
-        return self.policy.endswith("anti-affinity")
+        return self.policy in ("anti-affinity", "soft-anti-affinity")
 
 
 class Group(Record, frozen=True):

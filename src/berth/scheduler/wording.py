@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from berth.model.demand import Resources
-from berth.model.records import HOST_SCOPE, Group, Rule
+from berth.model.records import HOST_SCOPE, Rule
 from berth.scheduler.request import Phrase
 
 _NOUNS = {"CUSTOM_CPU_HUNDREDTHS": "CPU", "MEMORY_MB": "memory", "DISK_GB": "disk"}
@@ -40,8 +40,9 @@ def amounts(resources: Resources) -> str:
     return " and ".join(f"{n:,} {_UNITS.get(name, name)}" for name, n in resources.items())
 
 
-def barred_by(group: Group, rule: Rule) -> Phrase:
-    name = f"group {group.name}"
+@lru_cache(maxsize=4096)
+def barred_by(group_name: str, rule: Rule) -> Phrase:
+    name = f"group {group_name}"
     if rule.scope == HOST_SCOPE:
         if not rule.apart:
             return being(f"not the host that {name} is on")

@@ -23,10 +23,12 @@ from berth.model.errors import BerthError, Throttled
 from berth.model.limits import MAX_REQUESTS_UNDER_WAY
 from berth.server.lanes import Lanes
 from berth.server.on_loop import LoopRunner
-from berth.server.uploads import SMALL_BYTES, Uploads, small_body
+from berth.server.uploads import SMALL_BYTES, SmallBodies, Uploads
 from berth.service.context import tokens
 from berth.service.context.service import Service
 from berth.service.servers.external import MOST_CALLS
+
+Headers = list[tuple[str, str]]
 
 _SPARE_THREADS = 32  # They answer 503, and the health checks, when the rest are taken.
 _AT_ONCE = MAX_REQUESTS_UNDER_WAY // 4  # Of one caller's GETs, and as many of its other requests.
@@ -45,6 +47,7 @@ class Gateway:
     def __init__(self, service: Service, app: WSGIApplication) -> None:
         self._service = service
         self._app = app
+        self._small_bodies = SmallBodies()
         self._uploads = Uploads()
         # Bookings that wait for an external scheduler must not hold up their caller's others.
         self._lanes = Lanes(_AT_ONCE + (MOST_CALLS if service.external else 0))
@@ -57,7 +60,7 @@ class Gateway:
         secret, length = token_of(environ), stated_length(environ)
         try:
             if length is not None and length <= SMALL_BYTES:
-                environ["wsgi.input"] = await small_body(protocol, length)
+                environ["wsgi.input"] = await self._small_bodies.receive(protocol, length)
                 sender, known = self._sender(secret)
                 environ[ON_LOOP] = known and self._only_writes(environ)
                 await self._dispatch(environ, protocol, self._lanes, sender)
@@ -85,13 +88,12 @@ class Gateway:
         entered = await lanes.enter(lane)
         environ[SHED] = not entered
         try:
-            head: list[Any] = []
-            answer = partial(self._answer, environ, protocol, head)
+            answer = partial(self._answer, environ, protocol)
             if environ.get(ON_LOOP):
-                await self._on_loop.start(answer)
+                status = await self._on_loop.start(answer)
             else:
-                await asyncio.get_running_loop().run_in_executor(self._threads, answer)
-            if head[0] == Throttled.status:
+                status = await asyncio.get_running_loop().run_in_executor(self._threads, answer)
+            if status == Throttled.status:
                 await asyncio.sleep(_THROTTLED_SECONDS)
         finally:
             if entered:
@@ -103,14 +105,18 @@ class Gateway:
             _CLAIM.fullmatch(line) or (_BOOKING.fullmatch(line) and not self._service.external)
         )
 
-    def _answer(self, environ: WSGIEnvironment, protocol: HTTPProtocol, head: list[Any]) -> None:
-        """Send the reply, and leave its status and headers in `head`."""
+    def _answer(self, environ: WSGIEnvironment, protocol: HTTPProtocol) -> int:
+        """Send the reply, and return its status."""
+        status = 0
+        headers: Headers = []
 
-        def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> Any:
-            head[:] = int(status[:3]), headers
+        def start_response(line: str, given: Headers, *_: Any) -> Any:
+            nonlocal status, headers
+            status, headers = int(line[:3]), given
 
         body = b"".join(self._app(environ, start_response))
-        protocol.response_bytes(head[0], head[1], body)
+        protocol.response_bytes(status, headers, body)
+        return status
 
 
 def _environ(scope: Scope) -> WSGIEnvironment:

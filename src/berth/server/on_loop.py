@@ -6,11 +6,13 @@ point where it waits: for the writer's commit. That spares each request two chan
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
 from berth.store.pending import new_signal
+
+T = TypeVar("T")
 
 _MOST_IDLE = 64
 
@@ -38,7 +40,7 @@ class LoopRunner:
     def __init__(self) -> None:
         self._idle: list[greenlet] = []
 
-    def start(self, request: Callable[[], None]) -> asyncio.Future[None]:
+    def start(self, request: Callable[[], T]) -> asyncio.Future[T]:
         finished = asyncio.get_running_loop().create_future()
         runner = self._idle.pop() if self._idle else greenlet(self._serve)
         runner.switch([request, finished])
@@ -57,12 +59,12 @@ class LoopRunner:
             job = runner.parent.switch()
 
 
-def _run(request: Callable[[], None], finished: asyncio.Future[None]) -> None:
+def _run(request: Callable[[], T], finished: asyncio.Future[T]) -> None:
     try:
-        request()
+        result = request()
     except Exception as error:
         if not finished.cancelled():
             finished.set_exception(error)
     else:
         if not finished.cancelled():
-            finished.set_result(None)
+            finished.set_result(result)

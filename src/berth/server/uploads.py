@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from itertools import takewhile
 from typing import Any
 
 from granian.rsgi import HTTPProtocol, ProtocolClosed  # type: ignore[attr-defined]
@@ -25,18 +27,46 @@ class UploadStalled(Invalid):
         super().__init__(f"The body was cut off, or stalled for {UPLOAD_SECONDS} s. Send it again.")
 
 
-async def small_body(protocol: HTTPProtocol, length: int) -> io.BytesIO:
-    """A body of at most SMALL_BYTES, which is always taken."""
-    if not length:
-        return io.BytesIO()
-    try:
-        async with asyncio.timeout(UPLOAD_SECONDS):
+class SmallBodies:
+    """Bodies of at most SMALL_BYTES, which are always taken. For one event loop.
+
+    They share one timer, since `asyncio.timeout` would add a fifteenth to the cost of a claim.
+    """
+
+    def __init__(self) -> None:
+        self._deadlines: dict[asyncio.Task[Any], float] = {}  # The earliest first.
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def receive(self, protocol: HTTPProtocol, length: int) -> io.BytesIO:
+        if not length:
+            return io.BytesIO()
+        task = asyncio.current_task()
+        assert task is not None
+        self._deadlines[task] = time.monotonic() + UPLOAD_SECONDS
+        if self._timer is None:
+            self._cancel_overdue()
+        try:
             body = await protocol()
-    except (TimeoutError, ProtocolClosed):
-        raise UploadStalled from None
-    if len(body) < length:
-        raise UploadStalled
-    return io.BytesIO(body)
+        except ProtocolClosed:
+            raise UploadStalled from None
+        except asyncio.CancelledError:
+            if task in self._deadlines or task.uncancel():
+                raise
+            raise UploadStalled from None
+        finally:
+            self._deadlines.pop(task, None)
+        if len(body) < length:
+            raise UploadStalled
+        return io.BytesIO(body)
+
+    def _cancel_overdue(self) -> None:
+        now, self._timer = time.monotonic(), None
+        for task in list(takewhile(lambda task: self._deadlines[task] <= now, self._deadlines)):
+            del self._deadlines[task]
+            task.cancel()
+        if self._deadlines:
+            wait = next(iter(self._deadlines.values())) - now
+            self._timer = asyncio.get_running_loop().call_later(wait, self._cancel_overdue)
 
 
 class Uploads:

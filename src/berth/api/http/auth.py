@@ -14,9 +14,11 @@ from berth.service.context.service import Service
 
 
 def token_of(environ: Mapping[str, Any]) -> str | None:
+    token: str | None = environ.get("HTTP_X_AUTH_TOKEN")
+    if token:
+        return token
     scheme, _, credentials = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    bearer = credentials.strip() if scheme.lower() == "bearer" else None
-    return environ.get("HTTP_X_AUTH_TOKEN") or bearer
+    return credentials.strip() if scheme.lower() == "bearer" else None
 
 
 def authenticate(service: Service, environ: Mapping[str, Any], token: str | None = None) -> Caller:

@@ -14,6 +14,7 @@ from berth.service.observability import counters
 # Keys of the WSGI environment, by which the server sets these fields of a RequestContext.
 SHED, ON_LOOP = "berth.shed", "berth.on_loop"
 
+_Headers = list[tuple[str, str]]
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
 _TRY_LATER = ("429", "503")
 _DENIED = ("401", "403")
@@ -40,7 +41,7 @@ class RequestMiddleware:
         context = RequestContext(request_id(), environ["REQUEST_METHOD"], path, shed)
         context.on_loop = environ.get(ON_LOOP, False)
 
-        def start_response(line: str, headers: list[tuple[str, str]], *fault: Any) -> Any:
+        def start_response(line: str, headers: _Headers, *fault: Any) -> Any:
             nonlocal status
             status = line[:3]
             headers.append(("x-request-id", context.id))

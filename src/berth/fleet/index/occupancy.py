@@ -54,7 +54,8 @@ class Occupancy:
         """`admits` for every domain at once."""
         with self.without(member) as own:
             if len(self._judged) <= _FEW:
-                admitting = np.full(domain_count, self._has_room(0))
+                admitting = np.empty(domain_count, np.bool_)
+                admitting.fill(self._has_room(0))
                 for domain, load in self._judged.items():
                     admitting[domain] = self._has_room(load)
             else:

@@ -9,9 +9,11 @@ from berth.model.schema.numa import NumaCellView, NumaNodeView
 
 
 def cell_views(fleet: Fleet, server_id: str) -> tuple[NumaCellView, ...]:
-    pinning = fleet.all(Pinning).get(server_id)
-    cells = pinning.cells if pinning else ()
-    return tuple(NumaCellView(c.node, c.threads, c.memory_mb, c.page_size_kb) for c in cells)
+    if (pinning := fleet.all(Pinning).get(server_id)) is None:
+        return ()
+    return tuple(
+        NumaCellView(c.node, c.threads, c.memory_mb, c.page_size_kb) for c in pinning.cells
+    )
 
 
 def node_views(fleet: Fleet, host_id: str) -> tuple[NumaNodeView, ...]:

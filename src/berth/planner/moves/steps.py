@@ -84,7 +84,7 @@ def _check_apart(fleet: Fleet, server_id: str, row: int) -> None:
             partition = fleet.memberships[server_id].partition
             if not fleet.occupancy(group.id, rule).admits(server_id, partition, domain):
                 host = fleet.columns.provider(row).name
-                raise RuleBroken(f"{host} {wording.barred_by(group, rule).one}.")
+                raise RuleBroken(f"{host} {wording.barred_by(group.name, rule).one}.")
 
 
 def _check_capacity(trial: Transaction, targets: Targets) -> None:

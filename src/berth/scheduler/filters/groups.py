@@ -13,4 +13,4 @@ def hard_rules(evaluation: Evaluation) -> Iterator[Restriction]:
         count = fleet.labels.domain_count(rule.scope)
         admitting = occupancy.admitting(request.member, request.partition, count)
         passes = admitting.take(fleet.labels.domains(rule.scope))
-        yield Restriction("group", passes, wording.barred_by(group, rule))
+        yield Restriction("group", passes, wording.barred_by(group.name, rule))

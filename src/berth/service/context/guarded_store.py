@@ -1,5 +1,7 @@
 """The store as requests use it, so that no API can forget limits, the audit trail or metrics."""
 
+from __future__ import annotations  # Or each call would evaluate those of its closures.
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar

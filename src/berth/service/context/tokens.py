@@ -39,6 +39,8 @@ def remembered(service: Service, secret: str) -> Token | None:
 
 
 def token_with(fleet: Fleet, secret: str) -> Token | None:
+    if not secret.startswith(TOKEN_PREFIX):
+        return None
     return next(map(fleet.all(Token).get, tuple(fleet.tokens[_digest(secret)])), None)
 
 

@@ -3,6 +3,8 @@
 A refusal is logged like any decision, and raised as NoValidHost only after that is committed.
 """
 
+from __future__ import annotations  # Or each call would evaluate those of its closures.
+
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar

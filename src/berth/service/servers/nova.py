@@ -67,7 +67,9 @@ def _allowed(fleet: Fleet, group: Group, asked: Scheduling) -> Allowed:
     passed = Funnel.of(columns, list(hard_rules(evaluation))).passed & considered
     tiers = soft_tiers(evaluation, np.flatnonzero(passed), evaluation.request.rules(hard=False))
     barred = int(considered.sum() - passed.sum())
-    phrases = (wording.barred_by(group, rule) for _, rule in evaluation.request.rules(hard=True))
+    phrases = (
+        wording.barred_by(group.name, rule) for _, rule in evaluation.request.rules(hard=True)
+    )
     why = " or ".join(phrase.one if barred == 1 else phrase.many for phrase in phrases)
     return Allowed(
         [[columns.provider(row).id for row in tier.tolist()] for tier in tiers],

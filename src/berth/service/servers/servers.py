@@ -1,5 +1,7 @@
 """Servers, as the native API shows them."""
 
+from __future__ import annotations  # Or each call would evaluate those of its closures.
+
 from collections.abc import Sequence
 from operator import attrgetter
 

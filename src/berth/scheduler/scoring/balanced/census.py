@@ -16,6 +16,8 @@ from berth.scheduler.scoring.balanced.supply import Supply
 MOST_SHAPES = 16
 _MOST_BANDS_WEIGHED = 128  # Tenants choose their shapes, and odd ones must not slow everybody.
 
+Rank = tuple[float, Shape]  # The lowest leads.
+
 
 @dataclass(slots=True)
 class Band:
@@ -27,6 +29,7 @@ class Band:
     servers: int = 0
     contested: bool = False  # `shape` has lost a server, so another may be commoner.
     share: float | None = None  # Of one server, once it has been worked out.
+    leads: bool = False
 
     def count(self, shape: Shape, step: int) -> None:
         shapes = self.shapes
@@ -50,6 +53,9 @@ class Band:
         self.settle()
         return self.servers > 0 and self.share is not None
 
+    def rank(self) -> Rank:
+        return -self.servers * (self.share or 0), self.key
+
 
 class Census:
     """The booked servers by band. A write leaves a note, and `leading` adds the notes up."""
@@ -63,10 +69,14 @@ class Census:
         self._shapes: dict[bytes, tuple[Shape, Shape]] = {}  # Each demand's shape and band.
         self._supply: Supply | None = None
         self._leading: list[Band] = []
+        self._border: Rank | None = None  # The last that leads, if more bands would like to.
         bookings.shape_watchers.append(self._note)
 
     def leading(self, supply: Supply) -> list[Band]:
-        """The bands that take the largest share of the hosts that could serve them, by key."""
+        """The bands that take the largest share of the hosts that could serve them, by key.
+
+        It is the same list until they or their shapes may have changed.
+        """
         same = supply is self._supply
         if not same:
             self._supply = supply
@@ -75,20 +85,32 @@ class Census:
         notes, self._notes = self._notes, {}
         for key, (demand, step) in notes.items():
             band = self._count(key, demand, step)
-            # While all of them lead, only a band that comes, goes or changes shape matters.
-            same = same and len(self._bands) <= MOST_SHAPES and band.is_steady()
-        if same:
-            return self._leading
+            same = same and self._keeps_its_side(band)
+        if not same:
+            self._rank(supply)
+        return self._leading
+
+    def _keeps_its_side(self, band: Band) -> bool:
+        if len(self._bands) > _MOST_BANDS_WEIGHED or not band.is_steady():
+            return False
+        ahead = self._border is None or band.rank() <= self._border
+        return band.leads == (ahead and bool(band.share))
+
+    def _rank(self, supply: Supply) -> None:
         ranks = []
         for band in self._commonest():
             band.settle()
             if band.share is None:
                 band.share = _share(band.shape, supply)
             if band.share:
-                ranks.append((-band.servers * band.share, band.key))
-        keys = sorted(key for _, key in sorted(ranks)[:MOST_SHAPES])
-        self._leading = [self._bands[key] for key in keys]
-        return self._leading
+                ranks.append(band.rank())
+        ranks.sort()
+        self._border = ranks[MOST_SHAPES - 1] if len(ranks) > MOST_SHAPES else None
+        for band in self._leading:
+            band.leads = False
+        self._leading = [self._bands[key] for key in sorted(key for _, key in ranks[:MOST_SHAPES])]
+        for band in self._leading:
+            band.leads = True
 
     def _note(self, key: bytes, demand: Demand, step: int) -> None:
         if total := self._notes.pop(key, (demand, 0))[1] + step:

@@ -1,9 +1,10 @@
 """Where groups with hard rules have members, and so where they may ask for more room."""
 
 from collections import Counter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.index.arrays import Ints, widened
@@ -14,7 +15,7 @@ from berth.scheduler.scoring.balanced.shapes import Shape
 _Key = TypeVar("_Key")
 
 
-class _Claim(NamedTuple):
+class _Claim(Struct, frozen=True, gc=False):
     """One member under one rule. Under anti-affinity `unit` is what takes a domain of its own."""
 
     scope: str
@@ -87,13 +88,16 @@ class Claims:
             return []
         band, partition = Shape.of(demand_of(server)).band(), fleet.memberships[id_].partition
         claims = []
-        for group, rule in [(each, rule) for each in groups for rule in each.rules if rule.hard]:
-            if not rule.apart:
-                domains = fleet.domains_of(rule.scope, [server])
-                claims += [_Claim(rule.scope, band, domain, group.id, None) for domain in domains]
-            else:
-                unit = ("", partition) if partition is not None and rule.partitioned else (id_, "")
-                claims.append(_Claim(rule.scope, band, 0, group.id, unit))
+        for group in groups:
+            for rule in group.rules:
+                if rule.policy == "affinity":
+                    domains = fleet.domains_of(rule.scope, [server])
+                    claims += [_Claim(rule.scope, band, each, group.id, None) for each in domains]
+                elif rule.policy == "anti-affinity":
+                    unit = (
+                        (id_, "") if partition is None or not rule.partitioned else ("", partition)
+                    )
+                    claims.append(_Claim(rule.scope, band, 0, group.id, unit))
         return claims
 
     def _count(self, claim: _Claim, step: int) -> None:
@@ -121,7 +125,7 @@ def _rules(record: Record | None) -> object:
 
 
 def _add(counts: Counter[_Key], key: _Key, step: int) -> int:
-    count = counts[key] = counts[key] + step
+    count = counts[key] = counts.get(key, 0) + step
     if not count:
         del counts[key]
     return count

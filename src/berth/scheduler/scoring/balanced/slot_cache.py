@@ -54,9 +54,10 @@ class SlotCache:
         if self._clock != columns.clock:
             changed, self._clock = columns.changed_since(self._clock), columns.clock
             self._recount(self.states.update(changed))
-        self.bands = self._census.leading(self.supply)
-        if [band.shape for band in self.bands] != self.counter.shapes:
-            self._change_shapes()
+        if (bands := self._census.leading(self.supply)) is not self.bands:
+            if (shapes := [band.shape for band in bands]) != self.counter.shapes:
+                self._change_shapes(shapes)
+            self.bands = bands
 
     def room_by_domain(self, scope: str) -> Ints:
         """Slots by band and domain."""
@@ -98,8 +99,8 @@ class SlotCache:
         )
         self._by_domain.clear()
 
-    def _change_shapes(self) -> None:
-        shapes, hosts = [band.shape for band in self.bands], self.supply.hosts
+    def _change_shapes(self, shapes: list[Shape]) -> None:
+        hosts = self.supply.hosts
         known = dict(zip(self.counter.shapes, self.slots, strict=True))
         slots = np.zeros((len(shapes), len(self.fleet.columns)), np.int16)
         if new := [shape for shape in shapes if shape not in known]:
