@@ -1,6 +1,5 @@
 """The rules that every write must keep, whichever API it came through."""
 
-from collections import defaultdict
 from typing import Any
 
 from berth.fleet.fleet import Fleet
@@ -53,16 +52,13 @@ def verify(fleet: Fleet, before: Before, *, trusted: bool) -> None:
     for id_, old in before.get(Provider, {}).items():
         if new := fleet.providers.get(id_):
             _check_provider(fleet, old, new)
-            relabelled |= old is None or (old.aggregates, old.parent) != (
-                new.aggregates,
-                new.parent,
-            )
+            relabelled |= _is_relabelled(old, new)
     if relabelled:
         _check_one_value_per_scope(fleet, before)
     if Server in before and not trusted:
         _check_capacity(fleet, before[Server])
-        if members := fleet.memberships.keys() & map(fleet.moving_server, before[Server]):
-            _check_groups(fleet, before, members)
+        if fleet.memberships:
+            _check_groups(fleet, before)
     if Pinning in before and not trusted:
         check_pins(fleet, before[Pinning])
 
@@ -98,6 +94,10 @@ def _check_provider(fleet: Fleet, old: Provider | None, new: Provider) -> None:
                 raise Conflict(f"{name} is in use on {new.name}. Move those servers first.")
 
 
+def _is_relabelled(old: Provider | None, new: Provider) -> bool:
+    return old is None or (old.aggregates, old.parent) != (new.aggregates, new.parent)
+
+
 def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
     columns = fleet.columns
     aggregate_ids = list(before.get(Aggregate, ()))
@@ -107,7 +107,7 @@ def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
     rows = {row for id_ in aggregate_ids for row in columns.members(id_).tolist()}
     for id_, old in before.get(Provider, {}).items():
         new = fleet.providers.get(id_)
-        if new and (old is None or (old.aggregates, old.parent) != (new.aggregates, new.parent)):
+        if new and _is_relabelled(old, new):
             rows.add(columns.rows[id_])
     for host in map(columns.provider, sorted(rows)):
         labels = fleet.labels.of(host) if host.parent is None else {}
@@ -121,27 +121,36 @@ def _check_one_value_per_scope(fleet: Fleet, before: Before) -> None:
 
 
 def _check_capacity(fleet: Fleet, before: dict[str, Server | None]) -> None:
-    gained: defaultdict[tuple[str, str, int], int] = defaultdict(int)
-    for id_, old in before.items():
-        for server, sign in (old, -1), (fleet.servers.get(id_), +1):
-            for provider_id, amounts in server.allocations.items() if server else ():
-                for name, amount in amounts.items():
-                    gained[provider_id, name, amount] += sign
-    growth: defaultdict[tuple[str, str], int] = defaultdict(int)
+    gained: dict[tuple[str, str, int], int] = {}  # How many more allocations there are of a size.
+    for server in filter(None, map(fleet.servers.get, before)):
+        _count_sizes(gained, server, +1)
+    if not gained:
+        return
+    for server in filter(None, before.values()):
+        _count_sizes(gained, server, -1)
+    growth: dict[tuple[str, str], int] = {}
     for (provider_id, name, amount), times in gained.items():
-        growth[provider_id, name] += amount * times
+        growth[provider_id, name] = growth.get((provider_id, name), 0) + amount * times
         if times > 0:
             check_units(fleet.providers[provider_id], name, amount)
+    columns = fleet.columns
     for (provider_id, name), amount in growth.items():
-        if (
-            amount > 0
-            and (free := fleet.columns.stock(name).free.item(fleet.columns.rows[provider_id])) < 0
-        ):
+        if amount > 0 and (free := columns.free(columns.rows[provider_id], name)) < 0:
             message = f"Provider {provider_id} is {-free:,} {name} short."
             raise OverCapacity(message, provider_id, name)
 
 
-def _check_groups(fleet: Fleet, before: Before, members: set[str]) -> None:
+def _count_sizes(counts: dict[tuple[str, str, int], int], server: Server, step: int) -> None:
+    for provider_id, amounts in server.allocations.items():
+        for name, amount in amounts.items():
+            size = provider_id, name, amount
+            counts[size] = counts.get(size, 0) + step
+
+
+def _check_groups(fleet: Fleet, before: Before) -> None:
+    members = fleet.memberships.keys() & map(fleet.moving_server, before[Server])
+    if not members:
+        return
     # The consumers that stood for a member when the write began, or do now.
     holders = {member: {member, *fleet.stand_ins[member]} for member in sorted(members)}
     for old in filter(None, before.get(Migration, {}).values()):

@@ -35,7 +35,7 @@ class Transaction:
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
-        self.now = round(time.time(), 3)
+        self.now = round(1000 * time.time()) / 1000
         self.trusted = False
         self.entries: list[Entry] = []
         self._pinner = Pinner(fleet)
@@ -112,7 +112,7 @@ class Transaction:
             return
         invariants.check_links(self.fleet, kind, id_, record)
         if kind is Server:
-            self._pinner.unpin(id_, cast(Server | None, record), self._write)
+            self._pinner.unpin(id_, cast("Server | None", record), self._write)
         if kind is Provider and record is None:
             for attached in HostFacts, NumaLayout, Outage:
                 if id_ in self.fleet.all(attached):

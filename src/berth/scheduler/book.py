@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from berth.fleet.demands import read_demand
@@ -27,8 +28,7 @@ from berth.scheduler.scoring import Strategy
 from berth.scheduler.several import fill
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """The servers as booked; none if the decision is a refusal."""
 
     decision: Decision
@@ -58,6 +58,8 @@ def read_request(
     project: str,
     user: str,
     may_see: Callable[[Flavor], bool] = lambda _: True,
+    *,
+    explained: bool = True,
 ) -> ResolvedRequest:
     """Look up the flavor, groups and host that a request names."""
     flavor, groups = None, {}
@@ -85,6 +87,7 @@ def read_request(
         count=request.count,
         flavor=flavor,
         metadata=request.metadata,
+        explained=explained,
     )
 
 
@@ -100,7 +103,7 @@ def place(tx: Transaction, request: ResolvedRequest, strategy: Strategy) -> Outc
         if request.min_count and picks.fitted >= request.min_count:
             return place(tx, dataclasses.replace(request, count=picks.fitted), strategy)
         return Outcome(Decision(refusal=picks))
-    return Outcome(Decision(tuple(pick.choice for pick in picks)), servers)
+    return Outcome(Decision(tuple([pick.choice for pick in picks])), servers)
 
 
 def book(tx: Transaction, request: ResolvedRequest, index: int, pick: Pick) -> Server:

@@ -91,6 +91,7 @@ class ResolvedRequest:
     metadata: dict[str, str] = field(default_factory=dict)
     extra: dict[str, Any] | None = None
     first_number: int = 0  # If the servers' numbers were taken ahead of booking.
+    explained: bool = True  # If not, a choice has no reasons and no scores. A refusal always has.
 
     def __post_init__(self) -> None:
         if (self.min_count or 1) > self.count:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.views import by_provider_name
 from berth.model.records import Allocations
-from berth.model.schema.decisions import Choice, Refusal, Score
+from berth.model.schema.decisions import Choice, Reason, Refusal, Score
 from berth.scheduler import explain, wording
 from berth.scheduler.filters.funnel import Funnel, excluding, funnel_for, unverified
 from berth.scheduler.fit.tree import assign
@@ -20,7 +20,7 @@ from berth.scheduler.scoring.ranking import ranked
 _TOP_SCORES = 3
 
 
-class Pick(NamedTuple):
+class Pick(Struct, frozen=True):
     """Where one server is to go. `allocations` is by provider id, ready to book;
     `choice` is the same for people."""
 
@@ -33,7 +33,8 @@ def choose(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Pick |
     """Pick the best host and its providers for one server, or say why there is none."""
     evaluation = Evaluation.of(fleet, request)
     funnel = funnel_for(evaluation)
-    best = list(islice(_fitting(evaluation, funnel, strategy), _TOP_SCORES))
+    wanted = _TOP_SCORES if request.explained else 1
+    best = list(islice(_fitting(evaluation, funnel, strategy), wanted))
     if not best:
         return explain.refusal(evaluation, _with_misfits(evaluation, funnel))
     row = best[0][0]
@@ -47,11 +48,14 @@ def pick(
 ) -> Pick:
     """Describe allocations on the first of some ranked hosts."""
     fleet, row = evaluation.fleet, best[0][0]
-    scores = tuple(
-        [Score(fleet.columns.provider(r).name, round(0.0 - cost, 6)) for r, cost in best]
-    )
+    provider = fleet.columns.provider
+    reasons: tuple[Reason, ...] = ()
+    scores: tuple[Score, ...] = ()
+    if evaluation.request.explained:
+        reasons = funnel.reasons()
+        scores = tuple([Score(provider(r).name, round(0.0 - cost, 6)) for r, cost in best])
     named, doubts = by_provider_name(fleet, allocations), unverified(evaluation, funnel, row)
-    choice = Choice(scores[0].host, named, funnel.hosts, funnel.reasons(), scores, doubts)
+    choice = Choice(provider(row).name, named, funnel.hosts, reasons, scores, doubts)
     return Pick(row, allocations, choice)
 
 

@@ -29,14 +29,15 @@ def fill(
     The strategy chooses one by one. That can be a dead end, as when rack and feed rules cross or
     an early server takes a pool's last room. The servers then go where capacity found room.
     """
-    budget = FitBudget()
     if count == 1:
-        searches = not Evaluation(tx.fleet, request, ()).plain
-        only = choose(tx.fleet, replace(request, budget=budget) if searches else request, strategy)
+        if not Evaluation(tx.fleet, request, ()).plain:
+            request = replace(request, budget=FitBudget())
+        only = choose(tx.fleet, request, strategy)
         if isinstance(only, Refusal):
             return only
         book(0, only)
         return [only]
+    budget = FitBudget()
     filling = _Filling(
         tx, replace(request, budget=budget, count=count, min_count=None), strategy, book
     )

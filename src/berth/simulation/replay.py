@@ -53,7 +53,7 @@ def read_steps(fleet: Fleet, file: RequestFile) -> list[Step]:
                     raise _no_such_server(line.delete, steps)
                 steps.append(Removal(line.delete, file, index))
             else:
-                request = read_request(fleet, line, PROJECT, USER)
+                request = read_request(fleet, line, PROJECT, USER, explained=False)
                 deletable.add(request)
                 steps.append(request)
     return steps

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from uuid import UUID
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -60,7 +59,7 @@ def result(
     """The line for one server of a request. Its id comes from `number`, so that runs compare."""
     host = None if isinstance(end, Refusal) else fleet.host_of(end)
     return Result(
-        id=str(UUID(int=number, version=4)),
+        id=f"00000000-0000-4000-8000-{number:012x}",
         name=request.name_of(index),
         host=host.name if host else None,
         allocations={} if isinstance(end, Refusal) else by_provider_name(fleet, end.allocations),

@@ -25,6 +25,8 @@ class Columns:
 
     A deleted provider leaves an empty row, so that row order stays creation order. The `clock`
     ticks at each change of a row's record or use, so that caches can ask what `changed_since`.
+
+    `down` marks the hosts whose agent has fallen silent. If `flat`, every provider is a host.
     """
 
     def __init__(self) -> None:
@@ -49,29 +51,12 @@ class Columns:
         self._regrafted: list[int] = []
         self._trees: dict[int, Rows] = {}
         self._sharing: Sharing | None = None
+        self._expose()
 
     # Reading
 
     def __len__(self) -> int:
         return len(self.providers)
-
-    @property
-    def root(self) -> Rows:
-        return self._root[: len(self.providers)]
-
-    @property
-    def is_host(self) -> Mask:
-        return self._is_host[: len(self.providers)]
-
-    @property
-    def down(self) -> Mask:
-        """The hosts whose agent has fallen silent."""
-        return self._down[: len(self.providers)]
-
-    @property
-    def flat(self) -> bool:
-        """Whether every provider is a host."""
-        return not self.children and not self.pools
 
     @property
     def unsettled(self) -> bool:
@@ -123,7 +108,7 @@ class Columns:
         return int(stock.capacity[row] - stock.free[row])
 
     def free(self, row: int, name: str) -> int:
-        return int(self.stock(name).free[row])
+        return self.stock(name).free.item(row)
 
     def nothing(self) -> Mask:
         return np.zeros(len(self.providers), np.bool_)
@@ -255,6 +240,7 @@ class Columns:
                 word, bit = self._trait_bits.get(trait) or self._add_trait(trait)
                 self._trait_words[word][index] |= bit
             self.pools.update(rows if SHARED in traits else ())
+        self._expose()
         self.settle()
 
     def use_many(self, rows: Rows, amounts: Mapping[str, int]) -> None:
@@ -276,6 +262,7 @@ class Columns:
         if old is None or _indexed(old) != _indexed(new):  # A claim moves only the generation.
             self._rewrite(row, old or Provider(new.id, new.number, new.name), new)
             self._is_host[row] = _is_host(new)
+            self._expose()
         else:
             self._touch(row)
 
@@ -289,6 +276,7 @@ class Columns:
             self.providers.pop()
         else:
             self._vacated[old.id, old.number] = row  # An undo must find its place again.
+        self._expose()
 
     def set_down(self, provider_id: str, down: bool) -> None:
         row = self.rows[provider_id]
@@ -309,6 +297,14 @@ class Columns:
                     self.stocks[name].regraft(below, int(self._root[below]), self.rows[top.id])
                 self._root[below] = self.rows[top.id]
                 self._touch(below)
+
+    def _expose(self) -> None:
+        """Call it when rows, trees or pools change. Every decision reads these many times."""
+        size = len(self.providers)
+        self.root: Rows = self._root[:size]
+        self.is_host: Mask = self._is_host[:size]
+        self.down: Mask = self._down[:size]
+        self.flat = not self.children and not self.pools
 
     def _rewrite(self, row: int, old: Provider, new: Provider) -> None:
         self._touch(row)

@@ -62,8 +62,8 @@ class Stock:
         if not (self._start <= row < self._stop and self._start <= root < self._stop):
             self._note(row, root)
         self.total_used += amount
-        self.free[row] -= amount
-        self.tree_free[root] -= amount
+        self._free_items[row] -= amount
+        self._tree_free_items[root] -= amount
 
     def use_many(self, rows: Rows, roots: Rows, amount: int) -> None:
         self._note(rows, roots)
@@ -92,6 +92,8 @@ class Stock:
         self.max_unit: NDArray[np.int32] = narrow[0]  # 0 without inventory.
         self.min_unit: NDArray[np.int32] = narrow[1]
         self.step_size: NDArray[np.int32] = narrow[2]
+        # For one item at a time, these are several times as fast as the arrays.
+        self._free_items, self._tree_free_items = self.free.data, self.tree_free.data
 
     def _note(self, *written: int | Rows) -> None:
         for rows in written:

@@ -30,11 +30,12 @@ def nova_aggregates(evaluation: Evaluation) -> Iterator[Restriction]:
     """What the hosts' aggregates, and specs that only the hosts give meaning to, rule out."""
     fleet, request = evaluation.fleet, evaluation.request
     kept = fleet.derived(_KeptAggregatesCache).current()
-    if kept.by_project or nova_settings(fleet).limit_tenants_to_placement_aggregate:
+    settings = nova_settings(fleet)
+    if kept.by_project or settings.limit_tenants_to_placement_aggregate:
         yield from _by_project(fleet, request, kept)
-    if kept.by_trait and nova_settings(fleet).enable_isolated_aggregate_filtering:
+    if kept.by_trait and settings.enable_isolated_aggregate_filtering:
         yield from _by_trait(fleet, request, kept)
-    if FLAVOR_NAME_FILTER in (nova_settings(fleet).enabled_filters or ()):
+    if FLAVOR_NAME_FILTER in (settings.enabled_filters or ()):
         yield _by_flavor_name(fleet, request)
     for key, value in request.demand.specs:
         if key.startswith(IMAGE_SCOPE):

@@ -80,10 +80,11 @@ def suitable(evaluation: Evaluation) -> Mask:
 
 def unverified(evaluation: Evaluation, funnel: Funnel, hosts: int | Mask) -> tuple[str, ...]:
     """What Berth cannot check about this request on a host, or on any of several."""
-    reasons = [
-        s.doubt.reason for s in funnel.restrictions if s.doubt and s.doubt.hosts[hosts].any()
-    ]
-    return tuple(dict.fromkeys([*evaluation.request.demand.unverified, *reasons]))
+    reasons = dict.fromkeys(evaluation.request.demand.unverified)
+    for step in funnel.restrictions:
+        if step.doubt and step.doubt.hosts[hosts].any():
+            reasons[step.doubt.reason] = None
+    return tuple(reasons)
 
 
 def only(columns: Columns, rows: list[int], filter_: Filter, phrase: Phrase) -> Restriction:

@@ -26,7 +26,8 @@ def ranked(
 ) -> Iterator[tuple[int, float]]:
     """Yield each host's row and cost, best first. Use it up before the fleet changes."""
     demerits = [step.doubt.hosts.astype(np.int64) for step in funnel.restrictions if step.doubt]
-    demerits += _soft_demerits(evaluation, evaluation.request.rules(hard=False))
+    if soft := evaluation.request.rules(hard=False):
+        demerits += _soft_demerits(evaluation, soft)
     if preference := evaluation.request.demand.prefer:
         demerits.append(_unmet(evaluation.fleet, preference))
     for hosts in _tiers(funnel.passed.nonzero()[0], demerits):

@@ -43,23 +43,23 @@ class States:
     def update(self, changed: Iterable[int]) -> list[int]:
         """Go over the rows that have changed, and no others. Return the hosts concerned."""
         columns, numbers = self._columns, self._numbers
-        if len(self.of_row) < len(columns):
-            self.of_row = widened(self.of_row, len(columns) * 3 // 2)
+        size = len(columns)
+        if len(self.of_row) < size:
+            self.of_row = widened(self.of_row, size * 3 // 2)
         stale = self._stale
         for row in changed:
-            if provider := columns.providers[row]:
-                self.forget(provider.id)
-                stale.add(root := columns.root_of(provider.id))
-                if row != root:
-                    self._children[provider.id] = root, (fingerprint := self._fingerprint(row))
-                    self._below[root] += fingerprint
-        hosts, is_host, self._stale = [], columns.is_host, set()
+            stale.add(root := columns.root.item(row))
+            if row != root:
+                self.forget(id_ := columns.provider(row).id)
+                self._children[id_] = root, (fingerprint := self._fingerprint(row))
+                self._below[root] += fingerprint
+        hosts, self._stale = [], set()
         for row in stale:
-            if row < len(is_host) and is_host[row]:
+            if row < size and columns.is_host.item(row):
                 state = self._fingerprint(row) + self._below.get(row, 0)
                 self.of_row[row] = numbers.setdefault(state, len(numbers))
                 hosts.append(row)
-        if len(numbers) > 2 * len(columns) + 1024:
+        if len(numbers) > 2 * size + 1024:
             live, self.of_row = np.unique(self.of_row, return_inverse=True)
             states = list(numbers)
             self._numbers = {states[old]: new for new, old in enumerate(live.tolist())}
@@ -80,14 +80,9 @@ class States:
 
     def _fingerprint(self, row: int) -> int:
         provider, stocks = self._columns.provider(row), self._columns.stocks
-        # As text, since the integers -1 and -2 hash alike.
-        free = [
-            (
-                name,
-                str((stock := stocks[name]).free.item(row)),
-                inventory.max_unit,
-                stock.capacity.item(row) > 0,
-            )
-            for name, inventory in provider.inventories.items()
-        ]
-        return hash(frozenset([provider.parent is None, provider.traits, *free]))
+        facts: list[object] = [provider.parent is None, provider.traits]
+        for name, inventory in sorted(provider.inventories.items()):
+            stock = stocks[name]
+            free = 2 * stock.free.item(row)  # Doubled, since -1 and -2 hash alike.
+            facts += name, free, inventory.max_unit, stock.capacity.item(row) > 0
+        return hash(tuple(facts))
