@@ -15,7 +15,7 @@ from msgspec.structs import force_setattr
 from berth.fleet.index.bookings import share_memory
 from berth.fleet.index.columns import Columns
 from berth.model.demand import Resources
-from berth.model.records import Inventory, Membership, Provider, Record, Server
+from berth.model.records import Group, Inventory, Membership, Provider, Record, Server
 
 Tables = dict[type[Record], dict[str, Any]]
 _Inventories = dict[tuple[tuple[str, Inventory], ...], dict[str, Inventory]]
@@ -75,16 +75,21 @@ def fill(tables: Tables, records: Iterable[Record]) -> Servers:
     """
     servers = Servers()
     inventories: _Inventories = {}
+    shared_rules = cache(lambda rules: rules)
     for kind, run in groupby(records, type):
         for page in _pages(run):
-            tables[kind].update(zip(map(_id_of, page), page, strict=True))
             if kind is Server:
                 servers.add(page)
             elif kind is Provider:
                 _share_between(page, inventories)
             elif kind is Membership:
-                for membership in page:
-                    force_setattr(membership, "group", sys.intern(membership.group))
+                _share_ids(page, tables[Server])
+            elif kind is Group:
+                for group in page:
+                    force_setattr(group, "project", sys.intern(group.project))
+                    force_setattr(group, "user", sys.intern(group.user))
+                    force_setattr(group, "rules", shared_rules(group.rules))
+            tables[kind].update(zip(map(_id_of, page), page, strict=True))
     if sum(len(lot.ids) for lot in servers.lots.values()) > len(tables[Server]):
         return fill(tables, list(tables[Server].values()))
     return servers
@@ -112,6 +117,12 @@ def book(lots: Iterable[Lot], columns: Columns) -> dict[str, list[str]]:
 
 def _pages(records: Iterator[Record]) -> Iterator[list[Any]]:
     return iter(lambda: list(islice(records, _PAGE)), [])
+
+
+def _share_ids(memberships: list[Membership], servers: dict[str, Server]) -> None:
+    for membership in memberships:
+        force_setattr(membership, "id", servers.get(membership.id, membership).id)
+        force_setattr(membership, "group", sys.intern(membership.group))
 
 
 def _share_between(providers: list[Provider], inventories: _Inventories) -> None:

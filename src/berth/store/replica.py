@@ -79,7 +79,8 @@ def logged_commits(
 
 def read_records(connection: Connection) -> Iterator[Record]:
     """Everything, a page at a time: the text of a whole table might not fit beside the fleet."""
-    for name, table in tables.records.items():
+    # Memberships come last, so that they can share the ids of their servers.
+    for name, table in sorted(tables.records.items(), key=lambda item: item[0] == "memberships"):
         try:
             for text in _joined_pages(connection, table):
                 yield from codec.read_many(name, text)

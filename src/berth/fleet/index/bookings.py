@@ -111,6 +111,8 @@ def share_memory(
     force_setattr(server, "allocations", allocations)
     force_setattr(server, "project", intern(server.project))
     force_setattr(server, "user", intern(server.user))
+    if server.updated_at == server.created_at:
+        force_setattr(server, "updated_at", server.created_at)
     if server.demand is not None:
         force_setattr(server, "demand", demand)
     if server.flavor is not None:
