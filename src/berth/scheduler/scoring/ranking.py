@@ -82,9 +82,10 @@ def dislike(evaluation: Evaluation, soft: GroupRule) -> Ints:
 
 
 def _ascending(costs: Floats) -> Iterator[int]:
+    yield (best := int(costs.argmin()))
     left = np.minimum(costs, sys.float_info.max)
-    for _ in range(min(_FEW, len(left))):
-        best = int(left.argmin())
-        yield best
+    left[best] = np.inf
+    for _ in range(min(_FEW, len(left)) - 1):
+        yield (best := int(left.argmin()))
         left[best] = np.inf
     yield from np.argsort(left, kind="stable")[: max(len(left) - _FEW, 0)].tolist()
