@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -19,13 +19,14 @@ from berth.fleet.fleet import Fleet
 from berth.fleet.snapshot import Snapshot
 from berth.load.expected import ExpectedLoad
 from berth.model.errors import BerthError, Unavailable
-from berth.model.records import KINDS
+from berth.model.records import KINDS, Record
 from berth.model.schema.capacity import FailureQuery, Failures
 from berth.model.schema.plans import Batch, Goal, Plan, Progress, Rebalance
 from berth.model.schema.report import FleetReport, ReportQuery
 from berth.planner.deadline import Deadline
 
 _TICK = 0.2
+_PAGE = 5_000
 _GRACE = 300  # Seconds past the limit, for the greedy pass over a huge batch.
 
 
@@ -91,9 +92,20 @@ def run(
 
 
 def _send_records(child: Connection, records: Snapshot) -> None:
-    """As JSON, which for records is several times faster than a pickle."""
+    """As JSON, which for records is several times faster than a pickle.
+
+    A page at a time: all at once would double the fleet's memory, and keep requests waiting.
+    """
     with contextlib.suppress(OSError):
-        child.send({table: msgspec.json.encode(rows) for table, rows in records.items()})
+        for table, rows in records.items():
+            for start in range(0, len(rows), _PAGE):
+                child.send((table, msgspec.json.encode(rows[start : start + _PAGE])))
+        child.send(None)
+
+
+def _received_records(parent: Connection) -> Iterator[Record]:
+    for table, page in iter(parent.recv, None):
+        yield from msgspec.json.decode(page, type=list[KINDS[table]])  # type: ignore[valid-type]
 
 
 def _serve(parent: Connection, job: SearchJob) -> None:
@@ -107,11 +119,7 @@ def _serve(parent: Connection, job: SearchJob) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # What Ctrl-C means is the parent's to say.
     gc.set_threshold(100_000)  # Loading makes no garbage, and the collector would double its time.
     with contextlib.suppress(EOFError, BrokenPipeError, ConnectionResetError):
-        tables = (
-            msgspec.json.decode(rows, type=list[KINDS[table]])  # type: ignore[valid-type]
-            for table, rows in parent.recv().items()
-        )
-        fleet = Fleet(record for table in tables for record in table)
+        fleet = Fleet(_received_records(parent))
         spent = max(time.time() - job.asked_at, 0)
         deadline = Deadline(job.time_limit, lambda best: parent.send(SearchUpdate(best)), spent)
         threading.Thread(target=stop_when_told, daemon=True).start()
