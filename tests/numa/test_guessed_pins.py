@@ -36,9 +36,11 @@ def test_answers_are_not_exact_until_the_real_pins_are_given():
     assert apply(fleet, **exported(fleet)).servers.unchanged == 1
 
     (cell,) = cell_views(fleet, server.id)
+    assert cell.guessed
     apply(fleet, servers=[FOUND | {"numa": [{"node": cell.node, "cpus": cell.cpus}]}])
     apply(fleet, servers=[FOUND])  # What an entry omits stays.
     assert room(fleet, 2) == (7, True)
+    assert "guessed" not in msgspec.to_builtins(*cell_views(fleet, server.id))
 
 
 @pytest.mark.parametrize("numa", [{}, {"numa": []}], ids=str)
@@ -59,5 +61,10 @@ def test_no_room_is_not_known_either(told, verdict):
     servers.append({"name": "w", "host": "n2", **guest(4), **pins(0, *range(4))})
     fleet = build(hosts=[numa_host("n1"), numa_host("n2", nodes=1, cores=2)], servers=servers)
     assert room(fleet, 4) == (0, told)
+    refusal = book(fleet, **guest(4)).decision.refusal
+    assert ("Berth has guessed" in refusal.message) != told
+    assert refusal.message.endswith(refusal.nearest[0].sentence())
+    several = book(fleet, count=3, **guest(3)).decision.refusal.message
+    assert several.startswith("Only 2 of 3 servers fit." if told else "Room was found for 2 of 3")
     verdicts = {loss.name: loss.verdict for loss in survey(fleet, "host", Deadline(30)).domains}
     assert verdicts == {"n1": "short", "n2": verdict}

@@ -180,6 +180,8 @@ def test_answers_say_how_old_the_picture_is(fake, berth, cloud, client):
     assert "Berth last read openstack at" in doubt
     assert "The picture of openstack is 2 hours old." in berth.errors
     assert "berth follow openstack" in berth("doctor", status=1)
+    refusal = client.explain({"name": "vm", "resources": {"VCPU": 9_999}}).refusal
+    assert "Berth last read openstack at" in refusal.message
 
 
 def test_the_follower_outlives_an_outage_and_stops_when_told(fake, client):

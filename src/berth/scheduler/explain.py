@@ -8,6 +8,8 @@ from berth.model.prose import counted
 from berth.model.schema.decisions import NearMiss, Refusal
 from berth.scheduler import wording
 from berth.scheduler.filters.funnel import Funnel
+from berth.scheduler.filters.staleness import staleness
+from berth.scheduler.guesses import guessed_pins
 from berth.scheduler.request import Evaluation, ProviderNeed, Restriction
 
 _NEAR_MISSES = 3
@@ -27,8 +29,15 @@ def refusal(evaluation: Evaluation, funnel: Funnel) -> Refusal:
         for row in _nearest(evaluation, funnel)
     )
     counts = ", ".join(reason.message for reason in reasons)
-    message = f"{counted(funnel.hosts, 'host')}: {counts}.{nearest[0].sentence()}"
+    # The nearest miss comes last, where it is cut off for a tenant.
+    sentences = [f"{counted(funnel.hosts, 'host')}: {counts}.", *doubts_about_refusing(evaluation)]
+    message = " ".join(sentences) + nearest[0].sentence()
     return Refusal(reasons[-1].filter, message, funnel.hosts, reasons, nearest)
+
+
+def doubts_about_refusing(evaluation: Evaluation) -> tuple[str, ...]:
+    """A sentence for each reason why a host that Berth rules out may really have room."""
+    return staleness(evaluation.fleet) + guessed_pins(evaluation.fleet, evaluation.request)
 
 
 def _nearest(evaluation: Evaluation, funnel: Funnel) -> list[int]:

@@ -9,6 +9,7 @@ from berth.fleet.transaction import Transaction
 from berth.model.budget import checkpoint
 from berth.model.schema.decisions import Refusal
 from berth.scheduler import wording
+from berth.scheduler.explain import doubts_about_refusing
 from berth.scheduler.filters.funnel import funnel_for
 from berth.scheduler.fit.arrangement import Arrangement
 from berth.scheduler.fit.bounds import undecided
@@ -52,20 +53,23 @@ def fill(
     budget.misfits.clear()
     evaluation = Evaluation.of(tx.fleet, filling.request)
     arrangement = Arrangement(evaluation, funnel_for(evaluation).passed)
+    at_most = None if doubts_about_refusing(evaluation) else arrangement.at_most
     if arrangement.fits > fitted:
         filling.follow(evaluation, arrangement)
         if (refusal := filling.one_by_one()) is None:
             return filling.picks
         fitted = len(filling.picks)
         tx.rollback(start)
-    message = f"{_shortfall(fitted, arrangement.at_most, count)} For the next, {refusal.message}"
+    message = f"{_shortfall(fitted, at_most, count)} For the next, {refusal.message}"
     return msgspec.structs.replace(refusal, message=message, fitted=fitted)
 
 
-def _shortfall(fitted: int, at_most: int, count: int) -> str:
+def _shortfall(fitted: int, at_most: int | None, count: int) -> str:
+    found = f"Room was found for {fitted:,} of {count:,} servers"
+    if at_most is None:
+        return f"{found}."
     if fitted >= at_most:
         return f"Only {fitted:,} of {count:,} servers fit."
-    found = f"Room was found for {fitted:,} of {count:,} servers"
     if at_most < count:
         return f"{found}, and no more than {at_most:,} can fit."
     return f"{found}, and the search gave up: in smaller requests, more may fit."

@@ -15,6 +15,8 @@ def show_cells(cells: Sequence[NumaCellView]) -> None:
     if rows:
         output.say()
         output.table(["NUMA node", "Threads", "Memory (MB)", "Page size"], rows)
+    if any(cell.guessed for cell in cells):
+        output.say("These are a guess. Give the server's real `numa` in a fleet file.")
 
 
 def show_nodes(nodes: Sequence[NumaNodeView]) -> None:

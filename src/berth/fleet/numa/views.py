@@ -12,7 +12,8 @@ def cell_views(fleet: Fleet, server_id: str) -> tuple[NumaCellView, ...]:
     if (pinning := fleet.all(Pinning).get(server_id)) is None:
         return ()
     return tuple(
-        NumaCellView(c.node, c.threads, c.memory_mb, c.page_size_kb) for c in pinning.cells
+        NumaCellView(c.node, c.threads, c.memory_mb, c.page_size_kb, pinning.guessed)
+        for c in pinning.cells
     )
 
 

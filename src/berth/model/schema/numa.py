@@ -50,13 +50,17 @@ class NumaCellSpec(Struct, frozen=True, forbid_unknown_fields=True, omit_default
 NumaCells = Annotated[list[NumaCellSpec], Meta(max_length=MAX_NODES)]
 
 
-class NumaCellView(Struct, frozen=True):
-    """What a server holds on one node. `cpus` are the host threads that it alone holds."""
+class NumaCellView(Struct, frozen=True, omit_defaults=True):
+    """What a server holds on one node. `cpus` are the host threads that it alone holds.
+
+    They are `guessed` if it was found running, and nobody gave its pins.
+    """
 
     node: int
     cpus: list[int]
     memory_mb: int
     page_size_kb: int
+    guessed: bool = False
 
 
 class NumaNodeView(Struct, frozen=True):

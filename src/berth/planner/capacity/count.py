@@ -9,11 +9,11 @@ from berth.model.prose import counted
 from berth.model.records import SpareScope
 from berth.model.schema.capacity import Capacity, DomainCapacity, Limit
 from berth.model.schema.decisions import Refusal
-from berth.planner.capacity.guesses import guessed_pins, without_nodes
 from berth.scheduler.filters.funnel import Funnel, funnel_for, suitable, unverified
 from berth.scheduler.filters.staleness import staleness
 from berth.scheduler.fit.arrangement import Arrangement
 from berth.scheduler.fit.bounds import slots
+from berth.scheduler.guesses import guessed_pins, without_nodes
 from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.schedule import choose
 from berth.scheduler.scoring import strategy_named

@@ -10,13 +10,13 @@ from berth.model.schema.capacity import Verdict
 from berth.model.schema.decisions import Refusal
 from berth.model.schema.plans import Leftover
 from berth.planner.batch.pack import pack, unverified_in
-from berth.planner.capacity.guesses import guessed_pins
 from berth.planner.capacity.relaxation import Relaxation
 from berth.planner.capacity.rescue import by_kind, quick_rescue
 from berth.planner.deadline import Deadline
 from berth.scheduler.book import book
 from berth.scheduler.filters.funnel import named_host
 from berth.scheduler.filters.staleness import staleness
+from berth.scheduler.guesses import guessed_pins
 from berth.scheduler.request import ResolvedRequest
 from berth.scheduler.schedule import Pick, choose
 from berth.scheduler.scoring import strategy_named

@@ -12,6 +12,7 @@ from berth.fleet.views import moment
 from berth.model.records import Outage
 from berth.model.schema.health import MOST_FINDINGS_LISTED, Check, Checkup, Finding, check
 from berth.planner.report.bookkeeping import blind_spots, leftovers, overcommitted, source_faults
+from berth.scheduler.scoring.balanced import kernel
 from berth.service.context.access import Caller
 from berth.service.context.service import Service
 from berth.service.observability.breaches import broken_rules
@@ -92,6 +93,11 @@ def _notes(service: Service) -> Iterator[str]:
         yield (
             f"This replica uses {node}. Send every replica to the same node: commits on different "
             "nodes conflict, and some writes then get 503. Compare with each replica's --url."
+        )
+    if not kernel.COMPILED:
+        yield (
+            "This replica was installed without its compiled kernel. It makes the same choices, "
+            "but more slowly. Install a C compiler and Python's headers, and then Berth again."
         )
     with service.store.read() as fleet:
         found = list(islice(blind_spots(fleet), MOST_FINDINGS_LISTED))

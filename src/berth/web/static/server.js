@@ -10,8 +10,13 @@ export async function serverPage({ me, name }) {
   const server = await one("servers", name);
   const { group, group_id, groups } = server;
   const otherGroup = (find) => [", ", link(find, "groups", null, { find })];
-  const cell = ({ node, cpus, memory_mb }) =>
-    h("", `Node ${node}: ${number(memory_mb)} MiB`, cpus.length > 0 && `, threads ${cpus}`);
+  const cell = ({ node, cpus, memory_mb, guessed }) =>
+    h(
+      "",
+      `Node ${node}: ${number(memory_mb)} MiB`,
+      cpus.length > 0 && `, threads ${cpus}`,
+      guessed && " (a guess)",
+    );
   return [
     heading(server.name, lostTraits(server)),
     h(
