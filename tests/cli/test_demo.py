@@ -3,16 +3,24 @@ import re
 import subprocess
 import sys
 import time
+from zipfile import ZipFile
 
 import httpx
 import pytest
 
+from berth.scheduler.scoring.balanced import kernel
 from tests.manual.pages import blocks, is_shown
 from tests.support.outside import BIN, ROOT
 
 
-def uv(folder, *arguments):
-    subprocess.run([BIN / "uv", "--quiet", *arguments], cwd=folder, check=True)
+def uv(folder, *arguments, **env):
+    subprocess.run([BIN / "uv", "-q", *arguments], cwd=folder, check=True, env=os.environ | env)
+
+
+def build_wheel(folder, **env):
+    uv(folder, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT, **env)
+    [wheel] = folder.glob("*.whl")
+    return wheel
 
 
 def install(folder, source):
@@ -29,9 +37,10 @@ def install(folder, source):
 
 @pytest.fixture(scope="module")
 def from_wheel(tmp_path_factory):
+    """Built with no compiler. The other tests run with the kernel."""
     folder = tmp_path_factory.mktemp("wheel")
-    uv(folder, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT)
-    [wheel] = folder.glob("*.whl")
+    wheel = build_wheel(folder, CC=str(folder / "no-compiler"))
+    assert wheel.name.endswith("py3-none-any.whl")
     return install(folder, wheel)
 
 
@@ -46,6 +55,14 @@ def demo(from_wheel):
     assert (done.returncode, done.stderr) == (0, "")
     assert list(from_wheel["cwd"].iterdir()) == []
     return done.stdout
+
+
+@pytest.mark.skipif(not kernel.COMPILED, reason="This machine cannot compile the kernel.")
+def test_a_wheel_that_is_built_with_a_compiler_holds_the_kernel(tmp_path):
+    wheel = build_wheel(tmp_path)
+    assert not wheel.name.endswith("any.whl")
+    with ZipFile(wheel) as archive:
+        assert "berth/scheduler/scoring/balanced/_kernel.abi3.so" in archive.namelist()
 
 
 @pytest.mark.parametrize(

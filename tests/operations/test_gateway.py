@@ -15,6 +15,7 @@ import pytest
 
 import berth
 from berth.model.schema.specs import TokenSpec
+from berth.scheduler.scoring.balanced import kernel
 from berth.server import gateway, lanes, uploads
 from berth.service.context import fairness
 from berth.service.context.tokens import add_token
@@ -104,7 +105,7 @@ def calls_made(front, request):
     return calls
 
 
-@pytest.mark.parametrize(("request_", "most"), [(Front.claim, 250), (Front.booking, 470)])
+@pytest.mark.parametrize(("request_", "most"), [(Front.claim, 215), (Front.booking, 360)])
 def test_a_write_takes_no_thread_no_query_and_little_work(tmp_path, monkeypatch, request_, most):
     for limit in "_BATCH_SECONDS", "_BATCH_SECONDS_IF_AWAITED", "_IDLE_SECONDS":
         monkeypatch.setattr(f"berth.store.writer.{limit}", 60)
@@ -117,6 +118,7 @@ def test_a_write_takes_no_thread_no_query_and_little_work(tmp_path, monkeypatch,
     assert large.total() < 1.1 * small.total()
     around = sum(count for name, count in large.items() if not name.startswith("scheduler/"))
     assert around / TOGETHER < most
+    assert (large.total() - around) / TOGETHER < (95 if kernel.COMPILED else 150)
 
 
 @pytest.mark.parametrize("padding", [0, 2 * uploads.SMALL_BYTES])
