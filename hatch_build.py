@@ -9,8 +9,8 @@ from setuptools import Distribution, Extension
 KERNEL = Extension(
     "berth.scheduler.scoring.balanced._kernel",
     ["src/berth/scheduler/scoring/balanced/_kernel.c"],
-    # A fused multiply and add rounds once, where NumPy rounds twice.
-    extra_compile_args=["-O3", "-ffp-contract=off"],
+    # It must round as NumPy does, whatever CFLAGS say. A fused multiply and add rounds only once.
+    extra_compile_args=["-O3", "-fno-fast-math", "-ffp-contract=off"],
     py_limited_api=True,
     optional=True,
 )

@@ -15,6 +15,8 @@ from berth.model.records import Provider
 from berth.scheduler.request import Evaluation
 from berth.scheduler.schedule import Pick, choose, feasible_hosts
 from berth.scheduler.scoring import strategy_named
+from berth.scheduler.scoring.balanced.census import Census
+from berth.scheduler.scoring.balanced.supply import Supply
 from tests.support import fleets
 
 BALANCED = strategy_named("balanced")
@@ -96,3 +98,22 @@ def test_more_shapes_and_states_than_are_tried():
         fleets.book(fleet, "balanced", **request)
         if rng.random() < 0.4:
             delete_one(fleet, rng)
+
+
+@pytest.mark.parametrize("bands", [16, 20, 128])
+def test_the_leading_bands_follow_bookings_and_deletions(bands):
+    rng = random.Random(bands)
+    fleet = fleets.build(hosts=[fleets.host("a", resources=dict.fromkeys(fleets.CLASSES, 2**30))])
+    supply, census = Supply(fleet.columns), Census(fleet.bookings)
+    sizes = [
+        {name: rng.choice([2, 3]) << rng.randint(0, 5) for name in fleets.CLASSES}
+        for _ in range(2 * bands)
+    ]
+    for _ in range(600):
+        if rng.random() < (0.7 if len(census._bands) > bands else 0.2):
+            delete_one(fleet, rng)
+        else:
+            fleets.book(fleet, resources=rng.choice(sizes))
+        kept, fresh = census.leading(supply), Census(fleet.bookings).leading(supply)
+        fleet.bookings.shape_watchers.pop()
+        assert [band.shape for band in kept] == [band.shape for band in fresh]

@@ -116,6 +116,14 @@ def test_a_fruitless_search_of_many_trees_is_cut_off(monkeypatch):
         book(fleet, **request)
 
 
+def test_the_search_for_runners_up_cannot_fail_a_request(monkeypatch):
+    fleet = build(hosts=[numa("fits", 4, 2), *(numa(f"n{number}", 3, 3) for number in range(20))])
+    monkeypatch.setattr(assign, "_MAX_WASTED_STEPS", 100)
+    request = {"resources": {"VCPU": 2}, "parts": [{"resources": {"VCPU": 2}}] * 2}
+    (choice,) = book(fleet, **request).decision.choices
+    assert [score.host for score in choice.scores] == ["fits"]
+
+
 def test_a_tree_that_does_not_fit_is_searched_once_in_a_request(monkeypatch):
     fleet = build(hosts=[*(numa(f"n{number}", 6, 2) for number in range(20)), numa("big", 400, 2)])
     monkeypatch.setattr(assign, "_MAX_WASTED_STEPS", 1_000)

@@ -1,6 +1,7 @@
 """One decision: filter, rank, fit. Nothing is booked here."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from berth.fleet.fleet import Fleet
 from berth.fleet.views import by_provider_name
+from berth.model.budget import checkpoint
+from berth.model.errors import TooLarge
 from berth.model.records import Allocations
 from berth.model.schema.decisions import Choice, Reason, Refusal, Score
 from berth.scheduler import explain, wording
@@ -17,7 +20,9 @@ from berth.scheduler.request import Evaluation, ResolvedRequest
 from berth.scheduler.scoring import Strategy
 from berth.scheduler.scoring.ranking import ranked
 
-_TOP_SCORES = 3
+Scored = tuple[int, float]  # A host's row, and its cost.
+
+_RUNNERS_UP, _RUNNERS_UP_TRIED = 2, 6
 
 
 class Pick(Struct, frozen=True):
@@ -33,18 +38,17 @@ def choose(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Pick |
     """Pick the best host and its providers for one server, or say why there is none."""
     evaluation = Evaluation.of(fleet, request)
     funnel = funnel_for(evaluation)
-    wanted = _TOP_SCORES if request.explained else 1
-    best = list(islice(_fitting(evaluation, funnel, strategy), wanted))
-    if not best:
+    hosts = ranked(evaluation, funnel, strategy)
+    if (best := next(_fitting(evaluation, hosts), None)) is None:
         return explain.refusal(evaluation, _with_misfits(evaluation, funnel))
-    row = best[0][0]
-    allocations = assign(evaluation, row, strategy.provider_costs)
+    allocations = assign(evaluation, best[0], strategy.provider_costs)
     assert allocations is not None
-    return pick(evaluation, funnel, allocations, best)
+    others = _runners_up(evaluation, hosts) if request.explained else []
+    return pick(evaluation, funnel, allocations, [best, *others])
 
 
 def pick(
-    evaluation: Evaluation, funnel: Funnel, allocations: Allocations, best: list[tuple[int, float]]
+    evaluation: Evaluation, funnel: Funnel, allocations: Allocations, best: list[Scored]
 ) -> Pick:
     """Describe allocations on the first of some ranked hosts."""
     fleet, row = evaluation.fleet, best[0][0]
@@ -62,19 +66,25 @@ def pick(
 def feasible_hosts(fleet: Fleet, request: ResolvedRequest, strategy: Strategy) -> Iterator[int]:
     """The row of every host that fits, best first. Use it up before the fleet changes."""
     evaluation = Evaluation.of(fleet, request)
-    funnel = funnel_for(evaluation)
-    return (row for row, _ in _fitting(evaluation, funnel, strategy))
+    hosts = ranked(evaluation, funnel_for(evaluation), strategy)
+    return (row for row, _ in _fitting(evaluation, hosts))
 
 
-def _fitting(
-    evaluation: Evaluation, funnel: Funnel, strategy: Strategy
-) -> Iterator[tuple[int, float]]:
-    hosts = ranked(evaluation, funnel, strategy)
-    return (
-        hosts
-        if evaluation.certain
-        else (host for host in hosts if assign(evaluation, host[0]) is not None)
-    )
+def _fitting(evaluation: Evaluation, hosts: Iterator[Scored]) -> Iterator[Scored]:
+    if evaluation.certain:
+        return hosts
+    return (host for host in hosts if assign(evaluation, host[0]) is not None)
+
+
+def _runners_up(evaluation: Evaluation, hosts: Iterator[Scored]) -> list[Scored]:
+    """They are only shown, so the search for them is short, and cannot fail the request."""
+    if evaluation.request.budget:
+        evaluation = replace(evaluation, request=replace(evaluation.request, budget=None))
+    try:
+        return list(islice(_fitting(evaluation, islice(hosts, _RUNNERS_UP_TRIED)), _RUNNERS_UP))
+    except TooLarge:
+        checkpoint()  # Unless it was the request's time that ran out.
+        return []
 
 
 def _with_misfits(evaluation: Evaluation, funnel: Funnel) -> Funnel:

@@ -14,7 +14,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#if FLT_EVAL_METHOD != 0 || defined(__FAST_MATH__)
+#if FLT_EVAL_METHOD != 0 || __FAST_MATH__ || __ASSOCIATIVE_MATH__ || __RECIPROCAL_MATH__
 #error "This compiler would not round as NumPy does."
 #endif
 

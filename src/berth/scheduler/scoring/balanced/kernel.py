@@ -1,6 +1,5 @@
 """The way into _kernel.c, which is compiled only if the installer finds a compiler."""
 
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,12 @@ from berth.scheduler.scoring.balanced.slots import Singles, SlotCounter
 from berth.scheduler.scoring.balanced.states import Appraisal, States
 from berth.scheduler.scoring.balanced.supply import Supply
 
-if COMPILED := find_spec(f"{__package__}._kernel") is not None:
+try:
     from berth.scheduler.scoring.balanced import _kernel
+except ImportError:
+    COMPILED = False
+else:
+    COMPILED = True
 
 _MOST_CACHED = 256
 
