@@ -94,7 +94,7 @@ static PyObject *give_back(Loans *loans, double result)
     return loans->failed ? NULL : PyFloat_FromDouble(result);
 }
 
-/* Slots. The fields are those of kernel.Slots. */
+/* Slots. The fields are those of kernel.SlotArrays. */
 
 typedef struct {
     Py_ssize_t bands, rows, classes;
@@ -163,7 +163,7 @@ static PyObject *recount(PyObject *module, PyObject *args)
     return give_back(&loans, 0);
 }
 
-/* One decision. The first fields are those of kernel.Question, and the rest those of Outlook. */
+/* One decision. The first fields are those of kernel.ShapeFacts, and the rest those of Outlook. */
 
 typedef struct {
     Py_ssize_t classes, fleet_hosts, serving_hosts, half;

@@ -1,11 +1,11 @@
 from berth.fleet.index.arrays import Floats, Rows
-from berth.scheduler.scoring.balanced.kernel import Question, Slots
+from berth.scheduler.scoring.balanced.kernel import ShapeFacts, SlotArrays
 from berth.scheduler.scoring.balanced.slots import Singles
 
-def recount(slots: Slots, hosts: list[int], /) -> object: ...
+def recount(slots: SlotArrays, hosts: list[int], /) -> object: ...
 def try_states(
-    slots: Slots,
-    question: Question,
+    slots: SlotArrays,
+    facts: ShapeFacts,
     used: list[int],
     servers: list[int],
     states: Rows,

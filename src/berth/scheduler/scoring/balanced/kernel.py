@@ -24,7 +24,7 @@ else:
 _MOST_CACHED = 256
 
 
-class Slots(NamedTuple):
+class SlotArrays(NamedTuple):
     """The slots of a SlotCache, and what they are counted from. Classes are the counter's."""
 
     bands: int
@@ -36,7 +36,7 @@ class Slots(NamedTuple):
     room: Ints
 
 
-class Question(NamedTuple):
+class ShapeFacts(NamedTuple):
     """What bookings do not change about the decisions for one shape. Classes are the outlook's."""
 
     fleet_hosts: int
@@ -64,20 +64,22 @@ class Kernel:
         self._supply, self._counter = supply, counter
         free = tuple(supply.columns.stocks[name].tree_free for name in counter.whole_classes)
         bands, rows = slots.shape
-        self._slots = Slots(bands, rows, free, counter.per_whole, counter.accepting, slots, room)
-        self._questions: dict[Shape, tuple[Question, list[Stock]]] = {}
+        self._slots = SlotArrays(
+            bands, rows, free, counter.per_whole, counter.accepting, slots, room
+        )
+        self._facts: dict[Shape, tuple[ShapeFacts, list[Stock]]] = {}
 
     def recount(self, hosts: list[int]) -> None:
         _kernel.recount(self._slots, hosts)
 
     def try_states(self, shape: Shape, bands: list[Band], states: States, hosts: Rows) -> Appraisal:
-        question, stocks = self._questions.get(shape) or self._ask(shape)
+        facts, stocks = self._facts.get(shape) or self._learn(shape)
         count = len(hosts)
         costs, stand_in = np.empty(count), np.empty(count, np.intp)
-        lost = np.empty((len(bands), 2 * question.half), np.float32)
+        lost = np.empty((len(bands), 2 * facts.half), np.float32)
         size = _kernel.try_states(
             self._slots,
-            question,
+            facts,
             [stock.total_used for stock in stocks],
             [band.servers for band in bands],
             states.of_row,
@@ -90,11 +92,11 @@ class Kernel:
         )
         return Appraisal(costs, lost, stand_in, size)
 
-    def _ask(self, shape: Shape) -> tuple[Question, list[Stock]]:
+    def _learn(self, shape: Shape) -> tuple[ShapeFacts, list[Stock]]:
         supply, counter = self._supply, self._counter
         asked, classes, hosts = supply.serving(shape)
         stocks = [supply.columns.stocks[name] for name in classes]
-        question = Question(
+        facts = ShapeFacts(
             len(supply.hosts),
             hosts,
             weights.MOST_HOSTS_TRIED // 2,
@@ -108,6 +110,6 @@ class Kernel:
             weights.MIX,
             weights.LEFT_OVER,
         )
-        if len(self._questions) >= _MOST_CACHED:
-            self._questions.clear()
-        return self._questions.setdefault(shape, (question, stocks))
+        if len(self._facts) >= _MOST_CACHED:
+            self._facts.clear()
+        return self._facts.setdefault(shape, (facts, stocks))
