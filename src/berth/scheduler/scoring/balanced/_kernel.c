@@ -397,7 +397,8 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = functions};
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__kernel(void)
 {
