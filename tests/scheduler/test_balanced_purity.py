@@ -16,6 +16,7 @@ from berth.scheduler.request import Evaluation
 from berth.scheduler.schedule import Pick, choose, feasible_hosts
 from berth.scheduler.scoring import strategy_named
 from berth.scheduler.scoring.balanced.census import Census
+from berth.scheduler.scoring.balanced.states import States
 from berth.scheduler.scoring.balanced.supply import Supply
 from tests.support import fleets
 
@@ -117,3 +118,17 @@ def test_the_leading_bands_follow_bookings_and_deletions(bands):
         kept, fresh = census.leading(supply), Census(fleet.bookings).leading(supply)
         fleet.bookings.shape_watchers.pop()
         assert [band.shape for band in kept] == [band.shape for band in fresh]
+
+
+def test_trees_with_the_same_room_in_all_are_in_different_states():
+    def tree(first):
+        nodes = [
+            {"name": f"h{first}-{n}", "resources": {"VCPU": vcpus, "MEMORY_MB": 2048 * vcpus}}
+            for n, vcpus in enumerate([first, 400 - first])
+        ]
+        return fleets.host(f"h{first}", resources={}, children=nodes)
+
+    fleet = fleets.build(hosts=[tree(first) for first in range(1, 200)])
+    states = States(fleet)
+    hosts = states.update(fleet.columns.changed_since(-1))
+    assert len(set(states.of_row[hosts])) == len(hosts) == 199

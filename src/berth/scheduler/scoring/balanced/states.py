@@ -85,4 +85,5 @@ class States:
             stock = stocks[name]
             free = 2 * stock.free.item(row)  # Doubled, since -1 and -2 hash alike.
             facts += name, free, inventory.max_unit, stock.capacity.item(row) > 0
-        return hash(tuple(facts))
+        # A tuple's hash is nearly linear, so sums of those would make unlike trees collide.
+        return hash(hash(tuple(facts)).to_bytes(8, signed=True))
